@@ -1,0 +1,1 @@
+"""Ratings, intervals and the scorecard: pure functions from tables to tables."""

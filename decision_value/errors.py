@@ -1,0 +1,33 @@
+"""Errors that a user can act on. Commands print them without a traceback."""
+
+
+class DecisionValueError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class SettingsError(DecisionValueError):
+    """A setting, flag or argument is wrong."""
+
+
+class StoreError(DecisionValueError):
+    """The home lacks what was asked for, or cannot be opened by this release."""
+
+
+class BadFileError(DecisionValueError):
+    """A source file is damaged or past a limit. The message names the file and the cause."""
+
+
+class MissingFileError(BadFileError):
+    """The source does not have the file."""
+
+
+class SourceError(DecisionValueError):
+    """The source cannot be reached. Trying again later may work."""
+
+
+class CredentialsError(DecisionValueError):
+    """The licensed API's credentials are absent or refused."""
+
+
+class TrainingError(DecisionValueError):
+    """No model can be trained from these matches and settings."""

@@ -1,0 +1,1 @@
+"""From one match's events and frames to decisions, scenes, rasters and episodes."""

@@ -1,0 +1,76 @@
+"""The thesis's observation (section 4.1.2.3): actor, team-mates, opponents and pitch control as a 105 × 68 image."""
+
+import io
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from decision_value import pitch
+from decision_value.football.scenes import Scenes
+from decision_value.pitch import Array
+
+SHAPE = (4, pitch.LENGTH, pitch.WIDTH)
+CONTROL = 3  # the channel of pitch control
+BLUR_SIGMA = 2.0  # metres
+BLUR_SIZE = (13, 13)
+_CHUNK = 16  # frames at a time, so that the distance fields stay in the processor's cache
+_XS = np.arange(pitch.LENGTH, dtype=np.float32) + 0.5
+_YS = np.arange(pitch.WIDTH, dtype=np.float32) + 0.5
+
+
+def _nearest_squared(players: Array) -> Array:
+    """(N, 105, 68) squared distance from each cell's centre to the nearest of (N, P, 2) players."""
+    players = np.nan_to_num(players[:, ~np.isnan(players[..., 0]).all(axis=0)], nan=1e4)
+    # (x - px)² + (y - py)² as one matrix product per player, which is far quicker than a broadcast sum.
+    along = np.ones((*players.shape[:2], pitch.LENGTH, 2), dtype=np.float32)
+    across = np.ones((*players.shape[:2], 2, pitch.WIDTH), dtype=np.float32)
+    along[..., 0] = (_XS - players[..., :1]) ** 2
+    across[..., 1, :] = (_YS - players[..., 1:]) ** 2
+    nearest = np.full((len(players), *SHAPE[1:]), 2e8, dtype=np.float32)
+    for slot in range(players.shape[1]):
+        np.minimum(nearest, along[:, slot] @ across[:, slot], out=nearest)
+    return nearest
+
+
+def voronoi_control(scenes: Scenes) -> Array:
+    """(N, 105, 68) uint8: 255 where the nearest visible player is the actor or a team-mate, 0 where an opponent."""
+    ours = _nearest_squared(np.concatenate([scenes.ball[:, None], scenes.mates], axis=1))
+    theirs = _nearest_squared(scenes.opponents)
+    return (ours < theirs) * np.uint8(127) + (ours <= theirs) * np.uint8(128)
+
+
+def rasterise(scenes: Scenes) -> Array:
+    """(N, 4, 105, 68) uint8 images, 255 standing for 1."""
+    images = np.zeros((len(scenes), *SHAPE), dtype=np.uint8)
+    for channel, players in enumerate((scenes.ball[:, None], scenes.mates, scenes.opponents)):
+        frame, slot = np.nonzero(~np.isnan(players[..., 0]))
+        images[(frame, channel, *pitch.cell_of(players[frame, slot]))] = 255
+    for start in range(0, len(scenes), _CHUNK):
+        for row, control in enumerate(voronoi_control(scenes[start : start + _CHUNK]), start):
+            cv2.GaussianBlur(control, BLUR_SIZE, BLUR_SIGMA, dst=images[row, CONTROL], borderType=cv2.BORDER_REPLICATE)
+    return images
+
+
+def control_at(images: Array, places: Array) -> Array:
+    """PC(s, a) of Equation 4.2: each image's pitch control, 0 to 1, at its own place."""
+    return images[(np.arange(len(images)), CONTROL, *pitch.cell_of(places))] / 255
+
+
+def shard_bytes(images: Array) -> bytes:
+    """Images as a zstd-compressed Parquet file with one row of raw bytes each."""
+    column = pa.FixedSizeBinaryArray.from_buffers(pa.binary(images[0].size), len(images), [None, pa.py_buffer(images)])
+    buffer = io.BytesIO()
+    pq.write_table(
+        pa.table({"image": column}), buffer, compression="zstd", use_dictionary=False, write_statistics=False,
+        write_batch_size=32,
+    )  # fmt: skip
+    return buffer.getvalue()
+
+
+def read_shard(path: Path) -> Array:
+    with pq.ParquetFile(path) as file:
+        column = file.read(use_threads=False)["image"].combine_chunks()
+    return np.frombuffer(column.buffers()[1], dtype=np.uint8)[: len(column) * column.type.byte_width].reshape(-1, *SHAPE)

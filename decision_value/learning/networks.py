@@ -1,0 +1,85 @@
+"""The networks behind Q(s, a) and V(s)."""
+
+import torch
+from torch import Tensor, nn
+
+from decision_value.learning.encoder import GeometryEncoder
+from decision_value.learning.loop import mlp
+from decision_value.settings import ModelSettings
+
+
+class GeometryBody(nn.Module):
+    """Two layers over the geometry encoder's features."""
+
+    def __init__(self, hidden: int, with_action: bool) -> None:
+        super().__init__()
+        self.size = hidden
+        self.layers = mlp(GeometryEncoder.STATE + with_action * GeometryEncoder.ACTION, hidden)
+
+    def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
+        return self.layers(state if action is None else torch.cat([state, action], dim=-1))
+
+
+class RasterBody(nn.Module):
+    """The DQN-style CNN of Figure 4.8. The action vector joins after the convolutions."""
+
+    def __init__(self, with_action: bool) -> None:
+        super().__init__()
+        self.size = 512
+        self.convolutions = nn.Sequential(
+            nn.ZeroPad2d((0, 0, 0, 3)),  # unpadded, these strides never reach the last 5 m of the pitch
+            nn.Conv2d(4, 32, 8, 4), nn.ReLU(), nn.Conv2d(32, 64, 4, 2), nn.ReLU(), nn.Conv2d(64, 64, 3, 1), nn.ReLU(),
+            nn.Flatten(),
+        )  # fmt: skip
+        self.layers = nn.Sequential(nn.Linear(64 * 10 * 5 + 7 * with_action, self.size), nn.ReLU())
+
+    def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
+        """(N, 4, 105, 68) uint8 images, or (N, 1, 4, 105, 68) with (N, K, 7) actions."""
+        seen = self.convolutions(state.flatten(0, -4) / 255).unflatten(0, state.shape[:-3])
+        if action is not None:
+            seen = torch.cat([seen.expand(*action.shape[:-1], -1), action], dim=-1)
+        return self.layers(seen)
+
+
+def make_body(settings: ModelSettings, with_action: bool, hidden: int | None = None) -> GeometryBody | RasterBody:
+    return RasterBody(with_action) if settings.encoder == "cnn" else GeometryBody(hidden or settings.hidden, with_action)
+
+
+def critic_count(settings: ModelSettings) -> int:
+    """IQL's target is the least of its critics. With an expectile of 0.5 that would bias an expectation low."""
+    return 1 if settings.algorithm == "iql" and settings.expectile == 0.5 else 2
+
+
+class Head(nn.Module):
+    def __init__(self, body: nn.Module, last: nn.Module) -> None:
+        super().__init__()
+        self.body, self.last = body, last
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.last(self.body(*inputs))[..., 0]
+
+
+class ValueNetworks(nn.Module):
+    """The critics and the value function. They work in rewards divided by `unit`, and answer in rewards."""
+
+    unit: Tensor
+
+    def __init__(self, critics: list[Head], value: Head, unit: float = 1.0) -> None:
+        super().__init__()
+        self.critics, self.value = nn.ModuleList(critics), value
+        self.register_buffer("unit", torch.tensor(unit))
+
+    @classmethod
+    def blank(cls, settings: ModelSettings) -> "ValueNetworks":
+        return cls([blank_head(settings, True) for _ in range(critic_count(settings))], blank_head(settings, False))
+
+    def q(self, state: Tensor, action: Tensor) -> Tensor:
+        return torch.stack([critic(state, action) for critic in self.critics]).mean(0) * self.unit
+
+    def v(self, state: Tensor) -> Tensor:
+        return self.value(state) * self.unit
+
+
+def blank_head(settings: ModelSettings, with_action: bool) -> Head:
+    body = make_body(settings, with_action)
+    return Head(body, nn.Linear(body.size, 1))

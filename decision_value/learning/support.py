@@ -1,0 +1,87 @@
+"""Which actions the data supports: the options open to a player, and a penalty that keeps the critic off the rest."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from decision_value import pitch
+from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON, action_vector
+from decision_value.football.scenes import Scenes
+from decision_value.learning.aim import CARRY_LENGTH, fixed_aims
+from decision_value.learning.banks import GeometryBank
+from decision_value.learning.encoder import SHOT_RANGE
+from decision_value.learning.networks import ValueNetworks
+from decision_value.pitch import Array
+
+PASS_RANGE = (2.0, 55.0)
+BESIDE = 5.0  # metres from a team-mate within which a pass is to them
+LEAD = 2.5  # metres in front of a team-mate, towards goal, for a pass into space
+DUEL_RANGE = 4.0  # an opponent this close can be taken on
+CLEARING_LIMIT = 70.0  # nobody clears in the attacking third
+_COMPASS = np.stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)], axis=-1)
+
+
+def _nearest(places: Array, players: Array) -> Array:
+    return np.nan_to_num(pitch.length_of(places[:, :, None] - players[:, None]), nan=np.inf).min(axis=-1)
+
+
+def objections(scenes: Scenes, types: Array, aims: Array) -> dict[str, Array]:
+    """For each reason why the data may not support an action, which of (N, K) actions it applies to."""
+    ball = scenes.ball[:, None]
+    length, passes = pitch.length_of(aims - ball), types == PASS
+    anyone, onside = (_nearest(aims, mates) <= BESIDE for mates in (scenes.mates, scenes.onside_mates()))
+    return {
+        "the destination is off the pitch": (aims != pitch.clip(aims)).any(axis=-1),
+        "the team-mate there is offside": passes & anyone & ~onside,
+        f"no visible team-mate is within {BESIDE:g} m of the destination": passes & ~anyone,
+        f"passes are valued from {PASS_RANGE[0]:g} to {PASS_RANGE[1]:g} m": (
+            passes & ((length < PASS_RANGE[0]) | (length > PASS_RANGE[1]))
+        ),
+        f"carries are valued by their first {CARRY_LENGTH:g} m": (types == CARRY) & (length > CARRY_LENGTH + 1),
+        f"no opponent is within {DUEL_RANGE:g} m to take on": (
+            (types == TAKE_ON) & (_nearest(ball, scenes.opponents) > DUEL_RANGE)
+        ),
+        f"players hardly ever shoot from beyond {SHOT_RANGE:g} m": (
+            (types == SHOT) & (pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE)
+        ),
+        "players do not clear in the attacking third": (types == CLEARANCE) & (ball[..., 0] > CLEARING_LIMIT),
+    }
+
+
+def options(scenes: Scenes) -> tuple[Array, Array, Array]:
+    """(N, K) types, (N, K, 2) aims, and (N, K) which of them are open to the player."""
+    ball, mates = scenes.ball[:, None].astype(float), scenes.onside_mates().astype(float)
+    mates = mates[:, ~np.isnan(mates[..., 0]).all(axis=0)]
+    passes = pitch.clip(np.concatenate([mates, mates + LEAD * pitch.unit(pitch.GOAL - mates)], axis=1))
+    others = np.array([TAKE_ON, SHOT, CLEARANCE])
+    aims = np.concatenate([passes, ball + CARRY_LENGTH * _COMPASS, fixed_aims(ball, others[None], 0 * ball)], axis=1)
+    types = np.tile([PASS] * passes.shape[1] + [CARRY] * len(_COMPASS) + list(others), (len(scenes), 1))
+    there = ~np.isnan(aims[..., 0])
+    aims = np.where(there[..., None], aims, ball)
+    return types, aims, there & ~np.any(list(objections(scenes, types, aims).values()), axis=0)
+
+
+def conservative_penalty(bank: GeometryBank, networks: ValueNetworks) -> Callable[[], Tensor]:
+    """A loss that grows when the critic rates a far shot, or an attacking clearance, above losing the ball there.
+
+    Nobody plays those, so nothing in the data would stop the critic from liking them.
+    """
+    device = bank.view.ball.device
+    rows = torch.randperm(len(bank.view.ball))[:20_000].to(device)
+    ball = bank.view.ball[rows].cpu().numpy()
+    far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 5
+    chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
+    rows, ball, types = rows[torch.tensor(chosen)], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
+    vectors = torch.tensor(action_vector(types, fixed_aims(ball, types, 0 * ball)), device=device)
+    with torch.no_grad():
+        states, actions = bank.state(rows), bank.action(rows, vectors)
+        ceiling = -bank.encoder.threat.against(bank.view.ball[rows])
+
+    def penalty() -> Tensor:
+        batch = torch.randint(len(rows), (48,)).to(device)
+        excess = (networks.q(states[batch], actions[batch]) - ceiling[batch]) / networks.unit
+        return 0.1 * excess.relu().mean()
+
+    return penalty

@@ -1,0 +1,79 @@
+"""The pitch: metres on 105 × 68. The acting team attacks towards x = 105, and y = 0 is its right touchline."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+LENGTH, WIDTH = 105, 68
+SIZE = np.array([LENGTH, WIDTH], dtype=np.float64)
+GOAL = np.array([LENGTH, WIDTH / 2])
+GOAL_WIDTH = 7.32
+CELLS = LENGTH * WIDTH
+
+THIRDS = ("defensive", "middle", "attacking")
+SIDES = ("right", "centre", "left")
+ZONES = tuple(f"{third} {side}" for third in THIRDS for side in SIDES)
+LANES = ("right wing", "right half-space", "centre", "left half-space", "left wing")
+# The sides of the penalty area and of the six-yard box.
+LANE_EDGES = (13.84, 24.84, 43.16, 54.16)
+
+
+def from_statsbomb(xy: Array) -> Array:
+    """StatsBomb's 120 × 80 units, with y growing towards the right touchline, as metres."""
+    return np.stack([xy[..., 0] * (LENGTH / 120), (80 - xy[..., 1]) * (WIDTH / 80)], axis=-1)
+
+
+def to_statsbomb(xy: Array) -> Array:
+    """The inverse of `from_statsbomb`."""
+    return np.stack([xy[..., 0] * (120 / LENGTH), 80 - xy[..., 1] * (80 / WIDTH)], axis=-1)
+
+
+def rotate(xy: Array) -> Array:
+    """The same places as the other team sees them."""
+    return SIZE - xy
+
+
+def clip(xy: Array) -> Array:
+    """The nearest places on the pitch."""
+    return np.clip(xy, 0, SIZE)
+
+
+def length_of(vectors: Array) -> Array:
+    """Euclidean length along the last axis."""
+    return np.hypot(vectors[..., 0], vectors[..., 1])
+
+
+def unit(vectors: Array) -> Array:
+    """Vectors scaled to length one; a zero vector stays zero."""
+    return vectors / np.maximum(length_of(vectors), 1e-9)[..., None]
+
+
+def cell_of(xy: Array) -> tuple[Array, Array]:
+    """Indices of the 1 m² cell that holds each place, or of the nearest cell."""
+    cells = np.clip(np.floor(xy), 0, SIZE - 1).astype(np.int64)
+    return cells[..., 0], cells[..., 1]
+
+
+def cell_centres() -> Array:
+    """(105, 68, 2) centres of the 1 m² cells."""
+    return np.stack(np.meshgrid(np.arange(LENGTH), np.arange(WIDTH), indexing="ij"), axis=-1) + 0.5
+
+
+def grid_index(xy: Array, columns: int, rows: int) -> Array:
+    """Flat index of each place in an even grid of `columns` along the pitch and `rows` across it."""
+    shape = np.array([columns, rows])
+    cells = np.clip(np.floor(xy / SIZE * shape), 0, shape - 1).astype(np.int64)
+    return cells[..., 0] * rows + cells[..., 1]
+
+
+def zone_of(xy: Array) -> Array:
+    """Name of the zone, one of `ZONES`, that holds each place."""
+    return np.array(ZONES)[grid_index(xy, 3, 3)]
+
+
+def lane_of(y: Array) -> Array:
+    """Name of the lane, one of `LANES`, that holds each y."""
+    return np.array(LANES)[np.digitize(y, LANE_EDGES)]

@@ -1,0 +1,146 @@
+"""Every setting, in one typed object. `dv.toml`, flags and Dagster's launchpad all fill this."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from decision_value.errors import SettingsError
+
+Season = tuple[int, int]
+Algorithm = Literal["iql", "cql", "td3_bc", "awac", "crr"]
+
+
+class ModelSettings(BaseModel):
+    """The settings that are part of a model version."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    preset: Literal["default", "quick", "thesis"] = Field("default", description="Starting point for the others.")
+    train: str = Field("", description="Training seasons as C/S,C/S. Empty: all but each competition's latest 20%.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seed of the split and of all training.")
+    reward: Literal["goals", "thesis"] = Field("goals", description="Expected net goals, or Equations 4.1 and 4.2.")
+    possession_value: Literal["auto", "obv", "xt", "vaep"] = Field(
+        "auto", description="The thesis reward's ΔPV. auto: OBV where every training match has it, else xT."
+    )
+    turnover_cost: float = Field(1.0, ge=0, description="n of Equation 4.1.")
+    aim: Literal["learned", "crude", "recorded"] = Field("learned", description="The destination that is valued.")
+    encoder: Literal["geometry", "cnn"] = Field("geometry", description="Geometry features, or the raster CNN.")
+    use_frame: bool = Field(True, description="False hides every other player from the geometry encoder.")
+    algorithm: Algorithm = Field("iql", description="The d3rlpy algorithm.")
+    gamma: float = Field(0.99, gt=0, le=1, description="Discount per decision.")
+    expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
+    critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
+    actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
+    batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
+    hidden: int = Field(128, ge=8, le=4096, description="Units per layer of the geometry encoder.")
+    max_steps: int = Field(12000, ge=1, description="Most updates of the critic.")
+    steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
+    patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
+    helper_steps: int = Field(2500, ge=1, description="Most updates of the aim model and of the outcome model.")
+    policy_width: int = Field(32, ge=8, le=512, description="Channels of the policy network. 112 suits a GPU.")
+    policy_steps: int = Field(8000, ge=1, description="Most updates of the policy network.")
+    policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
+    policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
+    policy_max_kl: float = Field(0.05, gt=0, le=2, description="Limit on its mean divergence from real play, in nats.")
+
+    @field_validator("train")
+    @classmethod
+    def _tidy_train(cls, text: str) -> str:
+        return _tidy_seasons(text)
+
+    @model_validator(mode="after")
+    def _frame_needs_geometry(self) -> Self:
+        if self.encoder == "cnn" and not self.use_frame:
+            raise ValueError("use_frame = false needs the geometry encoder")
+        return self
+
+
+class Settings(ModelSettings):
+    """Model settings, and those that say what to read and where to compute."""
+
+    source: str = Field("", description="A folder in the open-data layout, open-data, or api.")
+    seasons: str = Field("", description="Seasons to read, as C/S,C/S. Empty: all.")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto takes CUDA when present.")
+    workers: int = Field(0, ge=0, description="Local worker processes. 0: one per core, eight at most.")
+    scheduler: str = Field("", description="Address of a Dask scheduler. Empty: local workers.")
+    challenger_margin: float = Field(
+        0.005, ge=0, description="How far a challenger's correlation with later xG may lie below the champion's."
+    )
+
+    @field_validator("seasons")
+    @classmethod
+    def _tidy_read(cls, text: str) -> str:
+        return _tidy_seasons(text)
+
+    def for_model(self) -> ModelSettings:
+        """The part that a model version keeps."""
+        return ModelSettings(**self.model_dump(include=set(ModelSettings.model_fields)))
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {"max_steps": 2000, "steps_per_epoch": 250, "hidden": 64, "helper_steps": 600, "policy_steps": 600,
+              "policy_width": 16},
+    # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
+    "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,
+               "critic_learning_rate": 3.4e-7, "actor_learning_rate": 9.8e-8, "max_steps": 781_000,
+               "steps_per_epoch": 1000, "patience": 20},
+}  # fmt: skip
+
+
+def parse_seasons(text: str) -> list[Season]:
+    """'55/43,43/106' as (competition_id, season_id) pairs."""
+    pairs = [re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", part) for part in text.split(",") if part.strip()]
+    if not all(pairs):
+        raise ValueError(f"{text!r} is not a list of competition/season ids such as 55/43,43/106")
+    return sorted({(int(pair[1]), int(pair[2])) for pair in pairs if pair})
+
+
+def _tidy_seasons(text: str) -> str:
+    return ",".join(f"{competition}/{season}" for competition, season in parse_seasons(text))
+
+
+def build_settings(chosen: dict[str, Any], origin: str = "") -> Settings:
+    """The chosen values over their preset."""
+    try:
+        return Settings(**{**PRESETS.get(str(chosen.get("preset")), {}), **chosen})
+    except ValidationError as error:
+        raise SettingsError(origin + "; ".join(_explain(problem) for problem in error.errors())) from None
+
+
+def _explain(problem: Any) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(name.lower(), Settings.model_fields, n=1)
+        return f"there is no setting {name!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"setting {name} = {problem['input']!r}: {message}" if name else message
+
+
+def read_settings_file(path: Path) -> dict[str, Any]:
+    """The settings chosen in a TOML file. A folder named as the source is relative to the file."""
+    try:
+        chosen = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path}: cannot be read as UTF-8 TOML: {error}") from None
+    for name in ("train", "seasons"):
+        if isinstance(chosen.get(name), list):
+            chosen[name] = ",".join(map(str, chosen[name]))
+    if build_settings(chosen, f"{path}: ").source:
+        chosen["source"] = absolute_source(chosen["source"], path.parent)
+    return chosen
+
+
+def absolute_source(source: str, base: Path) -> str:
+    """A source that means the same from any working folder."""
+    return source if source in ("open-data", "api") else str((base / Path(source).expanduser()).resolve())
+
+
+def differences(old: ModelSettings, new: ModelSettings) -> list[str]:
+    """One 'name: old → new' for each model setting that differs."""
+    pairs = {name: (getattr(old, name), getattr(new, name)) for name in ModelSettings.model_fields}
+    return [f"{name}: {before!r} → {after!r}" for name, (before, after) in pairs.items() if before != after]

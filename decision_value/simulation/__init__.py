@@ -1,0 +1,1 @@
+"""A simulated league with planted qualities, written in StatsBomb's format."""
