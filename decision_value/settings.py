@@ -36,12 +36,12 @@ class ModelSettings(BaseModel):
     critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
-    hidden: int = Field(128, ge=8, le=4096, description="Units per layer of the geometry encoder.")
-    max_steps: int = Field(12000, ge=1, description="Most updates of the critic.")
+    hidden: int = Field(64, ge=8, le=4096, description="Units per layer of the geometry encoder.")
+    max_steps: int = Field(8000, ge=1, description="Most updates of the critic.")
     steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
-    helper_steps: int = Field(2500, ge=1, description="Most updates of the aim model and of the outcome model.")
-    policy_width: int = Field(32, ge=8, le=512, description="Channels of the policy network. 112 suits a GPU.")
+    helper_steps: int = Field(3000, ge=1, description="Most updates of the aim model and of the outcome model.")
+    policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 208 suits a GPU.")
     policy_steps: int = Field(8000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
@@ -83,7 +83,7 @@ class Settings(ModelSettings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"max_steps": 2000, "steps_per_epoch": 250, "hidden": 64, "helper_steps": 600, "policy_steps": 600,
+    "quick": {"max_steps": 2000, "steps_per_epoch": 250, "helper_steps": 600, "policy_steps": 600,
               "policy_width": 16},
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,

@@ -15,7 +15,7 @@ _TYPE_OF = {"pass": "pass", "cross": "pass", "dribble": "carry", "take_on": "tak
             "shot": "shot"}  # fmt: skip
 _SET_PIECES = ["throw_in", "freekick_crossed", "freekick_short", "corner_crossed", "corner_short", "goalkick",
                "shot_penalty", "shot_freekick"]  # fmt: skip
-_FROM_EVENTS = ["event_id", "duration", "possession", "player_name", "player_full_name", "position", "x", "y", "end_x",
+_FROM_EVENTS = ["event_id", "duration", "possession", "player_name", "known_as", "position", "x", "y", "end_x",
                 "end_y", "subtype", "height", "body_part", "xg", "obv", "clock", "goals_for", "goals_against",
                 "later_xg"]  # fmt: skip
 

@@ -23,7 +23,7 @@ class Ending(NamedTuple):
     y: float
 
 
-def _controls(action: Action) -> bool:
+def controls(action: Action) -> bool:
     """Whether the action shows that its team has the ball, where a tackle or a clearance only touches it."""
     deliberate = action["type"] is not None and action["type"] != "clearance"
     return deliberate or action["set_piece"] or action["type_name"] == "keeper_claim"
@@ -55,7 +55,7 @@ def _what_followed(actions: list[Action], index: int) -> Ending:
         if after["result_name"] == "owngoal":
             return Ending(loss if ours or action["type"] == "clearance" else "own_goal_for", *there)
         own_clearance = ours and not gone and after["type"] == "clearance"
-        if not (_controls(after) or own_clearance):
+        if not (controls(after) or own_clearance):
             if not ours and after["type_name"] != "foul" and after["result_name"] == "success":
                 gone, place = True, there
             continue

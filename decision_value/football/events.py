@@ -43,7 +43,7 @@ def _row(event: Event) -> tuple[object, ...]:
 
 
 def event_table(events: list[Event], lineups: list[Lineup]) -> pl.DataFrame:
-    """One row per event, in order. Players go by their nickname where the line-ups give one."""
+    """One row per event, in order. `known_as` is the line-up's nickname, or else the player's name."""
     table = pl.DataFrame([_row(event) for event in events], schema=_SCHEMA, orient="row")
     for x, y in (("x", "y"), ("end_x", "end_y")):
         metres = pitch.from_statsbomb(table.select(x, y).to_numpy())
@@ -51,9 +51,8 @@ def event_table(events: list[Event], lineups: list[Lineup]) -> pl.DataFrame:
     nicknames = {p.player_id: p.player_nickname for team in lineups for p in team.lineup if p.player_nickname}
     nickname = pl.col("player_id").replace_strict(nicknames, default=None, return_dtype=pl.String)
     table = table.with_columns(
-        player_name=pl.coalesce(nickname, "player_name", pl.col("player_id").cast(pl.String)),
-        player_full_name=pl.col("player_name"),
-    )
+        player_name=pl.coalesce("player_name", pl.col("player_id").cast(pl.String))
+    ).with_columns(known_as=pl.coalesce(nickname, "player_name"))
     order = ["period", "index"] if table["index"].null_count() == 0 else ["period", "seconds"]
     return table.sort(order, maintain_order=True).with_columns(index=pl.int_range(pl.len()))
 

@@ -13,6 +13,7 @@ from decision_value.learning.loop import Metrics, Schedule, Standardise, fit_sup
 from decision_value.pitch import Array
 
 CARRY_LENGTH, TAKE_ON_LENGTH, CLEARANCE_LENGTH = 5.0, 3.0, 25.0
+TYPICAL_PASS = 15.0
 STILL = 0.05  # metres; a ball that moved less has no direction
 CONFIDENT = 0.5  # below this, a decision stays out of regret ratings and lists of costly moments
 NEAR = 5.0  # metres; a pass's confidence is the chance that it was meant to stop this close to the aim
@@ -37,7 +38,7 @@ def crude_lengths(scenes: Scenes, directions: Array) -> Array:
     offsets = scenes.mates - scenes.ball[:, None]
     in_line = np.nan_to_num((pitch.unit(offsets) * directions[:, None]).sum(-1), nan=-1)
     best = pitch.length_of(offsets)[np.arange(len(scenes)), in_line.argmax(axis=1)]
-    return np.where(in_line.max(axis=1) > 0, best, 15.0)
+    return np.where(in_line.max(axis=1) > 0, best, TYPICAL_PASS)
 
 
 def _ray_features(view: View, directions: Tensor) -> Tensor:
@@ -100,6 +101,13 @@ class AimModel(nn.Module):
 def directions_of(ball: Array, ends: Array) -> Array:
     moves = ends - ball
     return np.where(pitch.length_of(moves)[:, None] > STILL, pitch.unit(moves), 0.0)
+
+
+def blind_aims(types: Array, starts: Array, ends: Array) -> Array:
+    """Aims for a model that may not see the frame, from which an inferred length would leak: every pass goes 15 m."""
+    directions = directions_of(starts, ends)
+    passes = pitch.clip(starts + TYPICAL_PASS * directions)
+    return np.where((types == PASS)[:, None], passes, fixed_aims(pitch.clip(starts), types, directions))
 
 
 def fit_aim_model(

@@ -17,12 +17,18 @@ from decision_value.learning.loop import Metrics, Schedule, Standardise, fit_sup
 from decision_value.learning.threat import Threat
 
 SHOT_RANGE = 35.0  # metres from goal; about one open-play shot in a hundred comes from further out
-_GOALS = 30.0  # brings values in goals to the size of the standardised features
+TERMS = 4  # the last features of a state or an action are the parts of a rough value, which the critic corrects
+_GOALS = 20.0  # brings values in goals to the size of the standardised features
+
+
+def in_range(places: Tensor) -> Tensor:
+    """1 within shooting range, fading to 0 beyond it, where no xG model has seen a shot."""
+    return geometry.soft_step((SHOT_RANGE + 3 - geometry.goal_view(places)[0]) / 2)
 
 
 class GeometryEncoder(nn.Module):
-    STATE = STATE_SIZE + 1
-    ACTION = ACTION_SIZE + 4
+    STATE = STATE_SIZE + TERMS
+    ACTION = ACTION_SIZE + TERMS
 
     def __init__(self, threat: Threat, use_frame: bool) -> None:
         super().__init__()
@@ -35,20 +41,22 @@ class GeometryEncoder(nn.Module):
         return View.of(scenes if self.use_frame else scenes.without_frame(), self.threat.grid.device)
 
     def state(self, view: View) -> Tensor:
-        """(N, STATE). The last feature is the xG of a shot from here."""
+        """(N, STATE). The terms are the place's xT, its xT to the opponent, a constant, and a shot's xG."""
         features = self.scale_state(geometry.state_features(view, self.threat))
-        in_range = geometry.soft_step((SHOT_RANGE - geometry.goal_view(view.ball)[0]) / 2)
-        return torch.cat([features, self.scores(features).sigmoid() * in_range[:, None] * _GOALS / 3], dim=-1)
+        xg = self.scores(features)[:, 0].sigmoid() * in_range(view.ball)
+        terms = [self.threat(view.ball) / 2, -self.threat.against(view.ball) / 4, torch.full_like(xg, 0.002), xg / 4]
+        return torch.cat([features, _GOALS * torch.stack(terms, dim=-1)], dim=-1)
 
     def action(self, view: View, state: Tensor, kinds: Tensor, aims: Tensor) -> Tensor:
-        """(N, K, ACTION). The last feature is the chance of keeping the ball."""
+        """(N, K, ACTION). The terms are the gain if kept, the cost if lost, the chance of keeping, and a shot's xG."""
         features = self.scale_action(geometry.action_features(view, kinds, aims, self.threat))
         state = state[:, None].expand(-1, aims.shape[1], -1)
         shot, moves = kinds[..., SHOT], 1 - kinds[..., SHOT] - kinds[..., CLEARANCE]
-        keep = self.keeps(torch.cat([state[..., :-1], features], dim=-1))[..., 0].sigmoid() * moves
-        at_stake = (1 - keep) * (1 - shot) * self.threat.against((aims + view.ball[:, None]) / 2)
-        extras = [shot * state[..., -1], _GOALS * keep * self.threat(aims), 3 * _GOALS * at_stake, 3 * keep]
-        return torch.cat([features, torch.stack(extras, dim=-1)], dim=-1)
+        keep = self.keeps(torch.cat([state[..., :-TERMS], features], dim=-1))[..., 0].sigmoid() * moves
+        lost = 1 - keep - shot * in_range(view.ball)[:, None]
+        lost_at = (aims + view.ball[:, None]) / 2
+        terms = [keep * self.threat(aims) * 0.7, -lost * self.threat.against(lost_at), 0.002 * keep]
+        return torch.cat([features, _GOALS * torch.stack(terms, dim=-1), (4 * shot * state[..., -1])[..., None]], dim=-1)
 
     def fit(
         self, view: View, kinds: Tensor, aims: Tensor, kept: Tensor, xg: Tensor, training: Tensor, schedule: Schedule
@@ -65,14 +73,15 @@ class GeometryEncoder(nn.Module):
         moves, shots = kinds[:, SHOT] + kinds[:, CLEARANCE] == 0, kinds[:, SHOT] == 1
         both = torch.cat([states, self.scale_action(actions)], dim=-1)
         return {
-            "keep": _fit_chance(self.keeps, both, kept, moves & training, moves & ~training, schedule),
-            "xg": _fit_chance(self.scores, states, xg, shots & training, shots & ~training, schedule),
+            "keep": fit_chance(self.keeps, both, kept, moves & training, moves & ~training, schedule),
+            "xg": fit_chance(self.scores, states, xg, shots & training, shots & ~training, schedule),
         }
 
 
-def _fit_chance(
+def fit_chance(
     network: nn.Module, features: Tensor, targets: Tensor, train: Tensor, validation: Tensor, schedule: Schedule
 ) -> list[Metrics]:
+    """Fit a network's logit to chances or outcomes on the `train` rows, stopping on the `validation` rows."""
     if not train.any():
         return []
     rows, held = train.nonzero()[:, 0], validation if validation.any() else train

@@ -93,7 +93,7 @@ def goal_view(places: Tensor) -> tuple[Tensor, Tensor]:
     return norm(dx, dy), torch.atan2(pitch.GOAL_WIDTH * dx + 1e-3, dx**2 + dy**2 - (pitch.GOAL_WIDTH / 2) ** 2)
 
 
-def _place_features(view: View, places: Tensor, threat: Threat) -> list[Tensor]:
+def place_features(view: View, places: Tensor, threat: Threat) -> list[Tensor]:
     """What it is like to have the ball at each of (N, K, 2) places."""
     x, wide = places[..., 0], (places[..., 1] - MIDDLE).abs()
     distance, opening = goal_view(places)
@@ -129,7 +129,7 @@ def state_features(view: View, threat: Threat) -> Tensor:
     context[:, CONTEXT_INDEX["came_y"]] *= ((view.ball[:, 1] - MIDDLE) / 10).tanh()
     context[:, CONTEXT_INDEX["seconds_held"]] = fade(context[:, CONTEXT_INDEX["seconds_held"]], 6)
     features = [
-        *(feature[:, 0] for feature in _place_features(view, ball, threat)),
+        *(feature[:, 0] for feature in place_features(view, ball, threat)),
         fade(mates.amin(1), 8), fade(mates, 12).sum(1), soft_step((view.onside[..., 0] - x[:, None]) / 2).sum(1),
         open_.amax(1), open_.sum(1), promise.amax(1).sqrt(), (promise.sum(1) + 1e-6).sqrt(),
         (open_ * (view.onside[..., 0] - x[:, None]).clamp(0, 30)).amax(1),
@@ -152,7 +152,7 @@ def action_features(view: View, kinds: Tensor, aims: Tensor, threat: Threat) -> 
     marker = distances(aims, view.opponents).amin(1).clamp(max=40)
     is_pass = kinds[..., 0]
     features = [
-        *_place_features(view, aims, threat),
+        *place_features(view, aims, threat),
         dx, length, fade(length, 4), dx / (length + 0.5),
         ((ball[..., 1] - MIDDLE).abs() - (aims[..., 1] - MIDDLE).abs()) / (length + 0.5),
         (goal_view(ball)[0] - goal_view(aims)[0]) / (length + 0.5),

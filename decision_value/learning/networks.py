@@ -3,21 +3,24 @@
 import torch
 from torch import Tensor, nn
 
-from decision_value.learning.encoder import GeometryEncoder
+from decision_value.learning.encoder import TERMS, GeometryEncoder
 from decision_value.learning.loop import mlp
 from decision_value.settings import ModelSettings
 
 
 class GeometryBody(nn.Module):
-    """Two layers over the geometry encoder's features."""
+    """The encoder's terms, each times a learned correction. Weight decay pulls the corrections towards none."""
 
-    def __init__(self, hidden: int, with_action: bool) -> None:
+    def __init__(self, hidden: int, with_action: bool, goals: bool) -> None:
         super().__init__()
-        self.size = hidden
-        self.layers = mlp(GeometryEncoder.STATE + with_action * GeometryEncoder.ACTION, hidden)
+        self.size = TERMS + 1
+        self.free = 0.05 if goals else 1.0  # the size of a last term that is tied to nothing
+        self.layers = mlp(GeometryEncoder.STATE + with_action * GeometryEncoder.ACTION, hidden, self.size)
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
-        return self.layers(state if action is None else torch.cat([state, action], dim=-1))
+        features = state if action is None else torch.cat([state, action], dim=-1)
+        corrections = self.layers(features)
+        return torch.cat([features[..., -TERMS:] * (1 + corrections[..., :-1]), self.free * corrections[..., -1:]], dim=-1)
 
 
 class RasterBody(nn.Module):
@@ -42,7 +45,9 @@ class RasterBody(nn.Module):
 
 
 def make_body(settings: ModelSettings, with_action: bool, hidden: int | None = None) -> GeometryBody | RasterBody:
-    return RasterBody(with_action) if settings.encoder == "cnn" else GeometryBody(hidden or settings.hidden, with_action)
+    if settings.encoder == "cnn":
+        return RasterBody(with_action)
+    return GeometryBody(hidden or settings.hidden, with_action, settings.reward == "goals")
 
 
 def critic_count(settings: ModelSettings) -> int:
@@ -51,7 +56,7 @@ def critic_count(settings: ModelSettings) -> int:
 
 
 class Head(nn.Module):
-    def __init__(self, body: nn.Module, last: nn.Module) -> None:
+    def __init__(self, body: nn.Module, last: nn.Linear) -> None:
         super().__init__()
         self.body, self.last = body, last
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from decision_value.learning.banks import Bank, GeometryBank
 from decision_value.learning.loop import Metrics, Part, Schedule, fit_supervised, sample_rows, train
 from decision_value.learning.networks import Head, ValueNetworks, blank_head, critic_count, make_body
-from decision_value.learning.support import conservative_penalty
+from decision_value.learning.priors import prior_penalty
 from decision_value.settings import ModelSettings
 
 with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
@@ -68,7 +68,11 @@ class _FusedAdamW(d3rlpy.optimizers.OptimizerFactory):
 
     def create_optimizer(self, named_modules: Any, lr: float) -> torch.optim.Optimizer:
         parameters = [p for _, module in named_modules for p in module.parameters(recurse=False)]
-        return torch.optim.AdamW(parameters, lr, weight_decay=self.weight_decay, fused=True)
+        # Biases and the output layer carry the level of the values, which decay would pull towards zero.
+        decayed = [p for p in parameters if p.ndim == 2 and len(p) > 1]
+        free = [p for p in parameters if p.ndim != 2 or len(p) == 1]
+        groups = [{"params": decayed, "weight_decay": self.weight_decay}, {"params": free, "weight_decay": 0.0}]
+        return torch.optim.AdamW(groups, lr, fused=True)
 
     @staticmethod
     def get_type() -> str:
@@ -91,6 +95,8 @@ def _create(settings: ModelSettings, bank: Bank, device: str) -> Any:
         options |= {"tau": 0.02}
     if settings.algorithm == "iql":
         options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
+    elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
+        options["n_action_samples"] = 4
     algorithm = CONFIGS[settings.algorithm](**options).create(device="cpu:0" if device == "cpu" else device)
     algorithm.create_impl((1,), 7)
     return algorithm
@@ -144,12 +150,17 @@ def fit_values(
     unit = max(float(bank.transitions.returns.std()), 1e-3) if settings.encoder == "geometry" else 1.0
     value = _head(modules.value_func) if iql else blank_head(settings, False)
     networks = ValueNetworks([_head(critic) for critic in modules.q_funcs], value, unit).to(device)
+    if settings.encoder == "geometry":  # start from the plain sum of the encoder's terms
+        for head in (*networks.critics, networks.value):
+            nn.init.ones_(head.last.weight)
+            nn.init.zeros_(head.last.bias)
+        modules.targ_q_funcs.load_state_dict(modules.q_funcs.state_dict())
     parts: dict[str, Part] = {
         name: getattr(part, "optim", part) for name, part in vars(modules).items() if part is not None
     }
 
     if isinstance(bank, GeometryBank) and settings.reward == "goals":
-        penalty = conservative_penalty(bank, networks)
+        penalty = prior_penalty(bank, networks)
         modules.critic_optim.optim.register_step_pre_hook(lambda *_: penalty().backward())
 
     def update(random: np.random.Generator, step: int) -> Metrics:

@@ -1,18 +1,12 @@
-"""Which actions the data supports: the options open to a player, and a penalty that keeps the critic off the rest."""
-
-from collections.abc import Callable
+"""Which actions the data supports: the options open to a player, and the objections to the rest."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from decision_value import pitch
-from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON, action_vector
+from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
 from decision_value.football.scenes import Scenes
 from decision_value.learning.aim import CARRY_LENGTH, fixed_aims
-from decision_value.learning.banks import GeometryBank
 from decision_value.learning.encoder import SHOT_RANGE
-from decision_value.learning.networks import ValueNetworks
 from decision_value.pitch import Array
 
 PASS_RANGE = (2.0, 55.0)
@@ -61,27 +55,3 @@ def options(scenes: Scenes) -> tuple[Array, Array, Array]:
     there = ~np.isnan(aims[..., 0])
     aims = np.where(there[..., None], aims, ball)
     return types, aims, there & ~np.any(list(objections(scenes, types, aims).values()), axis=0)
-
-
-def conservative_penalty(bank: GeometryBank, networks: ValueNetworks) -> Callable[[], Tensor]:
-    """A loss that grows when the critic rates a far shot, or an attacking clearance, above losing the ball there.
-
-    Nobody plays those, so nothing in the data would stop the critic from liking them.
-    """
-    device = bank.view.ball.device
-    rows = torch.randperm(len(bank.view.ball))[:20_000].to(device)
-    ball = bank.view.ball[rows].cpu().numpy()
-    far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 5
-    chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
-    rows, ball, types = rows[torch.tensor(chosen)], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
-    vectors = torch.tensor(action_vector(types, fixed_aims(ball, types, 0 * ball)), device=device)
-    with torch.no_grad():
-        states, actions = bank.state(rows), bank.action(rows, vectors)
-        ceiling = -bank.encoder.threat.against(bank.view.ball[rows])
-
-    def penalty() -> Tensor:
-        batch = torch.randint(len(rows), (48,)).to(device)
-        excess = (networks.q(states[batch], actions[batch]) - ceiling[batch]) / networks.unit
-        return 0.1 * excess.relu().mean()
-
-    return penalty

@@ -68,9 +68,6 @@ class Observer:
     def metrics(self, values: dict[str, float], step: int = 0) -> None:
         """Figures, or one point of several curves."""
 
-    def checkpoint(self, contents: dict[str, bytes]) -> None:
-        """The files of a finished critic."""
-
 
 @dataclass
 class Task:
@@ -220,6 +217,9 @@ def run_step(of: Step, task: Task) -> Record | None:
     if product.matches is None:
         product.matches = matches
     of_model = of.scope is not Scope.MATCH
-    return task.artefact(of).write(
+    record = task.artefact(of).write(
         product, key, task.version if of_model else "", task.manifest.settings if of_model else {}
     )
+    for checkpoint in task.folder(of.scope).glob(f"{of.name}.*.resume"):
+        checkpoint.unlink()
+    return record

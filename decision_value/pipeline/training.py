@@ -54,7 +54,7 @@ def split_tasks(task: Task) -> tuple[list[Task], list[Task]]:
     return train, validation
 
 
-def followed(task: Task, name: str, schedule: Schedule) -> Schedule:
+def followed(task: Task, step_name: str, name: str, schedule: Schedule) -> Schedule:
     """The schedule with a checkpoint to resume from, and with its progress shown and tracked."""
 
     def report(metrics: Metrics, step: int) -> None:
@@ -63,7 +63,7 @@ def followed(task: Task, name: str, schedule: Schedule) -> Schedule:
 
     # The matches are in the name, so that a checkpoint is never resumed on corrected ones.
     seen = files.fingerprint([(i, task.usable.get(i)) for i in task.manifest.seen])[:8]
-    return replace(schedule, report=report, checkpoint=task.home.model(task.version) / f"{name}.{seen}.resume")
+    return replace(schedule, report=report, checkpoint=task.home.model(task.version) / f"{step_name}.{name}.{seen}.resume")
 
 
 @step(Scope.MODEL, spadl_actions)
@@ -153,18 +153,22 @@ def rewards(task: Task) -> Product:
     return Product({"rewards.parquet": result}, {"rows": len(result), "mean_reward": float(both[settings.reward].mean())})
 
 
-def training_match(task: Task, settings: ModelSettings) -> TrainingMatch:
+def training_match(task: Task, settings: ModelSettings, blind: bool) -> TrainingMatch:
     table = task.table(rewards)
     if settings.aim == "recorded":
         table = table.with_columns(aim_x="end_x", aim_y="end_y")
+    elif blind:
+        starts, ends = task.table(episodes, columns=["x", "y"]).to_numpy(), table.select("end_x", "end_y").to_numpy()
+        aims = aim.blind_aims(type_codes(table["type"]), starts, ends)
+        table = table.with_columns(aim_x=aims[:, 0], aim_y=aims[:, 1])
     table = table.select("type", "ending", "terminal", "xg", "aim_x", "aim_y", "reward", "realised_return")
     shard = task.path(pcm_rasters, "rasters.parquet")
     return TrainingMatch(table, partial(read_scenes, task), partial(rasters.read_shard, shard))
 
 
-def train_critic(task: Task, settings: ModelSettings, schedule: Schedule) -> tuple[Critic, list[Metrics]]:
-    """A critic with these settings on the version's matches and rewards."""
-    train, validation = ([training_match(match, settings) for match in part] for part in split_tasks(task))
+def train_critic(task: Task, settings: ModelSettings, schedule: Schedule, blind: bool = False) -> tuple[Critic, list[Metrics]]:
+    """A critic with these settings on the version's matches and rewards; `blind`, on aims that ignore the frame."""
+    train, validation = ([training_match(match, settings, blind) for match in part] for part in split_tasks(task))
     with threads(1 if settings.encoder == "geometry" else torch.get_num_threads()):
         return fit_critic(settings, read_threat(task), train, validation, schedule, task.device)
 
@@ -176,13 +180,10 @@ def critic(task: Task) -> Product:
         if task.facts(possession_value)["delta_pv"] != "obv":
             log.info("Departure from the thesis: ΔPV is %s, not OBV.", task.facts(possession_value)["delta_pv"])
         log.info("Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged.")
-    model, curves = train_critic(task, settings, followed(task, "critic", critic_schedule(settings)))
+    model, curves = train_critic(task, settings, followed(task, "critic", "critic", critic_schedule(settings)))
     best = min(curves, key=lambda row: row["validation_error"])
-    weights = weights_bytes(model)
-    beside = [task.path(possession_value, "xt.json"), task.path(aim_model, "aim.safetensors"), task.path(critic, "manifest.json")]
-    task.observer.checkpoint({"critic.safetensors": weights} | {path.name: path.read_bytes() for path in beside})
     return Product(
-        {"critic.safetensors": weights, "critic_curves.parquet": pl.DataFrame(curves)},
+        {"critic.safetensors": weights_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
         {"steps": curves[-1]["step"], "best_step": best["step"], "validation_error": best["validation_error"], "device": task.device},
     )
 

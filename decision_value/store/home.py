@@ -68,6 +68,9 @@ class Home:
     def tables(self, slot: str = PRODUCTION) -> Path:
         return self.root / "tables" if slot == PRODUCTION else self.root / "variants" / slot / "tables"
 
+    def report_of(self, slot: str) -> Path:
+        return self.tables(slot).with_name("report")
+
     def lock_file(self, name: str) -> FileLock:
         """A lock that the system releases when its holder dies. The holder may take it again."""
         (self.root / "locks").mkdir(parents=True, exist_ok=True)

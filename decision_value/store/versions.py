@@ -42,7 +42,8 @@ class Slot(msgspec.Struct):
     target: str = ""
     published: str = ""
     pinned: bool = False
-    history: list[str] = []
+    history: list[str] = []  # the versions published here, oldest first
+    considered: str = ""  # fingerprint of the matches there were when training was last done or tried
 
 
 def _decode(path: Path, kind: Any, default: Any) -> Any:

@@ -1,0 +1,57 @@
+"""Statistics over resampled units. Each takes (draws, units) weights, whose first row is the data as it is."""
+
+import numpy as np
+import polars as pl
+from scipy.stats import rankdata
+
+from decision_value.pitch import Array
+
+DRAWS = 1000
+FEW_MATCHES = 8  # with fewer, episodes are resampled and not matches
+
+
+def resample(units: int) -> Array:
+    """Seeded, so that two models scored on the same units are paired."""
+    draws = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), DRAWS)
+    return np.vstack([np.ones(units), draws])
+
+
+def units_of(table: pl.DataFrame) -> tuple[Array, Array]:
+    """Each row's unit, and the weights that resample those units."""
+    keys = ["match_id"] if table["match_id"].n_unique() >= FEW_MATCHES else ["match_id", "episode"]
+    unit = table.select(pl.struct(keys).rank("dense") - 1).to_series().to_numpy().astype(np.int64)
+    return unit, resample(int(unit.max()) + 1)
+
+
+def sums(values: Array, unit: Array, weights: Array) -> Array:
+    return weights @ np.bincount(unit, values, weights.shape[1])
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """NaN where the statistic is undefined."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=np.abs(bottom) > 1e-30)
+
+
+def mean(values: Array, unit: Array, weights: Array) -> Array:
+    return ratio(sums(values, unit, weights), sums(np.ones(len(values)), unit, weights))
+
+
+def correlation(x: Array, y: Array, unit: Array, weights: Array) -> Array:
+    x, y = x - x.mean(), y - y.mean()
+    mx, my, xy, xx, yy = (mean(values, unit, weights) for values in (x, y, x * y, x * x, y * y))
+    return ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
+
+
+def rank_correlation(x: Array, y: Array) -> Array:
+    """Spearman's, over resampled rows."""
+    rows = np.vstack([np.arange(len(x)), np.random.default_rng(0).integers(len(x), size=(DRAWS, len(x)))])
+    a, b = (rankdata(values[rows], axis=1) - (len(x) + 1) / 2 for values in (x, y))
+    return ratio((a * b).sum(axis=1), np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)))
+
+
+def summarise(draws: Array) -> tuple[float | None, float | None, float | None]:
+    """The value and its 95% percentile interval; None where undefined."""
+    if not np.isfinite(draws[0]):
+        return None, None, None
+    low, high = np.nanpercentile(draws, [2.5, 97.5])
+    return float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0]))

@@ -1,0 +1,66 @@
+"""Means with 95% intervals that allow for decisions in one possession, and in one match, being alike."""
+
+import polars as pl
+
+Z = 1.96
+PRIOR_EPISODES = 30  # a group with this many episodes takes half of its variance from its peers
+
+
+def mean_with_interval(decisions: pl.DataFrame, value: str, by: list[str], peers: list[str]) -> pl.DataFrame:
+    """Per group: the mean of `value`, `_low`, `_high`, its `_variance`, and `_spread`, the peers' variance per decision.
+
+    The variance has two parts. Within matches it is clustered by episode and blended with the peers', since a few
+    quiet touches understate it. Between matches it is pooled over the peers, so one match never looks like a season.
+    `peers` is the part of `by` that comparable groups share.
+    """
+    rows = decisions.select(*dict.fromkeys([*by, "match_id", "episode"]), y=pl.col(value)).drop_nulls("y")
+    rows = rows.with_columns(own=pl.col("y") - pl.col("y").mean().over(by), peer=pl.col("y") - pl.col("y").mean().over(peers))
+    cell = list(dict.fromkeys([*by, "match_id"]))
+    episodes = rows.group_by(*cell, "episode", maintain_order=True).agg(pl.col("y", "own", "peer").sum(), n=pl.len().cast(pl.Float64))
+    matches = episodes.group_by(cell, maintain_order=True).agg(
+        pl.col("y", "own", "peer", "n").sum(), own2=(pl.col("own") ** 2).sum(), peer2=(pl.col("peer") ** 2).sum(), episodes=pl.len()
+    )
+    groups = matches.group_by(by, maintain_order=True).agg(
+        pl.col("y", "n", "own2", "peer2", "episodes").sum(),
+        matches=pl.len(),
+        concentration=(pl.col("n") ** 2).sum() / pl.col("n").sum() ** 2,
+        between=(pl.col("own") ** 2 / pl.col("n")).sum(),
+        across=(pl.col("peer") ** 2 / pl.col("n")).sum(),
+    )
+
+    def pooled(expression: pl.Expr) -> pl.Expr:
+        return expression.sum().over(peers)
+
+    n, clusters, played = pl.col("n"), pl.col("episodes"), pl.col("matches").cast(pl.Float64)
+    # A peer group that is itself tiny borrows in turn from everyone.
+    everyone = rows["y"].var() or 0.0
+    spread = (pooled(pl.col("peer2")) + 5 * pl.lit(everyone)) / (pooled(n) + 4)
+    within = (clusters * pl.col("own2") / n + PRIOR_EPISODES * spread) / (clusters - 1 + PRIOR_EPISODES)
+    # Where nobody has played twice, the whole difference between groups may be the day's form.
+    repeats = pooled(n * (1 - pl.col("concentration")))
+    form = pl.when(repeats > 1e-9).then(pooled(pl.col("between") - (played - 1) * within) / repeats).otherwise(
+        (pooled(pl.col("across")) - (pooled(played) - 1) * spread) / pooled(n)
+    ).clip(lower_bound=0)
+    mean, variance = pl.col("y") / n, within / n + form * pl.col("concentration")
+    columns = {"": mean, "_low": mean - Z * variance.sqrt(), "_high": mean + Z * variance.sqrt(), "_variance": variance, "_spread": spread}
+    return groups.select(*by, **{value + suffix: expression for suffix, expression in columns.items()})
+
+
+def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str]) -> pl.DataFrame:
+    """Add `rating`, the empirical-Bayes mean, its interval, and `rating_weight`, the share that is the row's own.
+
+    How far true means differ is estimated by DerSimonian and Laird's method, in units of each peer group's spread so
+    that a season's groups can pool it.
+    """
+    spread, mean = pl.col(f"{value}_spread").clip(lower_bound=1e-30), pl.col(value)
+    noise = pl.max_horizontal(pl.col(f"{value}_variance") / spread, 1 / pl.col("decisions"))
+    table = table.with_columns(_w=1 / noise, _spread=spread)
+    w, total = pl.col("_w"), pl.col("_w").sum().over(peers)
+    table = table.with_columns(_centre=(w * mean).sum().over(peers) / total, _share=w / total)
+    excess = (w * (mean - pl.col("_centre")) ** 2 / pl.col("_spread") - (1 - pl.col("_share"))).sum().over(season)
+    true = (excess / (w * (1 - pl.col("_share"))).sum().over(season)).fill_nan(0).clip(0, 1e6)
+    table = table.with_columns(rating_weight=true * w / (true * w + 1))
+    weight = pl.col("rating_weight")
+    rating = pl.col("_centre") + weight * (mean - pl.col("_centre"))
+    margin = Z * (pl.col("_spread") / w * (weight + (1 - weight) ** 2 * pl.col("_share"))).sqrt()
+    return table.with_columns(rating=rating, rating_low=rating - margin, rating_high=rating + margin).drop("_w", "_spread", "_centre", "_share")

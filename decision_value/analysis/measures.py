@@ -1,0 +1,94 @@
+"""The scorecard's measures. Each scores one column of one season's decisions, and gives bootstrap draws and n."""
+
+import numpy as np
+import polars as pl
+
+from decision_value.analysis import bootstrap
+from decision_value.analysis.standings import team_results
+from decision_value.pitch import Array
+
+Draws = tuple[Array, int]
+UNDEFINED: Draws = (np.array([np.nan]), 0)
+HALF = 75  # decisions that a player needs in each half of a split
+MIN_PLAYERS, MIN_TEAMS = 10, 4
+MOVES = pl.col("type").is_in(["pass", "carry", "take_on"])
+
+
+def _pair(table: pl.DataFrame, *columns: str) -> list[Array]:
+    return [table[column].cast(pl.Float64).to_numpy() for column in columns]
+
+
+def mean_of(decisions: pl.DataFrame, column: str) -> Draws:
+    rows = decisions.drop_nulls(column)
+    return (bootstrap.mean(*_pair(rows, column), *bootstrap.units_of(rows)), len(rows)) if len(rows) else UNDEFINED
+
+
+def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
+    """Pearson's r with the xG that the team goes on to create in the possession, over passes, carries and take-ons."""
+    rows = decisions.filter(MOVES).drop_nulls([column, "later_xg"])
+    if not len(rows):
+        return UNDEFINED
+    return bootstrap.correlation(*_pair(rows, column, "later_xg"), *bootstrap.units_of(rows)), len(rows)
+
+
+def return_correlation(decisions: pl.DataFrame, column: str) -> Draws:
+    rows = decisions.drop_nulls(column)
+    return bootstrap.correlation(*_pair(rows, column, "realised_return"), *bootstrap.units_of(rows)), len(rows)
+
+
+def calibration_ratio(decisions: pl.DataFrame, column: str) -> Draws:
+    """Mean value over mean realised return."""
+    units = bootstrap.units_of(decisions)
+    return bootstrap.ratio(*(bootstrap.sums(part, *units) for part in _pair(decisions, column, "realised_return"))), len(decisions)
+
+
+def decile(column: str) -> pl.Expr:
+    return ((pl.col(column).rank("ordinal") - 1) * 10 // pl.len() + 1).cast(pl.Int64)
+
+
+def calibration_slope(decisions: pl.DataFrame, column: str) -> Draws:
+    """The slope of mean realised return on mean value, across the value's deciles."""
+    (unit, weights), tenth = bootstrap.units_of(decisions), decisions.select(decile(column)).to_series().to_numpy()
+    x, y = (
+        np.stack([bootstrap.mean(part[tenth == i], unit[tenth == i], weights) for i in np.unique(tenth)])
+        for part in _pair(decisions, column, "realised_return")
+    )
+    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
+    return bootstrap.ratio((x * y).sum(axis=0), (x * x).sum(axis=0)), len(decisions)
+
+
+def split_half_reliability(decisions: pl.DataFrame, column: str, within_position: bool = True) -> Draws:
+    """Pearson's r between players' unshrunk means in their alternate matches, with 75 decisions in each half."""
+    who = ["player_id", "position"] if within_position else ["player_id"]
+    halves = (
+        decisions.with_columns(half=pl.struct("date", "match_id").rank("dense").over(who) % 2)
+        .group_by(*who, "half", maintain_order=True)
+        .agg(y=pl.col(column).mean(), n=pl.len())
+        .filter(pl.col("n") >= HALF)
+    )
+    both = halves.filter(half=0).join(halves.filter(half=1), on=who).sort(who)
+    if within_position:
+        both = both.filter(pl.len().over("position") > 1).with_columns(pl.col("y", "y_right") - pl.col("y", "y_right").mean().over("position"))
+    if len(both) < MIN_PLAYERS:
+        return UNDEFINED
+    return bootstrap.correlation(*_pair(both, "y", "y_right"), np.arange(len(both)), bootstrap.resample(len(both))), len(both)
+
+
+def _team_matches(decisions: pl.DataFrame, column: str) -> pl.DataFrame:
+    """A sum and a weight per team and match. xG is a rate per match, as it is always quoted; the rest, per decision."""
+    per_match = column in ("xg", "xg_difference")
+    value = pl.col("xg" if per_match else column)
+    table = decisions.group_by("team_id", "match_id", maintain_order=True).agg(y=value.sum(), n=1 if per_match else value.count())
+    return table.with_columns(y=2 * pl.col("y") - pl.col("y").sum().over("match_id")) if column == "xg_difference" else table
+
+
+def points_spearman(decisions: pl.DataFrame, column: str, matches: pl.DataFrame, later: bool = False) -> Draws:
+    """Spearman's ρ of team means with points per match in the same matches (Table 5.4).
+
+    With `later`, the mean is over the earlier half of each team's matches, and the points over the rest.
+    """
+    table = _team_matches(decisions, column).join(team_results(matches), on=["team_id", "match_id"], maintain_order="left")
+    early = pl.struct("date", "match_id").rank("ordinal") <= (pl.len() + 1) // 2
+    y, n, points = (pl.col(name).filter(early != (name == "points")) if later else pl.col(name) for name in ("y", "n", "points"))
+    teams = table.group_by("team_id").agg(y=y.sum() / n.sum(), points=points.mean()).fill_nan(None).drop_nulls().sort("team_id")
+    return (bootstrap.rank_correlation(*_pair(teams, "y", "points")), len(teams)) if len(teams) >= MIN_TEAMS else UNDEFINED

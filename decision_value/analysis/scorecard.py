@@ -1,0 +1,99 @@
+"""The scorecard: DV beside its peers, on the same held-out decisions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from decision_value.analysis import bootstrap, measures
+from decision_value.analysis.intervals import mean_with_interval
+from decision_value.analysis.measures import Draws
+from decision_value.analysis.standings import SEASON
+
+OURS = ("dv", "advantage", "regret")
+CALIBRATED = ("dv", "dv_recorded_ends", "dv_no_frame", "xt")
+PEERS = ("dv_recorded_ends", "dv_no_frame", "xt", "xt_added", "vaep", "obv", "xg", "retention")
+# Per-decision checks of the critic and the aim, each reported as its mean.
+PROBES = ("own_half_pass_below_shot", "middle_third_best_is_clearance", "opponent_in_lane_lowers",
+          "opponent_at_target_lowers", "aim_error_m", "crude_aim_error_m")  # fmt: skip
+SCHEMA = {
+    "competition_id": pl.Int64, "season_id": pl.Int64, "model": pl.String, "metric": pl.String, "value": pl.Float64,
+    "low": pl.Float64, "high": pl.Float64, "n": pl.Int64, "against": pl.String, "lead": pl.Float64,
+    "lead_low": pl.Float64, "lead_high": pl.Float64, "verdict": pl.String,
+}  # fmt: skip
+
+Measure = Callable[[pl.DataFrame, str], Draws]
+
+
+def ranking_measures(matches: pl.DataFrame) -> dict[str, tuple[Measure, str]]:
+    """The measures on which higher is better, each with the column of ours that is meant to do well on it."""
+    return {
+        "later_xg_correlation": (measures.later_xg_correlation, "dv"),
+        "points_spearman": (partial(measures.points_spearman, matches=matches), "dv"),
+        "later_points_spearman": (partial(measures.points_spearman, matches=matches, later=True), "dv"),
+        "reliability": (partial(measures.split_half_reliability, within_position=False), "advantage"),
+        "reliability_within_position": (measures.split_half_reliability, "advantage"),
+    }
+
+
+def paired(ours: Draws, theirs: Draws, names: tuple[str, str]) -> tuple[float | None, float | None, float | None, str | None]:
+    """Our lead on the same resamples, its interval, and who is ahead."""
+    if ours[1] != theirs[1]:
+        return None, None, None, None
+    lead, low, high = bootstrap.summarise(ours[0] - theirs[0])
+    if low is None or high is None:
+        return None, None, None, None
+    return lead, low, high, f"{names[0]} ahead" if low > 0 else f"{names[1]} ahead" if high < 0 else "no clear difference"
+
+
+def _season_rows(decisions: pl.DataFrame, matches: pl.DataFrame) -> Iterator[tuple[object, ...]]:
+    models = [name for name in (*OURS, *PEERS) if name in decisions.columns and decisions[name].null_count() < len(decisions)]
+    unpaired = (None,) * 5
+    for metric, (measure, ours) in (ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}).items():
+        scored = {name: measure(decisions, name) for name in models + ["xg_difference"] * ("points" in metric)}
+        for name, draws in scored.items():
+            versus = unpaired if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
+            yield name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus
+    for suffix, rows in (("", decisions), ("_without_stand_ins", decisions.filter(~pl.col("stand_in")))):
+        for calibration in (measures.calibration_ratio, measures.calibration_slope):
+            for name in (name for name in CALIBRATED if name in models and len(rows)):
+                yield name, calibration.__name__ + suffix, *bootstrap.summarise(calibration(rows, name)[0]), len(rows), *unpaired
+    for probe in PROBES:
+        draws = measures.mean_of(decisions, probe)
+        yield "dv", probe, *bootstrap.summarise(draws[0]), draws[1], *unpaired
+
+
+def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFrame:
+    """One row per season, model and metric. A measure that the season is too small for has no row."""
+    rows = [
+        (*season, *row)
+        for season, decisions in held_out.partition_by(SEASON, as_dict=True).items()
+        for row in _season_rows(decisions, matches)
+    ]
+    return pl.DataFrame(rows, schema=SCHEMA, orient="row").drop_nulls("value")
+
+
+def calibration_table(held_out: pl.DataFrame) -> pl.DataFrame:
+    """Mean DV and mean realised return in each decile of DV."""
+    by = [*SEASON, "decile"]
+    rows = held_out.with_columns(decile=measures.decile("dv").over(SEASON))
+    table = rows.group_by(by).agg(pl.col("dv").mean(), n=pl.len())
+    returns = mean_with_interval(rows, "realised_return", by, by)
+    return table.join(returns, on=by).drop("^.*_(variance|spread)$").sort(by)
+
+
+def comparison_table(first: pl.DataFrame, second: pl.DataFrame, matches: pl.DataFrame, names: tuple[str, str], same_reward: bool) -> pl.DataFrame:
+    """Paired differences between two models' values of the same decisions, given in the same order."""
+    tests = ranking_measures(matches)
+    if same_reward:
+        tests["return_correlation"] = measures.return_correlation, "dv"
+    rows = []
+    for season, a in first.partition_by(SEASON, as_dict=True).items():
+        b = second.filter(**dict(zip(SEASON, season, strict=True)))
+        for metric, (measure, column) in tests.items():
+            draws = measure(a, column), measure(b, column)
+            if np.isfinite(draws[0][0][0] + draws[1][0][0]):
+                rows.append((*season, metric, *(float(part[0][0]) for part in draws), draws[0][1], *paired(*draws, names)))
+    columns = [*SEASON, "metric", "first", "second", "n", "difference", "low", "high", "verdict"]
+    return pl.DataFrame(rows, schema=columns, orient="row")

@@ -1,0 +1,118 @@
+"""A moment: one scene that a person can read, type and edit."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from decision_value import pitch
+from decision_value.errors import SettingsError
+from decision_value.football.scenes import CONTEXT, FULL_PITCH, SLOTS, Scenes
+from decision_value.sources.decode import decode, read_limited
+from decision_value.sources.schema import MAX_AREA_CORNERS, Coordinate
+
+REACH = 3.0  # metres within which a place picks out a player
+MARGIN = 15.0  # how far outside the lines a player may stand
+Place = tuple[float, float]
+Player = Annotated[tuple[Coordinate, ...], msgspec.Meta(min_length=2, max_length=4)]
+
+
+class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Places in metres, attacking x = 105. A player is (x, y), or (x, y, vx, vy) with a velocity in m/s.
+
+    The actor stands at `ball`. `keeper` is the opposing goalkeeper, who is not repeated among `opponents`.
+    """
+
+    ball: tuple[Coordinate, Coordinate]
+    teammates: tuple[Player, ...] = ()
+    opponents: tuple[Player, ...] = ()
+    keeper: Player | None = None
+    visible_area: Annotated[tuple[tuple[Coordinate, Coordinate], ...], msgspec.Meta(max_length=MAX_AREA_CORNERS)] = ()
+    context: dict[str, Coordinate] = {}
+    decision: dict[str, Any] = {}  # its row of `decisions`, for a real moment
+
+    def __post_init__(self) -> None:
+        if len(self.ball) != 2 or not (0 <= self.ball[0] <= pitch.LENGTH and 0 <= self.ball[1] <= pitch.WIDTH):
+            raise SettingsError(f"The ball at {tuple(self.ball)} is off the pitch, which is 105 by 68 metres.")
+        if max(len(self.teammates), len(self.all_opponents)) > SLOTS:
+            raise SettingsError(f"A scene holds at most {SLOTS} team-mates and {SLOTS} opponents.")
+        for player in (*self.teammates, *self.all_opponents):
+            if len(player) not in (2, 4) or not all(map(math.isfinite, player)):
+                raise SettingsError(f"The player {tuple(player)} must be x, y or x, y, vx, vy.")
+            if not self.decision and (np.abs(np.array(player[:2]) - pitch.SIZE / 2) > pitch.SIZE / 2 + MARGIN).any():
+                raise SettingsError(f"The player at {tuple(player[:2])} is far off the pitch, which is 105 by 68 metres.")
+        if unknown := set(self.context) - set(CONTEXT):
+            raise SettingsError(f"There is no context {min(unknown)!r}. There are: {', '.join(CONTEXT)}.")
+
+    @property
+    def all_opponents(self) -> tuple[Player, ...]:
+        return (*self.opponents, self.keeper) if self.keeper is not None else tuple(self.opponents)
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        """A scene typed as JSON."""
+        try:
+            return decode(read_limited(Path(path)), cls, str(path))
+        except SettingsError as error:
+            raise SettingsError(f"{path}: {error}") from None
+
+    @classmethod
+    def of(cls, scene: Scenes, decision: dict[str, Any]) -> Self:
+        def players(places: pitch.Array, velocities: pitch.Array) -> list[Player]:
+            rows = np.column_stack([places, velocities])[~np.isnan(places[:, 0])]
+            return [tuple(row[~np.isnan(row)].tolist()) for row in rows]
+
+        opponents = players(scene.opponents[0], scene.opponent_velocities[0])
+        keeper = next((player for player in opponents if player[:2] == tuple(scene.keeper[0].tolist())), None)
+        return cls(
+            tuple(scene.ball[0].tolist()),
+            tuple(players(scene.mates[0], scene.mate_velocities[0])),
+            tuple(player for player in opponents if player is not keeper),
+            keeper,
+            tuple(dict.fromkeys(map(tuple, scene.area[0].tolist()))),
+            dict(zip(CONTEXT, scene.context[0].tolist(), strict=True)),
+            decision,
+        )
+
+    def scene(self) -> Scenes:
+        mates, opponents = (
+            np.array([(*player, np.nan, np.nan)[:4] for player in side], dtype=float).reshape(1, -1, 4)
+            for side in (self.teammates, self.all_opponents)
+        )
+        return Scenes.of(
+            [self.ball], mates[..., :2], opponents[..., :2], mate_velocities=mates[..., 2:],
+            opponent_velocities=opponents[..., 2:], keeper=[(np.nan, np.nan) if self.keeper is None else self.keeper[:2]],
+            area=[self.visible_area if len(self.visible_area) > 2 else FULL_PITCH],
+            context=[list((CONTEXT | self.context).values())],
+        )  # fmt: skip
+
+    def mirrored(self) -> Self:
+        """Left and right swapped."""
+        flipped = {name: pitch.WIDTH - self.decision[name] for name in ("y", "end_y", "aim_y", "best_y") if name in self.decision}
+        return self.of(self.scene().mirrored(), self.decision | flipped)
+
+    def add_teammate(self, x: float, y: float) -> Self:
+        return replace(self, teammates=(*self.teammates, (x, y)))
+
+    def add_opponent(self, x: float, y: float) -> Self:
+        return replace(self, opponents=(*self.opponents, (x, y)))
+
+    def move(self, place: Place, to: Place) -> Self:
+        """Move the player nearest to `place`."""
+        return self._swap(place, [tuple(to)])
+
+    def remove(self, place: Place) -> Self:
+        """Take away the player nearest to `place`."""
+        return self._swap(place, [])
+
+    def _swap(self, place: Place, new: list[Player]) -> Self:
+        sides = {"teammates": self.teammates, "opponents": self.opponents, "keeper": self.all_opponents[len(self.opponents) :]}
+        found = [(math.dist(player[:2], place), side, i) for side in sides for i, player in enumerate(sides[side])]
+        distance, side, index = min(found, default=(math.inf, "", 0))
+        if not distance <= REACH:
+            raise SettingsError(f"No team-mate or opponent stands within {REACH:g} m of {tuple(place)}.")
+        players = (*sides[side][:index], *new, *sides[side][index + 1 :])
+        return replace(self, **{side: next(iter(players), None) if side == "keeper" else players})

@@ -1,0 +1,93 @@
+"""The algorithm study (section 4.2.3): Optuna over d3rlpy's five offline algorithms."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, get_args
+
+import numpy as np
+import optuna
+import polars as pl
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from optuna.trial import TrialState
+
+from decision_value.errors import TrainingError
+from decision_value.learning.fitting import critic_schedule
+from decision_value.pipeline.steps import Task
+from decision_value.pipeline.training import train_critic
+from decision_value.settings import Algorithm
+from decision_value.store import files
+
+ALGORITHMS: tuple[str, ...] = get_args(Algorithm)
+OBJECTIVES = {"returns": ("validation_error",), "thesis": ("actor_loss", "critic_loss", "td_error")}
+SPACE: dict[str, BaseDistribution] = {
+    "algorithm": CategoricalDistribution(ALGORITHMS),
+    "critic_learning_rate": FloatDistribution(1e-4, 3e-3, log=True),
+    "actor_learning_rate": FloatDistribution(1e-5, 1e-3, log=True),
+}
+
+log = logging.getLogger(__name__)
+Json = dict[str, Any]
+
+
+def _run_trial(job: tuple[Task, Json]) -> Json:
+    """The figures of the trial's best epoch; none where it diverged."""
+    task, changes = job
+    settings, started = task.settings.model_copy(update=changes), time.perf_counter()
+    try:
+        curves = train_critic(task, settings, critic_schedule(settings))[1]
+    except TrainingError:
+        return {}
+    best = min(curves, key=lambda row: row["validation_error"])
+    return {name: best[name] for names in OBJECTIVES.values() for name in names} | {"seconds": time.perf_counter() - started}
+
+
+def nearest_pareto_point(points: np.ndarray) -> int:
+    """The thesis's choice: of the points that no other beats on every objective, the one nearest the origin."""
+    beaten = ((points[None] <= points[:, None]).all(-1) & (points[None] < points[:, None]).any(-1)).any(1)
+    return int(np.where(beaten, np.inf, np.linalg.norm(points, axis=1)).argmin())
+
+
+def tune(task: Task, trials: int, steps: int, select: str, at_once: int, finished: Callable[[str, int, Json, Json], None]) -> pl.DataFrame:
+    """Bring the study up to `trials` trials, the algorithms taking turns, and store the winner's settings.
+
+    `finished` hears each trial's study, number, settings and figures.
+    """
+    folder, name, objectives = task.home.root / "tuning", f"{task.version}-{select}-{steps}", OBJECTIVES[select]
+    folder.mkdir(exist_ok=True)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "studies.log")))
+    study = optuna.create_study(storage=storage, study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True)
+    for killed in study.get_trials(states=[TrialState.RUNNING]):
+        study.tell(killed.number, state=TrialState.FAIL)
+        study.enqueue_trial(killed.params)
+    budget = {"max_steps": steps, "steps_per_epoch": max(steps // 5, 1)}
+
+    def done() -> list[optuna.trial.FrozenTrial]:
+        return study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED])
+
+    while (count := len(done())) < trials:
+        size = min(at_once, trials - count)
+        for turn in range(count + len(study.get_trials(states=[TrialState.WAITING])), count + size):
+            study.enqueue_trial({"algorithm": ALGORITHMS[turn % len(ALGORITHMS)]})
+        # One seed for the whole study would repeat its first trials after every resumption.
+        study.sampler = optuna.samplers.TPESampler(seed=task.settings.seed + len(study.trials))
+        batch = [study.ask(SPACE) for _ in range(size)]
+        jobs = [(task.on(None), trial.params | budget) for trial in batch]
+        for trial, figures in zip(batch, task.map(_run_trial, jobs), strict=True):
+            trial.set_user_attr("figures", figures)
+            finished(name, trial.number, trial.params, figures)
+            if figures:
+                study.tell(trial, [figures[objective] for objective in objectives])
+            else:
+                study.tell(trial, state=TrialState.PRUNED)
+            log.info("  trial %d, %s: validation error %s", trial.number, trial.params["algorithm"], figures.get("validation_error", "diverged"))
+
+    complete = study.get_trials(states=[TrialState.COMPLETE])
+    if not complete:
+        raise TrainingError("Every trial diverged.")
+    winner = complete[nearest_pareto_point(np.array([trial.values for trial in complete]))]
+    table = pl.DataFrame({"trial": t.number, **t.params, **t.user_attrs["figures"], "winner": t is winner} for t in complete)
+    files.write_json(folder / "best.json", winner.params)
+    files.write_bytes(folder / "trials.parquet", files.table_bytes(table))
+    return table.sort("validation_error")

@@ -1,0 +1,69 @@
+"""A season's teams and players."""
+
+import numpy as np
+import polars as pl
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+
+from decision_value import pitch
+from decision_value.plots import style
+from decision_value.plots.style import PER, UNIT, new_figure, plain
+
+_GRID = (15, 10)
+_FEW = 15  # decisions in a cell below which it is left blank
+
+
+def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
+    """Mean DV beside points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
+    teams = teams.sort("dv", descending=True)
+    figure, (ax, points) = new_figure("Decision value beside results", 1.5 + 0.24 * len(teams), 1, 2, style.simulated(teams), sharey=True, width_ratios=[3, 1])
+    style.intervals(ax, [plain(name, 22) for name in teams["team_name"]], teams, "dv", teams["league_dv"][0])
+    ax.set_xlabel(f"DV, {unit}\n95% interval; dashed: league mean")
+    points.barh(range(len(teams)), teams["points_per_match"].fill_null(0), color=style.GREY, height=0.6)
+    points.set(xlabel="points\nper match", xlim=(0, 3), xticks=range(4))
+    points.tick_params(left=False)
+    return figure
+
+
+def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int = 12) -> Figure:
+    """The best ratings among one position's rows of `players` (Table 5.5, Figure 5.18)."""
+    best = players.sort("rating", descending=True).head(top)
+    figure, (ax,) = new_figure(title, 1.5 + 0.27 * len(best), is_simulated=style.simulated(players))
+    labels = [f"{plain(name, 20)} ({plain(team, 12)})" for name, team in best.select("known_as", "team_name").rows()]
+    style.intervals(ax, labels, best, "rating", best["league_advantage"][0])
+    ax.set_xlabel(f"rating, {unit}\n95% interval; dashed: position's mean")
+    return figure
+
+
+def player_scatter(players: pl.DataFrame, x: str, y: str, labels: tuple[str, str], title: str, named: int = 8) -> Figure:
+    """Two columns against each other (Figures 5.17 and 5.19), with `y`'s interval. The best on both are named."""
+    figure, (ax,) = new_figure(title, 5.0, is_simulated=style.simulated(players))
+    ax.vlines(players[x], players[f"{y}_low"], players[f"{y}_high"], color=style.SKY, alpha=0.3, linewidth=1)
+    ax.scatter(players[x], players[y], s=16, color=style.GREY)
+    best = players.sort(pl.col(x).rank() + pl.col(y).rank(), descending=True, maintain_order=True).head(named)
+    handles = []
+    for (across, up, name), marker in zip(best.select(x, y, "known_as").rows(), "os^vDP*X<>", strict=False):
+        handles.append((ax.scatter(across, up, s=55, marker=marker, color=style.BLUE, edgecolors="white", linewidths=0.5, zorder=3), plain(name, 26)))
+    ax.set(xlabel=labels[0], ylabel=labels[1])
+    figure.legend(*zip(*handles, strict=True), loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def destination_maps(decisions: pl.DataFrame, unit: str = UNIT) -> Figure:
+    """Where passes and carries are lost, beside what they are worth (Figure 5.15)."""
+    moves = decisions.filter(pl.col("type").is_in(["pass", "carry"]))
+    cell = pitch.grid_index(moves.select("aim_x", "aim_y").to_numpy(), *_GRID)
+    counts = np.bincount(cell, minlength=np.prod(_GRID))
+    figure, axes = new_figure("Passes and carries, by where they were aimed", 7.4, 2, 1, style.simulated(decisions))
+    panels = ((moves["outcome"] == "lost", "lost, per 100"), (moves["dv"], f"DV, {unit}"))
+    for ax, (values, label) in zip(axes, panels, strict=True):
+        values_ = values.to_numpy() * float(PER)
+        means = np.where(counts >= _FEW, np.bincount(cell, values_, len(counts)) / np.maximum(counts, 1), np.nan)
+        reach = np.percentile(np.abs(np.nan_to_num(means - values_.mean())), 95) or 1.0
+        colours = style.DIVERGING.reversed() if label.startswith("lost") else style.DIVERGING
+        style.draw_pitch(ax)
+        image = ax.imshow(means.reshape(_GRID).T, origin="lower", extent=(0, pitch.LENGTH, 0, pitch.WIDTH), cmap=colours.with_extremes(bad="#D9DEE3"), norm=CenteredNorm(values_.mean(), reach))
+        bar = figure.colorbar(image, ax=ax, shrink=0.75, label=label, extend="max")
+        bar.ax.set_ylim(bottom=max(np.nanmin(np.append(means, values_.mean())), values_.mean() - reach))
+    figure.supxlabel(f"White is the league mean; grey has under {_FEW} decisions.", fontsize=10, color=style.GREY)
+    return figure

@@ -1,0 +1,142 @@
+"""Fit the policy network to what players really did."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from decision_value import pitch
+from decision_value.football.scenes import Scenes
+from decision_value.learning import geometry
+from decision_value.learning.encoder import fit_chance
+from decision_value.learning.loop import Metrics, Schedule, fit_supervised, sample_rows
+from decision_value.learning.threat import Threat
+from decision_value.policy.channels import State, cell_channels
+from decision_value.policy.network import PolicyNetwork, shot_features
+from decision_value.settings import ModelSettings
+
+BATCH, NEGATIVES = 64, 63
+VALIDATION_PASSES = 4000
+
+
+class Plays(NamedTuple):
+    """Passes and shots: rows of episodes, and their scenes."""
+
+    table: pl.DataFrame
+    scenes: Scenes
+
+    def where(self, condition: pl.Expr) -> "Plays":
+        rows = self.table.select(condition).to_series().to_numpy()
+        return Plays(self.table.filter(rows), self.scenes[rows])
+
+    def with_mirror(self) -> "Plays":
+        table = pl.concat([self.table, self.table.with_columns(end_y=pitch.WIDTH - pl.col("end_y"))])
+        return Plays(table, Scenes.join([self.scenes, self.scenes.mirrored()]))
+
+    def end_cells(self) -> Tensor:
+        """(N, 2) centre of the cell where each ended."""
+        return torch.tensor(np.stack(pitch.cell_of(self.table.select("end_x", "end_y").to_numpy()), axis=-1) + 0.5).float()
+
+    def column(self, values: pl.Expr) -> Tensor:
+        return torch.tensor(self.table.select(values.cast(pl.Float32).fill_null(0)).to_series().to_numpy())
+
+
+def contrast_cells(state: State, ends: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each true end cell, then `count` cells drawn from where passes tend to go; and the log-chance of drawing each.
+
+    A softmax over these, less that log-chance, estimates the softmax over all 7,140 cells.
+    """
+    view = state.view
+    centres = torch.cat([view.ball[:, None].expand(-1, 3, -1), view.mates], dim=1)
+    spreads = ends.new_tensor([6.0, 18.0, 60.0] + [3.5] * view.mates.shape[1])
+    near = (view.mates[..., 0] > geometry.NOWHERE[0]) / (10 + geometry.distances(view.ball[:, None], view.mates)[..., 0])
+    weights = torch.cat([ends.new_tensor([0.15, 0.25, 0.1]).expand(len(ends), -1), 0.5 * near / (near.sum(1, keepdim=True) + 1e-9)], dim=1)
+    weights = weights / weights.sum(1, keepdim=True)
+    drawn = torch.multinomial(weights, count, replacement=True)
+    cells, chance = [], weights[..., None]
+    for axis, size in enumerate((pitch.LENGTH, pitch.WIDTH)):
+        offsets = (torch.arange(size).to(ends) + 0.5 - centres[..., axis, None]) / spreads[:, None]
+        spread = (-(offsets**2) / 2).clamp(min=-20).softmax(-1)
+        draws = torch.searchsorted(spread.cumsum(-1), torch.rand(*weights.shape, count).to(ends)).clamp(max=size - 1)
+        index = torch.cat([ends[:, axis, None].long(), draws.gather(1, drawn[:, None])[:, 0]], dim=1)
+        chance = chance * spread.gather(2, index[:, None].expand(-1, spread.shape[1], -1))
+        cells.append(index + 0.5)
+    return torch.stack(cells, dim=-1), chance.sum(1).log()
+
+
+def _selection_loss(network: PolicyNetwork, state: State, ends: Tensor) -> Tensor:
+    with torch.no_grad():
+        places, log_chance = contrast_cells(state, ends, NEGATIVES)
+        cells = cell_channels(state, places)
+    return -(network.selection(state, places, cells) - log_chance).log_softmax(-1)[:, 0].mean()
+
+
+def _fit_selection(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> list[Metrics]:
+    state, held = (State.of(plays.scenes, network.velocities, device) for plays in (train, validation))
+    ends, held_ends = train.end_cells().to(device), validation.end_cells().to(device)
+    held_rows = torch.arange(0, len(held_ends), len(held_ends) // VALIDATION_PASSES + 1).split(256)
+
+    def loss(model: PolicyNetwork, random: np.random.Generator) -> Tensor:
+        rows = sample_rows(random, len(ends), BATCH)
+        return _selection_loss(model, state.rows(rows), ends[rows])
+
+    def validate(model: PolicyNetwork) -> Metrics:
+        torch.manual_seed(0)  # the same contrast cells every time
+        losses = [len(rows) * _selection_loss(model, held.rows(rows), held_ends[rows]).item() for rows in held_rows]
+        return {"validation_error": sum(losses) / sum(map(len, held_rows))}
+
+    return fit_supervised(network, loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03)
+
+
+def _fit_success(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> list[Metrics]:
+    def examples(plays: Plays) -> tuple[Tensor, Tensor]:
+        state, ends = State.of(plays.scenes, network.velocities, device), plays.end_cells().to(device)[:, None]
+        cells = torch.cat([cell_channels(state.rows(rows), ends[rows]) for rows in torch.arange(len(ends)).split(4096)])
+        return cells, plays.column(pl.col("completed")).to(device)
+
+    (cells, completed), held = examples(train), examples(validation)
+
+    def loss(head: nn.Module, random: np.random.Generator) -> Tensor:
+        rows = sample_rows(random, len(cells), 512)
+        noisy = cells[rows] + 0.08 * torch.randn_like(cells[rows])
+        return binary_cross_entropy_with_logits(head(noisy)[:, 0], completed[rows])
+
+    def validate(head: nn.Module) -> Metrics:
+        return {"validation_error": binary_cross_entropy_with_logits(head(held[0])[:, 0], held[1]).item()}
+
+    return fit_supervised(network.succeed, loss, validate, schedule, learning_rate=6e-3, weight_decay=0.15)
+
+
+def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> None:
+    """xG learns from StatsBomb's xG and not from goals: a tournament's hundred goals are too few."""
+    both = Plays(pl.concat([train.table, validation.table]), Scenes.join([train.scenes, validation.scenes]))
+    view = geometry.View.of(both.scenes, device)
+    parts = [view.rows(rows) for rows in torch.arange(len(both.table)).split(4096)]
+    states = torch.cat([geometry.state_features(part, network.threat) for part in parts])
+    shots = torch.cat([shot_features(part, part.ball[:, None], network.threat)[:, 0] for part in parts])
+    shot, xg = both.column(pl.col("type") == "shot").to(device), both.column(pl.col("xg")).to(device)
+    training = torch.arange(len(shot), device=device) < len(train.table)
+    network.scale_state.fit(states[training])
+    network.scale_shot.fit(shots[training & (shot > 0)])
+    fit_chance(network.shoot, network.scale_state(states), shot, training, ~training, schedule)
+    fit_chance(network.score, network.scale_shot(shots), xg, training & (shot > 0), ~training & (shot > 0), schedule)
+
+
+def fit_network(
+    settings: ModelSettings, threat: Threat, train: Plays, validation: Plays, schedule: Schedule, device: str = "cpu"
+) -> tuple[PolicyNetwork, dict[str, list[Metrics]]]:
+    """The network, on the CPU, and the curves of its selection and success heads."""
+    torch.manual_seed(settings.seed)
+    network = PolicyNetwork(settings.policy_width, threat, settings.policy_velocities).to(device)
+    short = Schedule(settings.helper_steps, max(settings.helper_steps // 10, 1), 4, settings.seed)
+    _fit_shots(network, train, validation, short, device)
+    passes, held = (plays.where(pl.col("type") == "pass") for plays in (train, validation))
+    passes = passes.with_mirror()
+    curves = {
+        "success": _fit_success(network, passes, held, short, device),
+        "selection": _fit_selection(network, passes, held, schedule, device),
+    }
+    return network.cpu(), curves

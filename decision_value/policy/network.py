@@ -1,0 +1,91 @@
+"""The policy network (section 3.2): selection, success and xG surfaces, and the chance of shooting.
+
+It is fully convolutional. 3 × 3 convolutions read the players on a coarse grid; their output is upsampled and joins
+the full-resolution channels in 1 × 1 convolutions. Those can be evaluated at any subset of cells, which is what
+makes training affordable on a CPU.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from decision_value import pitch
+from decision_value.football.scenes import CONTEXT_INDEX
+from decision_value.learning import geometry
+from decision_value.learning.encoder import in_range
+from decision_value.learning.geometry import STATE_SIZE, View
+from decision_value.learning.loop import Standardise, mlp
+from decision_value.learning.threat import Threat
+from decision_value.policy import channels
+from decision_value.policy.channels import CELL_SIZE, State
+
+BLOCK = (7, 4)  # cells per coarse cell, along and across the pitch
+_CONTEXT = 6  # channels that the coarse grid hands to each cell
+_SHOT_SIZE = 27
+
+
+class Pointwise(nn.Module):
+    """Three 1 × 1 convolutions, from (N, C, K) to (N, K)."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.first, self.second, self.last = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, 1)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        hidden = self.first(cells.transpose(1, 2).flatten(0, 1)).relu_()
+        return self.last(self.second(hidden).relu_()).view(len(cells), -1)
+
+
+def shot_features(view: View, places: Tensor, threat: Threat) -> Tensor:
+    """(N, K, _SHOT_SIZE): a shot from each place, with everyone else standing where they do."""
+    distance = geometry.goal_view(places)[0]
+    goal = places.new_tensor(pitch.GOAL).expand_as(places)
+    along, across, _ = geometry.along_and_across(places, goal, view.keeper[:, None])
+    keeper = (view.keeper[:, :1] > geometry.NOWHERE[0]).float()
+    at_ball = geometry.fade(geometry.distances(places, view.ball[:, None])[:, 0], 2)
+    more = [
+        distance.clamp(min=1).log(), keeper.expand_as(distance), keeper * across[:, 0].clamp(max=5),
+        keeper * (along[:, 0] / distance).clamp(-1, 1.5), keeper * geometry.fade(along[:, 0].abs(), 5),
+        *(at_ball * view.context[:, CONTEXT_INDEX[name], None] for name in ("high_ball", "after_carry")),
+        at_ball * geometry.fade(view.context[:, CONTEXT_INDEX["seconds_since_restart"], None], 3),
+    ]  # fmt: skip
+    return torch.stack(geometry.place_features(view, places, threat) + more, dim=-1)
+
+
+class PolicyNetwork(nn.Module):
+    def __init__(self, width: int, threat: Threat, velocities: bool) -> None:
+        super().__init__()
+        self.threat, self.velocities = threat, velocities
+        inputs, coarse = len(channels.PLAYER_CHANNELS) + 3, max(width // 4, width - 64)
+        self.coarse = nn.Sequential(
+            nn.Conv2d(inputs, coarse, 3, padding=1), nn.SiLU(),
+            nn.Conv2d(coarse, coarse, 3, padding=1), nn.SiLU(),
+            nn.Conv2d(coarse, _CONTEXT, 3, padding=2, dilation=2),
+        )  # fmt: skip
+        self.select = Pointwise(CELL_SIZE + _CONTEXT, width)
+        self.succeed = Pointwise(CELL_SIZE, 2 * width)
+        self.scale_shot, self.score = Standardise(_SHOT_SIZE), mlp(_SHOT_SIZE, 32, 1)
+        self.scale_state, self.shoot = Standardise(STATE_SIZE), mlp(STATE_SIZE, 32, 1)
+
+    def _context(self, state: State, places: Tensor) -> Tensor:
+        players = channels.player_channels(state, BLOCK)
+        players[:, 2:6] /= 3
+        axes = [(torch.arange(size) + 0.5) * block for size, block in zip(players.shape[2:], BLOCK, strict=True)]
+        centres = torch.cartesian_prod(*axes).to(places).expand(len(places), -1, -1)
+        ball, goal, _, cos, _ = channels.place_channels(state.view, centres)
+        dense = torch.stack([geometry.fade(ball, 12), goal / 50, cos], dim=1).unflatten(2, players.shape[2:])
+        where = (places / places.new_tensor(pitch.SIZE) * 2 - 1).flip(-1)[:, None]
+        context = self.coarse(torch.cat([players, dense], dim=1))
+        return nn.functional.grid_sample(context, where, padding_mode="border", align_corners=False)[:, :, 0]
+
+    def selection(self, state: State, places: Tensor, cells: Tensor) -> Tensor:
+        """(N, K) logits at places whose `cell_channels` are `cells`. Their softmax over all cells is the surface."""
+        return self.select(torch.cat([cells.transpose(0, 1), self._context(state, places).transpose(0, 1)]).transpose(0, 1))
+
+    def xg(self, view: View, places: Tensor) -> Tensor:
+        """(N, K) chance that a shot from each place scores."""
+        return self.score(self.scale_shot(shot_features(view, places, self.threat)))[..., 0].sigmoid() * in_range(places)
+
+    def shot_chance(self, view: View) -> Tensor:
+        """(N,) chance of a shot, given that the player shoots or passes."""
+        chance = self.shoot(self.scale_state(geometry.state_features(view, self.threat)))[:, 0].sigmoid()
+        return (chance * in_range(view.ball)).clamp(1e-6, 1 - 1e-6)

@@ -1,0 +1,122 @@
+"""The network's surfaces, and the choices that they boil down to.
+
+A failed pass ends where it was cut out, so a policy over recorded ends could "choose" not to be intercepted. What a
+player does choose is a direction, or a shot. The optimal policy therefore reweights 32 sectors around the ball.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from decision_value import pitch
+from decision_value.football.scenes import Scenes
+from decision_value.pitch import Array
+from decision_value.policy.channels import State, all_cells, cell_channels
+from decision_value.policy.network import PolicyNetwork
+
+SECTORS = 32
+SHOOT = SECTORS  # the index of the last choice
+LONG_BALL = 32.0  # metres
+SECTOR_ANGLES = (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS - np.pi
+_DRAWS = 12  # cells that stand for a sector
+_AT_ONCE = 4  # scenes whose full grids fit in the processor's cache
+
+
+def sector_of(offsets: Array) -> Array:
+    """The sector of each (..., 2) offset from the ball."""
+    return np.floor((np.arctan2(offsets[..., 1], offsets[..., 0]) + np.pi) * (SECTORS / 2 / np.pi)).astype(np.int64) % SECTORS
+
+
+@dataclass(frozen=True)
+class Choices:
+    """(N, 33) arrays: a pass into each sector, then the shot."""
+
+    ball: Array  # (N, 2)
+    chance: Array  # the behavioural policy; each row sums to 1
+    success: Array  # of a pass in that direction, wherever it ends
+    aim: Array  # (N, 33, 2), where such a pass arrives when it does
+    xg: Array  # of a shot from the aim; for the shot, from the ball
+    long: Array  # the share of such passes that are long balls
+
+    def __len__(self) -> int:
+        return len(self.ball)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{name: array[rows] for name, array in vars(self).items()})
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+class Reading(NamedTuple):
+    """What the network says of N scenes. The last three are at the places asked about, (N, K)."""
+
+    choices: Choices
+    likeliest_mate: Array  # the slot of the team-mate nearest to the most selection mass
+    log_selection: Array
+    success: Array
+    xg: Array
+
+
+def _log_selection(network: PolicyNetwork, state: State) -> Tensor:
+    places = all_cells(state)
+    return network.selection(state, places, cell_channels(state, places)).log_softmax(-1)
+
+
+def _sector_draws(selection: Tensor, ball: Array) -> tuple[Tensor, Tensor]:
+    """Each sector's mass, and (N, SECTORS, _DRAWS) cells at even quantiles of it."""
+    sectors = sector_of(pitch.cell_centres().reshape(-1, 2).astype(np.float32) - ball[:, None]).astype(np.uint8)
+    order = torch.from_numpy(np.argsort(sectors, axis=1, kind="stable"))
+    selection = selection.double()
+    mass = selection.new_zeros(len(ball), SECTORS).scatter_add(1, torch.from_numpy(sectors).long(), selection)
+    quantiles = (mass.cumsum(1) - mass)[..., None] + mass[..., None] * (torch.arange(_DRAWS) + 0.5) / _DRAWS
+    found = torch.searchsorted(selection.gather(1, order).cumsum(1), quantiles.flatten(1)).clamp(max=pitch.CELLS - 1)
+    return mass.float(), order.gather(1, found).unflatten(1, (SECTORS, _DRAWS))
+
+
+def _read_block(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
+    state = State.of(scenes, network.velocities)
+    view, centres = state.view, all_cells(state)[0]
+    blocks = range(0, len(scenes), _AT_ONCE)
+    log_selection = torch.cat([_log_selection(network, state.rows(slice(i, i + _AT_ONCE))) for i in blocks])
+    mass, drawn = _sector_draws(log_selection.clamp(min=-40).exp(), scenes.ball)
+    x, y = pitch.cell_of(places)
+    asked = torch.from_numpy(x * pitch.WIDTH + y)
+    cells = centres[torch.cat([drawn.flatten(1), asked], dim=1)]
+    success = network.succeed(cell_channels(state, cells)).sigmoid()
+
+    ends, arrives = centres[drawn], success[:, : SECTORS * _DRAWS].unflatten(1, (SECTORS, _DRAWS)) + 1e-6
+    aims = (ends * arrives[..., None]).sum(2) / arrives.sum(2, keepdim=True)
+    xg = network.xg(view, torch.cat([aims, view.ball[:, None], centres[asked]], dim=1))
+    shot, none = network.shot_chance(view)[:, None], torch.zeros(len(scenes), 1)
+    long = ((ends - view.ball[:, None, None]).norm(dim=-1) > LONG_BALL).float().mean(2)
+    choices = [
+        torch.cat([(1 - shot) * mass, shot], dim=1),
+        torch.cat([arrives.mean(2), none], dim=1),
+        torch.cat([aims, none[..., None] + none.new_tensor(pitch.GOAL)], dim=1),
+        xg[:, : SHOOT + 1],
+        torch.cat([long, none], dim=1),
+    ]
+    nearest = torch.cdist(ends.flatten(1, 2), view.mates).argmin(-1)
+    votes = torch.zeros(view.mates.shape[:2]).scatter_add(1, nearest, (mass[..., None] * arrives).flatten(1))
+    answers = (votes.argmax(1), log_selection.gather(1, asked), success[:, SECTORS * _DRAWS :], xg[:, SHOOT + 1 :])
+    return Reading(Choices(scenes.ball, *(part.numpy() for part in choices)), *(part.numpy() for part in answers))
+
+
+@torch.no_grad()
+def read(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
+    """Run the network over every cell of every scene, and keep the choices and the answers at (N, K, 2) places."""
+    parts = [_read_block(network, scenes[i : i + 32], places[i : i + 32]) for i in range(0, len(scenes), 32)]
+    choices, *answers = zip(*parts, strict=True)
+    return Reading(Choices.join(list(choices)), *map(np.concatenate, answers))
+
+
+def grids(network: PolicyNetwork, scene: Scenes) -> tuple[Choices, dict[str, Array]]:
+    """One scene's choices, and its selection, success and xG surfaces, each (105, 68)."""
+    reading = read(network, scene, pitch.cell_centres().reshape(1, -1, 2))
+    surfaces = {"selection": np.exp(reading.log_selection.astype(float)), "success": reading.success, "xg": reading.xg}
+    return reading.choices, {name: values.reshape(pitch.LENGTH, pitch.WIDTH) for name, values in surfaces.items()}

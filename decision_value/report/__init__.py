@@ -1,0 +1,1 @@
+"""The report for coaches: static pages that open from disk."""

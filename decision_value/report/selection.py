@@ -1,0 +1,55 @@
+"""The tables behind a report: the stored ones, or the same ratings over fewer matches."""
+
+import datetime
+from dataclasses import dataclass
+
+import polars as pl
+
+from decision_value.analysis import ratings
+from decision_value.analysis.standings import team_results
+from decision_value.errors import SettingsError
+from decision_value.results import Results
+
+
+@dataclass(frozen=True)
+class Window:
+    """Dates, both included, and then each team's last matches within them."""
+
+    last: int | None = None
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+
+    def describe(self) -> str:
+        parts = {f"each team's last {self.last} matches": self.last, f"from {self.since}": self.since, f"to {self.until}": self.until}
+        return ", ".join(text for text, given in parts.items() if given)
+
+    def folder(self) -> str:
+        return "-".join(f"{name}-{value}" for name, value in vars(self).items() if value)
+
+
+def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
+    """Every stored table, and `zones` and `conceded` again by phase."""
+    tables = {name: results.table(name) for name in results.table_names}
+    own = faced = tables["decisions"]
+    if window.describe():
+        dated = pl.col("date").is_between(window.since or datetime.date.min, window.until or datetime.date.max)
+        played = own.filter(dated).select("team_id", "match_id").unique(maintain_order=True)
+        if window.last:
+            played = played.group_by("team_id", maintain_order=True).tail(window.last)
+        if played.is_empty():
+            raise SettingsError(f"No valued match is {window.describe()}. They run from {own['date'].min()!s} to {own['date'].max()!s}.")
+        points, minutes, own = (table.join(played, on=["team_id", "match_id"], how="semi", maintain_order="left") for table in (team_results(tables["matches"]), tables["minutes"], own))
+        faced = faced.join(played.rename({"team_id": "opponent_id"}), on=["opponent_id", "match_id"], how="semi", maintain_order="left")
+        tables |= {
+            "decisions": own,
+            "teams": ratings.team_table(own, faced, points, minutes),
+            "players": ratings.player_table(own, minutes),
+            "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
+            "zones": ratings.zone_table(own),
+            "conceded": ratings.conceded_table(faced),
+        }
+    if "possession_steps" in tables:
+        phases = tables["possession_steps"].select("match_id", "action_id", "phase")
+        own, faced = (table.join(phases, on=["match_id", "action_id"], maintain_order="left") for table in (own, faced))
+        tables |= {"phases": ratings.zone_table(own, "phase"), "conceded_phases": ratings.conceded_table(faced, "phase")}
+    return {name: table.with_columns(simulated=results.simulated) for name, table in tables.items()}

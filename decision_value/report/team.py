@@ -1,0 +1,83 @@
+"""A team's page, and the moments that it and the match review draw."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+from msgspec.structs import replace
+
+from decision_value import plots
+from decision_value.football.moment import Moment
+from decision_value.learning.aim import CONFIDENT
+from decision_value.policy.possessions import PHASES
+from decision_value.report import sentences
+from decision_value.report.site import Site
+from decision_value.results import Results
+
+MOMENTS = 3
+
+
+class TeamJob(NamedTuple):
+    """One team's rows of each table, small enough to send to a worker."""
+
+    common: dict[str, Any]
+    tables: dict[str, pl.DataFrame]
+    moments: dict[str, list[Moment]]
+
+
+def page_name(team: dict[str, Any]) -> str:
+    """Ids, never names, make file names."""
+    return f"team-{team['competition_id']}-{team['season_id']}-{team['team_id']}"
+
+
+def notable(decisions: pl.DataFrame, count: int = MOMENTS) -> dict[str, pl.DataFrame]:
+    """The best and the costliest choices whose aim is known with confidence, at most one from an episode."""
+    sure = decisions.filter(pl.col("aim_confidence") >= CONFIDENT)
+    ordered = {"best": sure.sort("advantage", descending=True), "costliest": sure.filter(pl.col("regret") > 0).sort("regret", descending=True)}
+    return {name: rows.unique(["match_id", "episode"], keep="first", maintain_order=True).head(count) for name, rows in ordered.items()}
+
+
+def moments_of(results: Results, decisions: pl.DataFrame) -> dict[str, list[Moment]]:
+    found = {name: [results.moment(match_id=m, action_id=a) for m, a in rows.select("match_id", "action_id").rows()] for name, rows in notable(decisions).items()}
+    return {name: [replace(m, decision=m.decision | {"simulated": results.simulated}) for m in found[name]] for name in found}
+
+
+def drawn(site: Site, moments: dict[str, list[Moment]]) -> dict[str, list[dict[str, Any]]]:
+    def card(moment: Moment) -> dict[str, Any]:
+        real = moment.decision
+        picture = site.picture(f"moment-{real['match_id']}-{real['action_id']}", plots.decision(moment), f"{real['known_as']} at {real['clock']}")
+        return real | {"picture": picture}
+
+    return {name: [card(moment) for moment in group] for name, group in moments.items()}
+
+
+def team_page(job: TeamJob) -> dict[str, bytes]:
+    site, tables, unit = Site(job.common), job.tables, job.common["unit"]
+    team = tables["teams"].row(0, named=True)
+    name = page_name(team)
+    maps = {
+        "dv": ("zones", "dv", "What their decisions are worth", unit, True),
+        "advantage": ("zones", "advantage", "How well they choose", unit, True),
+        "conceded": ("conceded", "dv", "Value that opponents make against them", unit, False),
+        "errors": ("zones", "turnover", "How often they lose the ball", "losses per 100 decisions", False),
+    }
+    pictures = {key: site.picture(f"{name}-{key}", plots.zones(tables[table], *rest), rest[1]) for key, (table, *rest) in maps.items()}
+    if "propensities" in tables:
+        for view in ("lane", "phase"):
+            pictures[view] = site.picture(f"{name}-{view}", plots.propensities(tables["propensities"], view), f"Actual and optimal play by {view}")
+    phases = [
+        {"phase": phase, "own": own, "conceded": conceded}
+        for phase in (PHASES if "phases" in tables else ())
+        for own in tables["phases"].filter(phase=phase).rows(named=True)
+        for conceded in tables["conceded_phases"].filter(phase=phase).rows(named=True)
+    ]
+    epo = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
+    site.page(
+        name, "team", team=team, pictures=pictures, phases=phases, epo={row["reward"]: row for row in epo},
+        players=tables["players"].sort("decisions", descending=True, maintain_order=True).rows(named=True),
+        moments=drawn(site, job.moments),
+        on_the_ball=sentences.on_the_ball(tables["teams"], tables["zones"], unit),
+        off_the_ball=sentences.off_the_ball([tables[key] for key in ("conceded", "conceded_phases") if key in tables], unit)
+        + sentences.errors(tables["zones"], tables.get("phases")),
+        downloads={key: site.download(f"{name}-{key}", tables[key]) for key in ("zones", "conceded", "phases", "conceded_phases", "players", "propensities") if key in tables},
+    )  # fmt: skip
+    return site.files

@@ -1,0 +1,84 @@
+"""The page that says how far the numbers hold."""
+
+from typing import Any
+
+import polars as pl
+
+from decision_value import plots
+from decision_value.analysis.standings import SEASON
+from decision_value.football.actions import TYPES
+from decision_value.pipeline import policies, policy_tables, training
+from decision_value.report.site import Site
+from decision_value.results import Results
+from decision_value.store.records import code_version
+
+MODELS = {
+    "dv": "DV", "advantage": "Advantage", "regret": "Regret (lower is better play)", "dv_recorded_ends": "DV on recorded ends (hindsight)",
+    "dv_no_frame": "DV without the 360 frame", "xt": "xT of the aim", "xt_added": "xT added", "vaep": "VAEP", "obv": "OBV", "xg": "xG",
+    "xg_difference": "xG difference", "retention": "Ball retention",
+}  # fmt: skip
+RANKINGS = {
+    "later_xg_correlation": ("Does it foresee chances?", "Correlation with the xG that the team goes on to create in the possession. VAEP, xT added, retention and recorded ends already know how the action turned out.", "decisions"),
+    "points_spearman": ("Does it agree with results?", "Rank correlation of team means with points per match.", "teams"),
+    "later_points_spearman": ("Does it foresee results?", "The same, from each team's earlier matches to its later points.", "teams"),
+    "reliability_within_position": ("Is a player's rating repeatable?", "Correlation between a player's alternate matches, within position. 1 is perfectly repeatable and 0 is noise.", "players"),
+    "reliability": ("The same, across positions", "A measure can do well here just by telling positions apart.", "players"),
+}  # fmt: skip
+FIGURES = {
+    "calibration_ratio": "Mean DV over mean realised return (1 is ideal)",
+    "calibration_slope": "Slope of return on DV across tenths (1 is ideal)",
+    "calibration_ratio_without_stand_ins": "The ratio, without chains where a place's value stood in",
+    "calibration_slope_without_stand_ins": "The slope, without those chains",
+    "own_half_pass_below_shot": "Share of completed own-half passes rated below a shot",
+    "middle_third_best_is_clearance": "Share of middle-third decisions whose best option is a clearance",
+    "opponent_in_lane_lowers": "Share of forward passes that an extra opponent in the lane lowers",
+    "opponent_at_target_lowers": "Share that an extra opponent at the target lowers",
+    "aim_error_m": "Mean error of the aim on completed passes, metres",
+    "crude_aim_error_m": "The same for the team-mate best in line",
+    "selection_log_loss": "Where a pass goes: log-loss over 7,140 cells (a blind guess scores 8.87)",
+    "selection_log_loss_foot_in_view": "The same for foot passes in the camera's view",
+    "receiver_accuracy_foot_in_view": "Share of those whose likeliest receiver was right",
+    "success_auc": "Whether a pass arrives, knowing where it ended: AUC (0.5 is a guess)",
+    "success_log_loss": "The same, log-loss",
+    "success_auc_at_aim": "Whether it arrives, read at its aim: AUC",
+    "success_auc_by_direction": "Whether it arrives, from its direction alone: AUC",
+    "xg_log_loss_gap": "xG log-loss, less that of StatsBomb's xG",
+}
+
+
+def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any]) -> dict[str, Any]:
+    mine = {name: table.filter(**{key: season[key] for key in SEASON}) for name, table in tables.items() if SEASON[0] in table.columns}
+    key, scores = "-".join(str(season[key]) for key in SEASON), mine["scorecard"]
+    figures = pl.concat([scores.filter(model="dv"), *([mine["surface_scores"]] if "surface_scores" in mine else [])], how="diagonal")
+    pictures = [site.picture(f"calibration-{key}", plots.calibration(mine["calibration"], site.common["unit"]), "Calibration")]
+    if "possessions" in mine:
+        pictures.append(site.picture(f"epo-{key}", plots.epo_distributions(mine["possessions"]), "Distributions of possession value"))
+    return {
+        "title": f"{season['competition']} {season['season']}",
+        "rankings": [(*RANKINGS[metric], rows) for metric in RANKINGS if (rows := scores.filter(metric=metric).rows(named=True))],
+        "figures": [row | {"label": FIGURES[metric]} for metric in FIGURES for row in figures.filter(metric=metric).rows(named=True)],
+        "evaluation": mine["policy_evaluation"].filter(reward="goals").rows(named=True) if "policy_evaluation" in mine else [],
+        "pictures": pictures,
+    }
+
+
+def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) -> None:
+    task, decisions, matches = results.task, tables["decisions"], tables["matches"]
+    held_out = matches.filter(split="held_out").unique(SEASON, maintain_order=True) if "scorecard" in tables else matches.clear()
+    curves = [(task.table(training.critic, "critic_curves"), "Training the critic", {"critic_loss": "training loss", "validation_error": "validation error (squared)"})]
+    if results.has_policy:
+        selection = task.table(policies.surface_models, "surface_curves").filter(head="selection")
+        curves.append((selection, "Training the selection surface", {"loss": "training loss (sampled cells)", "validation_error": "validation loss"}))
+    diagnostics = [plots.action_counts, plots.pitch_control_by_outcome, plots.reward_spread, plots.destination_counts]
+    accounting = tables["accounting"].filter(of="action").group_by("fate").agg(pl.col("count").sum()).sort("count", "fate", descending=True)
+    site.page(
+        "trust", "trust", models=MODELS, seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
+        curves=[site.picture(f"curves-{i}", plots.training_curves(*curve, results.simulated), curve[1]) for i, curve in enumerate(curves)],
+        diagnostics=[site.picture("coverage", plots.frame_coverage(matches), "Frame coverage")]
+        + [site.picture(plot.__name__, plot(decisions), plot.__name__.replace("_", " ")) for plot in diagnostics],
+        terminal=[(name, decisions.filter(type=name)["terminal"].mean(), (decisions.filter(type=name)["outcome"] == "lost").mean()) for name in TYPES],
+        baselines=tables["surface_baselines"].rows(named=True) if "surface_baselines" in tables else [],
+        timings=task.facts(policy_tables.surface_baselines).get("ms_per_surface", {}),
+        accounting=accounting.rows(), matches=matches.rows(named=True), settings=task.manifest.settings, code_version=code_version(),
+        downloads={name: site.download(name, tables[name]) for name in ("scorecard", "surface_scores", "policy_evaluation", "matches") if name in tables},
+    )  # fmt: skip

@@ -1,0 +1,102 @@
+"""One simulated match as StatsBomb's events, frames and line-ups."""
+
+import uuid
+from typing import Any
+
+import numpy as np
+
+from decision_value import pitch
+from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
+from decision_value.pitch import Array
+from decision_value.simulation.engine import FORMATION, Step
+
+Json = dict[str, Any]
+
+MISSING_FRAMES = 0.03
+ROTATED_TAKE_ONS = 0.36  # as in real files
+CAMERA_REACH = 42.0  # metres either side of the ball
+_POSITIONS = [{"id": number, "name": name} for number, name in enumerate(FORMATION, 1)]
+_EVENT_NAMES = {PASS: "Pass", CARRY: "Carry", TAKE_ON: "Dribble", CLEARANCE: "Clearance", SHOT: "Shot"}
+
+
+def player(team: Json, slot: int) -> Json:
+    return {"id": team["id"] * 100 + slot + 1, "name": f"{team['name']} {slot + 1}"}
+
+
+def lineups(teams: list[Json]) -> list[Json]:
+    def entry(team: Json, slot: int) -> Json:
+        return {f"player_{key}": value for key, value in player(team, slot).items()} | {"jersey_number": slot + 1}
+
+    return [{"team_id": t["id"], "team_name": t["name"], "lineup": [entry(t, s) for s in range(11)]} for t in teams]
+
+
+def _units(xy: Array) -> Any:
+    return pitch.to_statsbomb(xy).round(2).tolist()
+
+
+def _detail(step: Step, team: Json) -> Json:
+    end, foot = _units(step.end), {"body_part": {"id": 40, "name": "Right Foot"}}
+    if step.kind == PASS:
+        detail = {"end_location": end, "height": {"id": 1, "name": "Ground Pass"}, "recipient": player(team, int(step.receiver))}
+        if step.restart:
+            detail["type"] = {"id": 65, "name": "Kick Off"} if step.restart == 1 else {"id": 63, "name": "Goal Kick"}
+        return {"pass": detail | foot | ({} if step.success else {"outcome": {"id": 9, "name": "Incomplete"}})}
+    if step.kind == SHOT:
+        outcome = {"id": 97, "name": "Goal"} if step.success else {"id": 98, "name": "Off T"}
+        shot = {"statsbomb_xg": round(float(step.xg), 5), "end_location": [*end, 1.0], "outcome": outcome}
+        return {"shot": shot | foot | {"type": {"id": 87, "name": "Open Play"}}}
+    if step.kind == TAKE_ON:
+        return {"dribble": {"outcome": {"id": 8, "name": "Complete"} if step.success else {"id": 9, "name": "Incomplete"}}}
+    return {"carry": {"end_location": end}} if step.kind == CARRY else {"clearance": foot}
+
+
+def _frame(step: Step, event_id: str, rotated: bool) -> Json:
+    ball = step.ours[step.actor]
+    left, right = max(ball[0] - CAMERA_REACH, 0), min(ball[0] + CAMERA_REACH, pitch.LENGTH)
+    corners = np.array([[left, 0], [right, 0], [right, pitch.WIDTH], [left, pitch.WIDTH], [left, 0]], dtype=float)
+    everyone = np.concatenate([step.ours, step.theirs])
+    places, area = (_units(pitch.rotate(xy) if rotated else xy) for xy in (everyone, corners))
+    actor = int(step.actor)
+    return {
+        "event_uuid": event_id,
+        "visible_area": [value for corner in area for value in corner],
+        "freeze_frame": [
+            {"teammate": slot < 11, "actor": slot == actor, "keeper": slot % 11 == 0, "location": places[slot]}
+            for slot in np.flatnonzero((everyone[:, 0] >= left) & (everyone[:, 0] <= right)).tolist()
+        ],
+    }
+
+
+def match_files(halves: list[list[Step]], teams: list[Json], random: np.random.Generator) -> tuple[list[Json], list[Json]]:
+    """(events, frames) from one match's steps."""
+    events: list[Json] = []
+    frames: list[Json] = []
+    possession, holder = 1, 0
+
+    def add(name: str, period: int, seconds: float, side: int, more: Json) -> str:
+        minutes, rest = divmod(round(seconds * 1000), 60_000)
+        events.append({
+            "id": str(uuid.UUID(bytes=random.bytes(16), version=4)), "index": len(events) + 1, "period": period,
+            "timestamp": f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}",
+            "minute": minutes + 45 * (period - 1), "second": rest // 1000, "type": {"name": name},
+            "possession": possession, "possession_team": teams[holder], "team": teams[side], **more,
+        })  # fmt: skip
+        return events[-1]["id"]
+
+    for side, team in enumerate(teams):
+        eleven = [{"player": player(team, s), "position": _POSITIONS[s], "jersey_number": s + 1} for s in range(11)]
+        add("Starting XI", 1, 0, side, {"tactics": {"formation": 433, "lineup": eleven}})
+    for period, steps in enumerate(halves, 1):
+        for side in (0, 1):
+            add("Half Start", period, 0, side, {})
+        for step in steps:
+            side, actor = int(step.side), int(step.actor)
+            possession, holder = possession + bool(side != holder or step.restart), side
+            who = {"player": player(teams[side], actor), "position": _POSITIONS[actor]}
+            where = {"location": _units(step.ours[actor]), "duration": round(float(step.duration), 3)}
+            event_id = add(_EVENT_NAMES[int(step.kind)], period, float(step.seconds), side, who | where | _detail(step, teams[side]))
+            if random.random() > MISSING_FRAMES:
+                frames.append(_frame(step, event_id, step.kind == TAKE_ON and random.random() < ROTATED_TAKE_ONS))
+        for side in (0, 1):
+            add("Half End", period, float(steps[-1].seconds + steps[-1].duration), side, {})
+    return events, frames

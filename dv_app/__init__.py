@@ -1,0 +1,1 @@
+"""What people touch: the `dv` command and the explorer."""

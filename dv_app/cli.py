@@ -1,0 +1,47 @@
+"""The `dv` command."""
+
+import logging
+import os
+import sys
+import warnings
+
+import click
+
+from decision_value.errors import DecisionValueError
+from dv_app.commands import analysis, models, pipeline, serving
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="decision-value")
+def dv() -> None:
+    """What each on-ball decision was worth, from StatsBomb events and 360 frames. Start with `dv demo`."""
+
+
+for command in (*pipeline.COMMANDS, *analysis.COMMANDS, *models.COMMANDS, *serving.COMMANDS):
+    dv.add_command(command)
+
+
+def _for_the_user(error: BaseException | None) -> BaseException | None:
+    """The cause that a user can act on, however Dagster has wrapped it."""
+    while error is not None and not isinstance(error, DecisionValueError | OSError):
+        if "disk is full" in str(error) or "disk I/O error" in str(error):  # SQLite's words
+            return OSError("the disk is full, or cannot be written to")
+        error = error.__cause__
+    return error
+
+
+def main() -> None:
+    handler, log = logging.StreamHandler(sys.stderr), logging.getLogger("decision_value")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    warnings.filterwarnings("ignore", module="dagster|mlflow|sqlalchemy|gym")
+    try:
+        dv()
+    except Exception as error:
+        cause = _for_the_user(error)
+        if cause is None or os.environ.get("DV_TRACEBACK"):
+            raise
+        resumes = " Nothing is lost: put that right and run the same command again." if isinstance(cause, OSError) else ""
+        click.echo(f"Error: {cause}{'.' * bool(resumes)}{resumes}", err=True)
+        sys.exit(1)

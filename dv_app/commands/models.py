@@ -1,0 +1,109 @@
+"""Commands about model versions: tune, compare and promote."""
+
+import json
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import click
+
+from dv_app.commands.options import flags_from, home_option, open_home, open_runner, settings_options, until_option
+
+if TYPE_CHECKING:
+    from decision_value.store.home import Home
+
+
+def _version(home: "Home", name: str) -> str:
+    """A number is one of MLflow's registry."""
+    from decision_value.store.versions import read_slots, resolve_version
+
+    if name.isdecimal() and name not in (slots := read_slots(home)) and slots:
+        from dv_resources.tracking import MlflowResource
+
+        name = MlflowResource().tracker(home, "").version_numbered(name) or name
+    return resolve_version(home, name)
+
+
+@click.command()
+@home_option
+@settings_options
+@click.option("--trials", default=10, show_default=True, type=click.IntRange(1), help="In all; a study that has some resumes.")
+@click.option("--steps", default=1000, show_default=True, type=click.IntRange(1), help="Updates per trial.")
+@click.option("--select", default="returns", show_default=True, type=click.Choice(["returns", "thesis"]), help="By validation error against realised returns, or by the thesis's three losses.")
+def tune(home: str | None, trials: int, steps: int, select: str, **settings: Any) -> None:
+    """Search d3rlpy's five offline algorithms and their learning rates."""
+    with open_runner(open_home(home), flags_from(**settings)) as runner:
+        table = runner.tune(trials, steps, select)
+    from dv_app.commands.printing import show_table
+
+    figures = ["critic_learning_rate", "actor_learning_rate", "validation_error", "td_error", "critic_loss", "actor_loss", "seconds"]
+    rows = ((r["algorithm"], r["trial"], *(f"{r[name]:.4g}" for name in figures), "winner" * r["winner"]) for r in table.rows(named=True))
+    show_table("Trials, by validation error", ["algorithm", "trial", *(name.replace("_", " ") for name in figures), ""], rows)
+    click.echo("\nTo use the winner: dv run --tuned --retrain, or dv run --tuned --variant NAME")
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second", default="production")
+@home_option
+@click.option("--json", "as_json", is_flag=True)
+def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
+    """Paired differences between two models, on matches that neither saw. SECOND defaults to production."""
+    from decision_value.pipeline import comparison
+    from dv_app.commands.printing import number, show_table
+    from dv_resources.tracking import MlflowResource
+
+    opened = open_home(home)
+    versions = _version(opened, first), _version(opened, second)
+    table = comparison.compare(opened, versions, (first, second))
+    if as_json:
+        click.echo(json.dumps(table.rows(named=True), indent=1))
+        return
+    show_table(
+        f"{first} ({versions[0]}) against {second} ({versions[1]}); higher is better",
+        ["season", "metric", "n", first, second, "difference", "95% interval", ""],
+        (
+            (f"{r['competition_id']}/{r['season_id']}", r["metric"], r["n"], *(number(r[name], "+.3f") for name in ("first", "second", "difference")), f"{number(r['low'], '+.3f')} to {number(r['high'], '+.3f')}", r["verdict"])
+            for r in table.rows(named=True)
+        ),
+        text=(0, 1, 7),
+    )
+    trackers = [MlflowResource().tracker(opened, version) for version in versions]
+    runs, experiments = (quote(json.dumps(ids, separators=(",", ":"))) for ids in ([t.run_id for t in trackers], [trackers[0].experiment_id]))
+    click.echo(f"\nSide by side, with `dv ui` running: http://127.0.0.1:5000/#/compare-runs?runs={runs}&experiments={experiments}")
+
+
+@click.command()
+@click.argument("model", required=False)
+@home_option
+@until_option
+@click.option("--pin", is_flag=True, help="Keep it in production until --unpin, whatever the schedule finds.")
+@click.option("--unpin", is_flag=True)
+def promote(model: str | None, home: str | None, until: str | None, pin: bool, unpin: bool) -> None:
+    """Make MODEL the production model; without one, list the versions.
+
+    MODEL is a variant, a version, MLflow's number for it, or 'previous'.
+    """
+    from decision_value.pipeline.slots import set_pinned
+    from decision_value.store.versions import all_versions, read_manifest, read_slot, read_slots
+    from dv_app.commands.printing import show_table
+
+    if pin and unpin:
+        raise click.UsageError("Give --pin or --unpin, not both.")
+    opened = open_home(home)
+    version = _version(opened, model or "production")
+    if unpin or (pin and not model):
+        with opened.writing():
+            set_pinned(opened, pin)
+    if model:
+        with open_runner(opened, {}) as runner:
+            runner.promote(version, until, pin)
+    rows = []
+    for stored in all_versions(opened):
+        manifest, names = read_manifest(opened, stored), [name for name, slot in read_slots(opened).items() if slot.published == stored]
+        rows.append((stored, ", ".join(names), *(manifest.settings[key] for key in ("preset", "reward", "algorithm")), len(manifest.seen)))
+    show_table("Model versions, oldest first", ["version", "published as", "preset", "reward", "algorithm", "matches seen"], rows, text=(0, 1, 2, 3, 4))
+    production = read_slot(opened)
+    click.echo(f"\nProduction is {production.published}{', pinned' * production.pinned}.")
+
+
+COMMANDS = [tune, compare, promote]

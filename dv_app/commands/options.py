@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from decision_value.results import Results
+    from decision_value.store.home import Home
+    from dv_assets.runner import Runner
+
+home_option = click.option("--home", metavar="DIR", help="The folder that holds everything. Default: DV_HOME, else ./dv-home.")
+model_option = click.option("--model", default="production", metavar="NAME", help="A variant, a model version or 'previous'. Default: production.")
+until_option = click.option("--until", type=click.Choice(["values", "scorecard", "report"]), help="Stop after the DV tables, or after the scorecard.")
+_SETTINGS = [
+    click.option("--source", help="A folder in the open-data layout, open-data, or api. Default: the home's last source."),
+    click.option("--seasons", metavar="C/S,…", help="Read only these seasons."),
+    click.option("--train", metavar="C/S,…", help="Train on these seasons. Default: all but each competition's latest 20% of matches."),
+    click.option("--preset", metavar="default|quick|thesis", help="quick is the smallest honest run; thesis is the thesis as written."),
+    click.option("--reward", metavar="goals|thesis"),
+    click.option("--encoder", metavar="geometry|cnn"),
+    click.option("--algorithm", metavar="iql|cql|td3_bc|awac|crr"),
+    click.option("--seed", type=int),
+    click.option("--device", metavar="auto|cpu|cuda"),
+    click.option("--workers", type=int, help="Local worker processes. Default: one per core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run per-match work and tuning trials on this Dask scheduler."),
+    click.option("--set", "others", multiple=True, metavar="NAME=VALUE", help="Any other setting; see docs/settings.md."),
+]
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SETTINGS):
+        command = option(command)
+    return command
+
+
+def flags_from(others: tuple[str, ...] = (), **named: Any) -> dict[str, Any]:
+    """The settings that were given, checked and in their own types."""
+    from decision_value.settings import absolute_source, build_settings
+
+    if wrong := [pair for pair in others if "=" not in pair]:
+        raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE.", param_hint="--set")
+    pairs = (pair.split("=", 1) for pair in others)
+    flags = {name.strip().replace("-", "_"): value.strip() for name, value in pairs}
+    flags |= {name: value for name, value in named.items() if value is not None}
+    if flags.get("source"):
+        flags["source"] = absolute_source(flags["source"], Path.cwd())
+    return build_settings(flags).model_dump(include=set(flags))
+
+
+def open_home(path: str | None) -> "Home":
+    """The home, which also takes the caches that libraries would put in the user's own folders."""
+    from decision_value.store.home import Home
+
+    home = Home.at(path)
+    os.environ.setdefault("MPLCONFIGDIR", str(home.root / "cache" / "matplotlib"))
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(home.root / "cache" / "torch"))
+    return home
+
+
+def open_results(path: str | None, model: str = "production") -> "Results":
+    from decision_value.results import Results
+
+    return Results.open(open_home(path).root, model)
+
+
+@contextmanager
+def open_runner(home: "Home", flags: dict[str, Any], variant: str = "") -> Iterator["Runner"]:
+    from decision_value.sources.catalogue import open_source, read_catalogue
+    from decision_value.store.versions import variant_slot
+
+    # A wrong path or setting is refused before anything is created.
+    variant_slot(variant)
+    if source := home.settings(flags).source:
+        open_source(source, home)
+    elif not read_catalogue(home).source:
+        raise click.UsageError(f"{home.root} has no source yet. Give --source, or set source in dv.toml.")
+
+    from dv_assets.runner import Runner
+    from dv_resources.instance import open_instance
+
+    with open_instance(home) as instance:
+        yield Runner(home, instance, flags, variant)

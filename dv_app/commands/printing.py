@@ -1,0 +1,77 @@
+"""Tables and summaries in the terminal."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+import polars as pl
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from decision_value.analysis.standings import SEASON
+from decision_value.results import Results
+
+_LISTED = 20  # matches set aside that are printed; the table has them all
+
+
+def printable(value: Any) -> str:
+    """Names come from users' files, so control characters must not reach the terminal."""
+    return "–" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))
+
+
+def number(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)
+
+
+def estimate(row: dict[str, Any], name: str) -> str:
+    return "–" if row[name] is None else f"{row[name] * 100:+.2f} ± {(row[f'{name}_high'] - row[name]) * 100:.2f}"
+
+
+def show_table(title: str, headings: list[str], rows: Iterable[Iterable[Any]], text: tuple[int, ...] = (0,)) -> None:
+    """Columns in `text` are set left, and the others right."""
+    table = Table(box=None, pad_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if index in text else "right")
+    for row in rows:
+        table.add_row(*(Text(printable(value)) for value in row))
+    click.echo(f"\n{printable(title)}")
+    console = Console()
+    (console if console.is_terminal else Console(width=240)).print(table)
+
+
+def unit(results: Results) -> str:
+    return f"{'goals' if results.settings.reward == 'goals' else 'thesis reward'} per 100 decisions"
+
+
+def say_if_simulated(results: Results, err: bool = False) -> None:
+    if results.simulated:
+        click.echo("This is simulated data: no team, player or match is real.", err=err)
+
+
+def show_summary(results: Results, slot: str) -> None:
+    """What a run ends with: the team table, what was set aside, and where the results are."""
+    for teams in results.teams.partition_by(SEASON):
+        show_table(
+            f"{teams['competition'][0]} {teams['season'][0]} ({unit(results)}, ± 95%)",
+            ["team", "decisions", "DV", "advantage", "DV rank", "points/match"],
+            (
+                (row["team_name"], f"{row['decisions']:,}", estimate(row, "dv"), estimate(row, "advantage"), row["dv_rank"], number(row["points_per_match"], ".2f"))
+                for row in teams.rows(named=True)
+            ),
+        )
+    matches, valued = results.matches, results.matches.filter(status="ok")
+    in_sample = valued.filter(pl.col("split") != "held_out")["decisions"].sum() / valued["decisions"].sum()
+    click.echo(f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with model {results.version}; {in_sample:.0%} of the values are in-sample.")
+    aside = matches.filter(status="set_aside")
+    click.echo(f"Without 360 data: {len(matches.filter(status='no_360'))}. Set aside: {len(aside)}.")
+    for match_id, reason in aside.select("match_id", "reason").head(_LISTED).rows():
+        click.echo(f"  {match_id}: {printable(reason)}")
+    if len(aside) > _LISTED:
+        click.echo("  The matches table lists the rest.")
+    say_if_simulated(results)
+    click.echo(f"Tables: {results.home.tables(slot)}")
+    if (index := results.home.report_of(slot) / "index.html").exists():
+        click.echo(f"Report: {index}")
+    click.echo(f"Dagster and MLflow: dv ui --home {results.home.root}")

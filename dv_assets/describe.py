@@ -1,0 +1,43 @@
+"""What a materialisation shows in the UI: counts, lineage and a preview."""
+
+import re
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from decision_value.store.records import Artefact, Record
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 12, 14
+_FIRST = ("team_name", "known_as", "position", "zone", "type", "model", "metric", "estimator", "status", "decisions", "dv", "advantage", "regret", "value", "low", "high")
+
+
+def _cell(value: Any) -> str:
+    """Names come from users' files, and must not be read as Markdown."""
+    text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+    return re.sub(r"([^\w\s.]|_)", lambda mark: f"&#{ord(mark[1])};", " ".join(text.split()))
+
+
+def preview(table: pl.DataFrame) -> dg.MarkdownMetadataValue:
+    columns = list(dict.fromkeys([name for name in _FIRST if name in table.columns] + table.columns))[:PREVIEW_COLUMNS]
+    rows = [columns, ["---"] * len(columns), *([_cell(value) for value in row] for row in table.select(columns).head(PREVIEW_ROWS).rows())]
+    return dg.MetadataValue.md("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+def of_record(record: Record) -> dict[str, Any]:
+    """A step's facts and lineage."""
+    facts = {"dagster/row_count" if name == "rows" else name: value for name, value in record.facts.items()}
+    facts |= {"status": record.status, "code_version": record.code_version}
+    facts |= {"content_hashes": {str(match_id): digest for match_id, digest in record.matches.items()}}
+    facts |= {name: value for name in ("reason", "model_version", "settings") if (value := getattr(record, name))}
+    return {name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in facts.items()}
+
+
+def of_artefact(artefact: Artefact, record: Record) -> dict[str, Any]:
+    """The same with its path, and the first rows and columns of its first table."""
+    metadata = of_record(record) | {"path": dg.MetadataValue.path(artefact.folder)}
+    if name := next((name for name in record.files if name.endswith(".parquet")), None):
+        table = pl.scan_parquet(artefact.folder / name, glob=False).head(PREVIEW_ROWS).collect()
+        columns = [dg.TableColumn(column, str(kind)) for column, kind in table.schema.items()]
+        metadata |= {"preview": preview(table), "dagster/column_schema": dg.TableSchema(columns)}
+    return metadata

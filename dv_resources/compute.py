@@ -1,0 +1,104 @@
+"""The training device, and the pool that per-match work and tuning trials run on."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import dagster as dg
+import loky
+from pydantic import Field
+
+from decision_value.errors import SettingsError
+from decision_value.settings import Settings
+from decision_value.store.home import Home
+
+DEVICE_POOL = "gpu"
+MAX_WORKERS = 8
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    # glibc would hand each large array back to the system and fault it in again, a third of the time of a surface.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}  # fmt: skip
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def _settings(home: Home, **given: Any) -> Settings:
+    return home.settings({name: value for name, value in given.items() if value})
+
+
+class DeviceResource(dg.ConfigurableResource):
+    """Where networks train. The assets that use it share a Dagster pool of one."""
+
+    device: str = Field(default="", description="auto, cpu, cuda or cuda:N. Empty: dv.toml's, else auto.")
+
+    def resolve(self, home: Home) -> str:
+        import torch
+
+        name = _settings(home, device=self.device).device
+        if name == "auto":
+            return "cuda:0" if torch.cuda.is_available() else "cpu"
+        if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
+            raise SettingsError(f"device = {name!r}, but PyTorch sees {torch.cuda.device_count()} CUDA devices.")
+        return "cuda:0" if name == "cuda" else name
+
+
+def _die_with(parent: int) -> None:
+    """A worker must not go on writing after its run was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _alone(function: Callable[[Any], Any], item: Any) -> Any:
+    """PyTorch's seed and thread count belong to the process, so a Dask worker's threads take turns."""
+    with _ONE_AT_A_TIME:
+        return function(item)
+
+
+class PoolResource(dg.ConfigurableResource):
+    """Local processes, or a Dask cluster whose workers see the home and the source at the same paths."""
+
+    workers: int = Field(default=0, description="Local worker processes. 0: dv.toml's, else one per core.")
+    scheduler: str = Field(default="", description="A Dask scheduler's address. Empty: dv.toml's, else local workers.")
+
+    def size(self, home: Home) -> int:
+        return _settings(home, workers=self.workers).workers or min(loky.cpu_count(), MAX_WORKERS)
+
+    def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """Results in the items' order."""
+        items, size = list(items), self.size(home)
+        if items and (address := _settings(home, scheduler=self.scheduler).scheduler):
+            yield from _dask_map(address, function, items)
+        elif len(items) < 2 or size == 1:
+            yield from map(function, items)
+        else:
+            pool = loky.get_reusable_executor(size, timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT)
+            try:
+                yield from pool.map(function, items)
+            except BaseException as error:
+                if not isinstance(error, GeneratorExit):
+                    pool.shutdown(kill_workers=True)
+                raise
+
+
+def _dask_map(address: str, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SettingsError("A Dask scheduler needs the dask extra: pip install '.[dask]'.") from None
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+        client.wait_for_workers(1, timeout=120)
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"No Dask scheduler with workers answers at {address}: {error}") from None
+    with client:
+        for future in client.map(partial(_alone, function), items, pure=False):
+            yield future.result()

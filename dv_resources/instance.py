@@ -1,0 +1,37 @@
+"""The Dagster instance of a home."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+
+from decision_value.store.files import write_bytes
+from decision_value.store.home import Home
+
+CONFIG = """\
+telemetry:
+  enabled: false
+concurrency:
+  pools:
+    default_limit: 1
+    granularity: run
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+python_logs:
+  managed_python_loggers: [decision_value]
+  python_log_level: INFO
+"""
+
+
+def instance_folder(home: Home) -> Path:
+    """HOME/dagster, with the default dagster.yaml unless it has its own. DV_DAGSTER_HOME names another folder."""
+    folder = Path(os.environ.get("DV_DAGSTER_HOME") or home.create().root / "dagster")
+    if not (folder / "dagster.yaml").exists():
+        write_bytes(folder / "dagster.yaml", CONFIG.encode())
+    return folder
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    with home.create().lock_file("instance"):  # two first runs would both create the databases
+        return dg.DagsterInstance.from_config(str(instance_folder(home)))

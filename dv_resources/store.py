@@ -1,0 +1,69 @@
+"""The store, and the match source."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import dagster as dg
+from filelock import Timeout
+from pydantic import Field
+
+from decision_value.errors import StoreError
+from decision_value.settings import absolute_source
+from decision_value.sources.catalogue import Catalogue, survey
+from decision_value.store.home import Home
+from decision_value.store.versions import read_slot, variant_slot
+
+
+class StoreResource(dg.ConfigurableResource):
+    """The home folder, and which of its models a run works on."""
+
+    home: str = Field(default="", description="The home folder. Empty: DV_HOME, else ./dv-home.")
+    variant: str = Field(default="", description="Work on this variant and not on production.")
+
+    def open(self) -> Home:
+        return Home.at(self.home).create()
+
+    @property
+    def slot(self) -> str:
+        return variant_slot(self.variant)
+
+    def version(self) -> str:
+        if not (target := read_slot(self.open(), self.slot).target):
+            raise StoreError("There is no model yet. Materialise training_set first, or launch the update job.")
+        return target
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        """Hold a lock for as long as the run lives, so that a killed run can be told from a slow one."""
+        lock = self.open().lock_file(f"run-{context.run.run_id if context.run else 'none'}")
+        with lock:
+            yield self
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def fail_killed_runs(home: Home, instance: dg.DagsterInstance) -> None:
+    """Dagster would show them as running for ever, and keep their place in the device's pool."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        lock = home.lock_file(f"run-{run.run_id}")
+        if lock.is_locked or not Path(lock.lock_file).exists():
+            continue
+        try:
+            with lock.acquire(blocking=False):
+                instance.report_run_failed(run, "The process was killed. The next run resumes its work.")
+        except Timeout:
+            continue
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+class SourceResource(dg.ConfigurableResource):
+    """Where matches come from. Credentials are read from the environment when needed, and never pass through config."""
+
+    source: str = Field(default="", description="A folder, open-data or api. Empty: dv.toml's, else the home's last source.")
+    seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")
+
+    def survey(self, home: Home) -> Catalogue:
+        given = {"source": self.source and absolute_source(self.source, Path.cwd()), "seasons": self.seasons}
+        settings = home.settings({name: value for name, value in given.items() if value})
+        return survey(home, settings.source, settings.seasons)
