@@ -104,13 +104,19 @@ class Results:
         """The id of the team with this id or name. Part of a name will do if only one team has it."""
         teams = dict(self.teams.select("team_id", "team_name").iter_rows())
         text = str(name).strip().casefold()
-        found = [i for i in teams if text in (str(i), teams[i].casefold())] or [i for i in teams if text in teams[i].casefold()]
+        found = [i for i in teams if text in (str(i), teams[i].casefold())] or [
+            i for i in teams if text in teams[i].casefold()
+        ]
         if len(found) != 1:
             options = ", ".join(sorted(f"{teams[i]} ({i})" for i in found or teams))
-            raise SettingsError(f"{'Several teams match' if found else 'No team matches'} {name!r}. Choose from: {options}.")
+            raise SettingsError(
+                f"{'Several teams match' if found else 'No team matches'} {name!r}. Choose from: {options}."
+            )
         return found[0]
 
-    def moment(self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None) -> Moment:
+    def moment(
+        self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
+    ) -> Moment:
         """A real moment, by StatsBomb's event id, or by match and action."""
         keys = {"event_id": event_id and event_id.strip().lower(), "match_id": match_id, "action_id": action_id}
         keys = {name: value for name, value in keys.items() if value is not None}
@@ -118,17 +124,25 @@ class Results:
             raise SettingsError("Name a moment by its event id, or by both its match id and its action id.")
         found = self.decisions.filter(**keys)
         if len(found) != 1:
-            raise StoreError(f"{len(found) or 'No'} valued decisions have {', '.join(f'{k} {v}' for k, v in keys.items())}.")
+            raise StoreError(
+                f"{len(found) or 'No'} valued decisions have {', '.join(f'{k} {v}' for k, v in keys.items())}."
+            )
         decision = found.row(0, named=True)
         match = self.task.on(decision["match_id"])
         verdict = match.verdict()
-        if not verdict or verdict.matches.get(decision["match_id"]) != self.matches.filter(match_id=match.match_id)["content_hash"][0]:
+        if (
+            not verdict
+            or verdict.matches.get(decision["match_id"])
+            != self.matches.filter(match_id=match.match_id)["content_hash"][0]
+        ):
             raise StoreError(f"Match {match.match_id} has changed since model {self.version} valued it. Run `dv run`.")
         row = match.table(episodes, columns=["action_id"])["action_id"].index_of(decision["action_id"])
         return Moment.of(read_scenes(match)[[row]], decision)
 
     @staticmethod
-    def scene(ball: tuple[float, float], teammates: Sequence[Any] = (), opponents: Sequence[Any] = (), **more: Any) -> Moment:
+    def scene(
+        ball: tuple[float, float], teammates: Sequence[Any] = (), opponents: Sequence[Any] = (), **more: Any
+    ) -> Moment:
         """A moment typed by hand. See `Moment` for `keeper`, `visible_area` and `context`."""
         return Moment(ball, tuple(map(tuple, teammates)), tuple(map(tuple, opponents)), **more)
 
@@ -160,7 +174,14 @@ class Results:
         cells = pitch.cell_centres()
         optimal = grids["selection"] * ratios[surfaces.sector_of(cells - scene.ball[0])]
         phase, leading = self._phase(moment)
-        kept = retained_reward(phase, cells, grids["success"], grids["xg"], pressure_centroids(scene.opponents[0], scene.opponent_velocities[0]), leading)
+        kept = retained_reward(
+            phase,
+            cells,
+            grids["success"],
+            grids["xg"],
+            pressure_centroids(scene.opponents[0], scene.opponent_velocities[0]),
+            leading,
+        )
         shot = choices.chance[0, surfaces.SHOOT]
         return grids | {
             "reward": kept,

@@ -42,7 +42,7 @@ class ModelSettings(BaseModel):
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
     helper_steps: int = Field(3000, ge=1, description="Most updates of the aim model and of the outcome model.")
     policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 208 suits a GPU.")
-    policy_steps: int = Field(8000, ge=1, description="Most updates of the policy network.")
+    policy_steps: int = Field(10000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
     policy_max_kl: float = Field(0.05, gt=0, le=2, description="Limit on its mean divergence from real play, in nats.")
@@ -83,7 +83,7 @@ class Settings(ModelSettings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"max_steps": 2000, "steps_per_epoch": 250, "helper_steps": 600, "policy_steps": 600,
+    "quick": {"max_steps": 1500, "steps_per_epoch": 250, "helper_steps": 600, "policy_steps": 400,
               "policy_width": 16},
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,

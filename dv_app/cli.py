@@ -42,6 +42,8 @@ def main() -> None:
         cause = _for_the_user(error)
         if cause is None or os.environ.get("DV_TRACEBACK"):
             raise
-        resumes = " Nothing is lost: put that right and run the same command again." if isinstance(cause, OSError) else ""
+        resumes = (
+            " Nothing is lost: put that right and run the same command again." if isinstance(cause, OSError) else ""
+        )
         click.echo(f"Error: {cause}{'.' * bool(resumes)}{resumes}", err=True)
         sys.exit(1)

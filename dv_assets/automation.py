@@ -29,7 +29,10 @@ def _runner(context: dg.OpExecutionContext, store: StoreResource) -> Runner:
     return Runner(store.open(), context.instance, flags, store.variant)
 
 
-@dg.op(config_schema=ALL_SETTINGS | {"retrain": RETRAIN, "until": dg.Field(str, default_value="report", description="values, scorecard or report.")})
+@dg.op(
+    config_schema=ALL_SETTINGS
+    | {"retrain": RETRAIN, "until": dg.Field(str, default_value="report", description="values, scorecard or report.")}
+)
 def update_home(context: dg.OpExecutionContext, store: StoreResource) -> None:
     """What `dv run` does. Each stage that is due shows as a run of its own."""
     if context.op_config["until"] not in STAGES:
@@ -79,7 +82,9 @@ def _unfinished(context: dg.SensorEvaluationContext, home: Home) -> bool:
     """Whether the sensor's last run failed, or left a download that may work now."""
     last = context.instance.get_runs(dg.RunsFilter(tags={SENSOR_TAG: "match_drops"}), limit=1)
     task = Task(home)
-    return any(run.is_failure for run in last) or any(task.on(i).facts(raw_match).get("retry") for i in task.catalogue.matches)
+    return any(run.is_failure for run in last) or any(
+        task.on(i).facts(raw_match).get("retry") for i in task.catalogue.matches
+    )
 
 
 @dg.sensor(job=update, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -106,14 +111,19 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
     if seen != state.get("seen"):  # a file that is still being copied looks different at the next tick
         context.update_cursor(json.dumps(state | {"seen": seen}))
         return dg.SkipReason("The source has changed; waiting for it to settle.")
+    config = {"source": known.source, "seasons": known.seasons, "until": reach(home)}
     return dg.SensorResult(
-        [dg.RunRequest(run_config={"ops": {"update_home": {"config": {"until": reach(home)}}}})],
-        dynamic_partitions_requests=[MATCHES.build_add_request([str(i) for i in listed.matches if i not in known.matches])],
+        [dg.RunRequest(run_config={"ops": {"update_home": {"config": config}}})],
+        dynamic_partitions_requests=[
+            MATCHES.build_add_request([str(i) for i in listed.matches if i not in known.matches])
+        ],
         cursor=json.dumps(state | {"requested": seen, "requested_at": now}),
     )
 
 
-@dg.schedule(job=retrain, cron_schedule="0 3 * * 2", execution_timezone="UTC", default_status=dg.DefaultScheduleStatus.RUNNING)
+@dg.schedule(
+    job=retrain, cron_schedule="0 3 * * 2", execution_timezone="UTC", default_status=dg.DefaultScheduleStatus.RUNNING
+)
 def weekly_retraining() -> dg.RunRequest | dg.SkipReason:
     """Early on Tuesdays, once the weekend's matches are in, and only if there is new data."""
     return dg.SkipReason(reason) if (reason := no_contest(Home.at())) else dg.RunRequest()

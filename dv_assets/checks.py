@@ -11,7 +11,19 @@ from dv_resources.store import StoreResource
 
 MIN_COVERAGE = 0.6
 MIN_KEEPERS_AT_RIGHT_END = 0.95
-FINITE = ("x", "y", "aim_x", "aim_y", "reward", "realised_return", "dv", "state_value", "advantage", "execution", "regret")
+FINITE = (
+    "x",
+    "y",
+    "aim_x",
+    "aim_y",
+    "reward",
+    "realised_return",
+    "dv",
+    "state_value",
+    "advantage",
+    "execution",
+    "regret",
+)
 
 
 def _per_match(task: Task, offence: Callable[[Task], object], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:
@@ -33,19 +45,29 @@ def frame_coverage(store: StoreResource) -> dg.AssetCheckResult:
     return _below(store, "frame_coverage", MIN_COVERAGE)
 
 
-@dg.asset_check(asset="episodes", description="In each match, 95% of the opposing keepers seen are in the half attacked.")
+@dg.asset_check(
+    asset="episodes", description="In each match, 95% of the opposing keepers seen are in the half attacked."
+)
 def orientation(store: StoreResource) -> dg.AssetCheckResult:
     return _below(store, "keeper_at_right_end", MIN_KEEPERS_AT_RIGHT_END)
 
 
-@dg.asset_check(asset="decisions", description="Every SPADL action is left out for a reason, or has one raster, one reward and one value.")
+@dg.asset_check(
+    asset="decisions",
+    description="Every SPADL action is left out for a reason, or has one raster, one reward and one value.",
+)
 def transitions_in_equal_out(store: StoreResource) -> dg.AssetCheckResult:
     task = Task(store.open(), store.version())
     valued = dict(task.table(values.decisions, columns=["match_id"])["match_id"].value_counts().iter_rows())
 
     def offence(match: Task) -> dict[str, object]:
-        counts = {step.name: match.facts(step).get("rows") for step in (matches.episodes, matches.pcm_rasters, training.rewards)}
-        counts["actions not left out"] = match.facts(matches.spadl_actions)["rows"] - sum(match.facts(matches.episodes)["left_out"].values())
+        counts = {
+            step.name: match.facts(step).get("rows")
+            for step in (matches.episodes, matches.pcm_rasters, training.rewards)
+        }
+        counts["actions not left out"] = match.facts(matches.spadl_actions)["rows"] - sum(
+            match.facts(matches.episodes)["left_out"].values()
+        )
         counts["decisions"] = valued.get(match.match_id)
         return counts if len(set(counts.values())) > 1 else {}
 

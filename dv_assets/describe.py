@@ -9,7 +9,24 @@ import polars as pl
 from decision_value.store.records import Artefact, Record
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 12, 14
-_FIRST = ("team_name", "known_as", "position", "zone", "type", "model", "metric", "estimator", "status", "decisions", "dv", "advantage", "regret", "value", "low", "high")
+_FIRST = (
+    "team_name",
+    "known_as",
+    "position",
+    "zone",
+    "type",
+    "model",
+    "metric",
+    "estimator",
+    "status",
+    "decisions",
+    "dv",
+    "advantage",
+    "regret",
+    "value",
+    "low",
+    "high",
+)
 
 
 def _cell(value: Any) -> str:
@@ -20,7 +37,11 @@ def _cell(value: Any) -> str:
 
 def preview(table: pl.DataFrame) -> dg.MarkdownMetadataValue:
     columns = list(dict.fromkeys([name for name in _FIRST if name in table.columns] + table.columns))[:PREVIEW_COLUMNS]
-    rows = [columns, ["---"] * len(columns), *([_cell(value) for value in row] for row in table.select(columns).head(PREVIEW_ROWS).rows())]
+    rows = [
+        columns,
+        ["---"] * len(columns),
+        *([_cell(value) for value in row] for row in table.select(columns).head(PREVIEW_ROWS).rows()),
+    ]
     return dg.MetadataValue.md("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
@@ -30,7 +51,9 @@ def of_record(record: Record) -> dict[str, Any]:
     facts |= {"status": record.status, "code_version": record.code_version}
     facts |= {"content_hashes": {str(match_id): digest for match_id, digest in record.matches.items()}}
     facts |= {name: value for name in ("reason", "model_version", "settings") if (value := getattr(record, name))}
-    return {name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in facts.items()}
+    return {
+        name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in facts.items()
+    }
 
 
 def of_artefact(artefact: Artefact, record: Record) -> dict[str, Any]:

@@ -25,7 +25,9 @@ def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> bool:
 
 
 @dg.asset(group_name="matches", output_required=False)
-def match_catalogue(context: dg.AssetExecutionContext, store: StoreResource, source: SourceResource) -> Iterator[dg.MaterializeResult]:
+def match_catalogue(
+    context: dg.AssetExecutionContext, store: StoreResource, source: SourceResource
+) -> Iterator[dg.MaterializeResult]:
     """Every match that the source lists. Materialising this adds the partitions of the per-match assets."""
     home = store.open()
     with home.writing():

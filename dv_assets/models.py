@@ -12,17 +12,26 @@ from dv_resources.store import StoreResource
 _VERSION = dg.Field(str, default_value="", description="Work on this stored version, and choose no matches.")
 
 
-@dg.asset(group_name="model", deps=["episodes"], config_schema=MODEL_SETTINGS | {"retrain": RETRAIN, "version": _VERSION})
+@dg.asset(
+    group_name="model", deps=["episodes"], config_schema=MODEL_SETTINGS | {"retrain": RETRAIN, "version": _VERSION}
+)
 def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
     """The manifest: settings, and training and validation matches by content hash. It names the model version."""
     home, flags = store.open(), dict(context.op_execution_context.op_config)
     retrain, version = flags.pop("retrain"), flags.pop("version")
     with home.writing():
-        manifest = read_manifest(home, resolve_version(home, version)) if version else slots.choose_manifest(home, store.slot, flags, retrain)
+        manifest = (
+            read_manifest(home, resolve_version(home, version))
+            if version
+            else slots.choose_manifest(home, store.slot, flags, retrain)
+        )
         slots.aim_at(home, store.slot, manifest)
     counts = {"training_matches": len(manifest.train), "validation_matches": len(manifest.validation)}
     content = dg.MetadataValue.json(msgspec.to_builtins(manifest, str_keys=True))
-    return dg.MaterializeResult(metadata=counts | {"model_version": manifest.version, "manifest": content}, data_version=dg.DataVersion(manifest.version))
+    return dg.MaterializeResult(
+        metadata=counts | {"model_version": manifest.version, "manifest": content},
+        data_version=dg.DataVersion(manifest.version),
+    )
 
 
 TABLES = {
@@ -37,7 +46,13 @@ ASSETS = [
     whole_asset(training.possession_value, "model", "xT, and VAEP where chosen, fitted on the training matches."),
     whole_asset(training.aim_model, "model", "How far a pass was meant to go, learned from completed passes."),
     match_asset(training.rewards, "model", "One row per decision: its aim, both rewards, and its realised return."),
-    whole_asset(training.critic, "model", "Q and V, trained by d3rlpy, stopped on the validation matches, and registered in MLflow."),
-    match_asset(values.decision_values, "values", "One row per decision: DV, advantage, execution, the best option and regret."),
+    whole_asset(
+        training.critic,
+        "model",
+        "Q and V, trained by d3rlpy, stopped on the validation matches, and registered in MLflow.",
+    ),
+    match_asset(
+        values.decision_values, "values", "One row per decision: DV, advantage, execution, the best option and regret."
+    ),
     *(whole_asset(step, "values", text) for step, text in TABLES.items()),
 ]

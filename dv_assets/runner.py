@@ -90,7 +90,10 @@ class Runner:
         keys = self.instance.get_dynamic_partitions(str(MATCHES.name))
         due = [i for i, key in enumerate(keys) if any(is_due(step, task.on(int(key))) for step in stage.steps)]
         for first, last in spans(due):
-            self._launch(stage.job, {"dagster/asset_partition_range_start": keys[first], "dagster/asset_partition_range_end": keys[last]})
+            self._launch(
+                stage.job,
+                {"dagster/asset_partition_range_start": keys[first], "dagster/asset_partition_range_end": keys[last]},
+            )
 
     def _prepare(self, listing: bool = True) -> None:
         self.home.settings(self.flags)
@@ -109,7 +112,13 @@ class Runner:
             slots.aim_at(self.home, self.slot, manifest)
             self._work_on(manifest.version)
         held_out = len(set(Task(self.home).usable) - set(manifest.seen))
-        log.info("Model %s: %d training, %d validation and %d held-out matches.", manifest.version, len(manifest.train), len(manifest.validation), held_out)
+        log.info(
+            "Model %s: %d training, %d validation and %d held-out matches.",
+            manifest.version,
+            len(manifest.train),
+            len(manifest.validation),
+            held_out,
+        )
 
     def _work_on(self, version: str) -> None:
         self._launch("choose_training_set", ops={"training_set": {"config": {"version": version}}})
@@ -135,7 +144,9 @@ class Runner:
                 raise StoreError(f"Model {version} has no trained critic, so it cannot be promoted.")
             slot = read_slot(self.home)
             if slot.pinned and slot.published != version and not pin:
-                raise SettingsError(f"Model {slot.published} is pinned. Add --pin to move the pin, or run `dv promote --unpin`.")
+                raise SettingsError(
+                    f"Model {slot.published} is pinned. Add --pin to move the pin, or run `dv promote --unpin`."
+                )
             self._prepare(listing=False)
             until = until or reach(self.home)
             sync_partitions(self.instance, Task(self.home).catalogue)

@@ -24,7 +24,11 @@ PREPARE = Stage("prepare_matches", "Raw files to episodes and rasters.", tuple(m
 # Each key is a value of --until, and holds the stages that lead to it from the key before.
 STAGES = {
     "rewards": [
-        Stage("fit_reward_models", "Fit possession value and the aim model.", (training.possession_value, training.aim_model)),
+        Stage(
+            "fit_reward_models",
+            "Fit possession value and the aim model.",
+            (training.possession_value, training.aim_model),
+        ),
         Stage("reward_matches", "Aims, rewards and returns.", (training.rewards,)),
     ],
     "values": [
@@ -38,13 +42,26 @@ STAGES = {
         Stage("build_scorecard", "DV beside its peers.", (scoring.scorecard,)),
     ],
     "report": [
-        Stage("train_surfaces", "Train the policy network and its baselines.", (policies.surface_models, policies.baseline_models)),
-        Stage("surface_matches", "Surfaces, possessions and phase rewards.", (policies.pass_surfaces, policies.phase_rewards)),
+        Stage(
+            "train_surfaces",
+            "Train the policy network and its baselines.",
+            (policies.surface_models, policies.baseline_models),
+        ),
+        Stage(
+            "surface_matches",
+            "Surfaces, possessions and phase rewards.",
+            (policies.pass_surfaces, policies.phase_rewards),
+        ),
         Stage("train_policy", "The league's optimal policy.", (policies.optimal_policy,)),
         Stage(
             "build_policy_tables",
             "Evaluation, team policies and propensities.",
-            (policy_tables.passes, policy_tables.surface_baselines, policy_tables.policy_evaluation, policy_tables.team_policies),
+            (
+                policy_tables.passes,
+                policy_tables.surface_baselines,
+                policy_tables.policy_evaluation,
+                policy_tables.team_policies,
+            ),
         ),
         Stage("build_report", "The report.", (report,)),
     ],
@@ -67,11 +84,19 @@ def stages_until(until: str) -> list[Stage]:
 def asset_definitions() -> dg.Definitions:
     jobs = [
         dg.define_asset_job("list_matches", ["match_catalogue"], description="List the source, and add partitions."),
-        dg.define_asset_job("choose_training_set", ["training_set"], description="Choose the model version to work on."),
+        dg.define_asset_job(
+            "choose_training_set", ["training_set"], description="Choose the model version to work on."
+        ),
         *(
             dg.define_asset_job(stage.job, [step.name for step in stage.steps], description=stage.description)
             for stage in (PREPARE, *stages_until("report"))
         ),
     ]
     # Matches are spread over the worker pool; a process per step would only import everything again.
-    return dg.Definitions([*matches.ASSETS, *models.ASSETS, *insight.ASSETS], asset_checks=checks.CHECKS, jobs=jobs, resources=RESOURCES, executor=dg.in_process_executor)
+    return dg.Definitions(
+        [*matches.ASSETS, *models.ASSETS, *insight.ASSETS],
+        asset_checks=checks.CHECKS,
+        jobs=jobs,
+        resources=RESOURCES,
+        executor=dg.in_process_executor,
+    )

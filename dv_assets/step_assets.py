@@ -37,9 +37,13 @@ def match_asset(step: Step, group: str, description: str) -> dg.AssetsDefinition
         with home.writing():
             task = Task(home, "" if step.scope is Scope.MATCH else store.version())
             matches, built = [task.on(int(key)) for key in keys], 0
-            for done, (match, made) in enumerate(zip(matches, pool.map(home, partial(run_step, step), matches), strict=True), 1):
+            for done, (match, made) in enumerate(
+                zip(matches, pool.map(home, partial(run_step, step), matches), strict=True), 1
+            ):
                 record, built = made or match.artefact(step).record(), built + bool(made)
-                metadata = describe.of_record(record) if record else {"status": "skipped: an earlier step set the match aside"}
+                metadata = (
+                    describe.of_record(record) if record else {"status": "skipped: an earlier step set the match aside"}
+                )
                 context.add_asset_metadata(metadata | {"recomputed": bool(made)}, partition_key=str(match.match_id))
                 if made and done % 50 == 0 and done < len(keys):
                     log.info("  %s: %d of %d", step.name, done, len(keys))
@@ -57,11 +61,19 @@ def whole_asset(step: Step, group: str, description: str) -> dg.AssetsDefinition
         name=step.name, deps=_deps(step), group_name=group, description=description, code_version=str(step.revision),
         pool=DEVICE_POOL if trains else None, kinds={"pytorch", "mlflow"} if trains else {"polars"},
     )  # fmt: skip
-    def asset(store: StoreResource, pool: PoolResource, device: DeviceResource, mlflow: MlflowResource) -> dg.MaterializeResult:
+    def asset(
+        store: StoreResource, pool: PoolResource, device: DeviceResource, mlflow: MlflowResource
+    ) -> dg.MaterializeResult:
         home = store.open()
         with home.writing():
             tracker = mlflow.tracker(home, store.version())
-            task = Task(home, store.version(), device=device.resolve(home) if trains else "cpu", observer=tracker, map=partial(pool.map, home))
+            task = Task(
+                home,
+                store.version(),
+                device=device.resolve(home) if trains else "cpu",
+                observer=tracker,
+                map=partial(pool.map, home),
+            )
             artefact, made = task.artefact(step), run_step(step, task)
             record = made or artefact.record()
             if record is None:

@@ -80,7 +80,9 @@ class PoolResource(dg.ConfigurableResource):
         elif len(items) < 2 or size == 1:
             yield from map(function, items)
         else:
-            pool = loky.get_reusable_executor(size, timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT)
+            pool = loky.get_reusable_executor(
+                size, timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            )
             try:
                 yield from pool.map(function, items)
             except BaseException as error:

@@ -60,7 +60,9 @@ def fail_killed_runs(home: Home, instance: dg.DagsterInstance) -> None:
 class SourceResource(dg.ConfigurableResource):
     """Where matches come from. Credentials are read from the environment when needed, and never pass through config."""
 
-    source: str = Field(default="", description="A folder, open-data or api. Empty: dv.toml's, else the home's last source.")
+    source: str = Field(
+        default="", description="A folder, open-data or api. Empty: dv.toml's, else the home's last source."
+    )
     seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")
 
     def survey(self, home: Home) -> Catalogue:

@@ -14,14 +14,11 @@ from decision_value.store import files
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.records import code_version
 from decision_value.store.versions import read_manifest, read_slot
+from dv_resources.mlflow_store import artifacts_uri, open_database
 
 EXPERIMENT = MODEL_NAME = "decision-value"
 ALIAS = "champion"
 CHECKPOINT_FILES = ("manifest.json", "critic.safetensors", "aim.safetensors", "xt.json")
-
-
-def local_uri(home: Home) -> str:
-    return f"sqlite:///{home.root / 'mlflow' / 'mlflow.db'}"
 
 
 class MlflowResource(dg.ConfigurableResource):
@@ -56,16 +53,14 @@ class Tracker(Observer):
         from mlflow import MlflowClient
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        (self.home.root / "mlflow").mkdir(exist_ok=True)
-        if not self.uri:
-            create_database(self.home)
-        return MlflowClient(self.uri or local_uri(self.home), self.uri or local_uri(self.home))
+        uri = self.uri or open_database(self.home)
+        return MlflowClient(uri, uri)
 
     @cached_property
     def experiment_id(self) -> str:
         if experiment := self.client.get_experiment_by_name(EXPERIMENT):
             return experiment.experiment_id
-        return self.client.create_experiment(EXPERIMENT, None if self.uri else (self.home.root / "mlflow" / "artifacts").as_uri())
+        return self.client.create_experiment(EXPERIMENT, None if self.uri else artifacts_uri(self.home))
 
     def _find(self, tag: str, value: str) -> str | None:
         runs = self.client.search_runs([self.experiment_id], f"tags.{tag} = '{value}'", max_results=1)
@@ -82,7 +77,9 @@ class Tracker(Observer):
     def run_id(self) -> str:
         manifest = read_manifest(self.home, self.version)
         counts = {"training_matches": len(manifest.train), "validation_matches": len(manifest.validation)}
-        return self._find("model_version", self.version) or self._start(self.version, {"model_version": self.version}, manifest.settings | counts)
+        return self._find("model_version", self.version) or self._start(
+            self.version, {"model_version": self.version}, manifest.settings | counts
+        )
 
     def metrics(self, values: dict[str, float], step: int = 0, run_id: str | None = None) -> None:
         from mlflow.entities import Metric
@@ -97,7 +94,9 @@ class Tracker(Observer):
         """Upload the checkpoint and register it, unless that is done. Returns the registry's version number."""
         if not self.client.search_registered_models(f"name = '{MODEL_NAME}'"):
             self.client.create_registered_model(MODEL_NAME, description="Critics, as safetensors with their manifests.")
-        if found := self.client.search_model_versions(f"name = '{MODEL_NAME}' and tags.model_version = '{self.version}'"):
+        if found := self.client.search_model_versions(
+            f"name = '{MODEL_NAME}' and tags.model_version = '{self.version}'"
+        ):
             return str(found[0].version)
         for name in CHECKPOINT_FILES:
             self.client.log_artifact(self.run_id, str(self.home.model(self.version) / name), "checkpoint")
@@ -118,16 +117,3 @@ class Tracker(Observer):
         self.metrics(figures, run_id=run_id)
         self.client.set_terminated(run_id, "FINISHED" if figures else "FAILED")
         self.client.set_terminated(parent)
-
-
-def create_database(home: Home) -> None:
-    """MLflow's migrations are no transaction, so a kill halfway would leave a database that never opens."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    folder = home.root / "mlflow"
-    with home.lock_file("mlflow"):
-        if not (folder / "mlflow.db").exists():
-            folder.mkdir(exist_ok=True)
-            draft = folder / f"draft-{time.time_ns()}.db"
-            SqlAlchemyStore(f"sqlite:///{draft}", (folder / "artifacts").as_uri()).engine.dispose()
-            draft.replace(folder / "mlflow.db")

@@ -14,11 +14,18 @@ def mean_with_interval(decisions: pl.DataFrame, value: str, by: list[str], peers
     `peers` is the part of `by` that comparable groups share.
     """
     rows = decisions.select(*dict.fromkeys([*by, "match_id", "episode"]), y=pl.col(value)).drop_nulls("y")
-    rows = rows.with_columns(own=pl.col("y") - pl.col("y").mean().over(by), peer=pl.col("y") - pl.col("y").mean().over(peers))
+    rows = rows.with_columns(
+        own=pl.col("y") - pl.col("y").mean().over(by), peer=pl.col("y") - pl.col("y").mean().over(peers)
+    )
     cell = list(dict.fromkeys([*by, "match_id"]))
-    episodes = rows.group_by(*cell, "episode", maintain_order=True).agg(pl.col("y", "own", "peer").sum(), n=pl.len().cast(pl.Float64))
+    episodes = rows.group_by(*cell, "episode", maintain_order=True).agg(
+        pl.col("y", "own", "peer").sum(), n=pl.len().cast(pl.Float64)
+    )
     matches = episodes.group_by(cell, maintain_order=True).agg(
-        pl.col("y", "own", "peer", "n").sum(), own2=(pl.col("own") ** 2).sum(), peer2=(pl.col("peer") ** 2).sum(), episodes=pl.len()
+        pl.col("y", "own", "peer", "n").sum(),
+        own2=(pl.col("own") ** 2).sum(),
+        peer2=(pl.col("peer") ** 2).sum(),
+        episodes=pl.len(),
     )
     groups = matches.group_by(by, maintain_order=True).agg(
         pl.col("y", "n", "own2", "peer2", "episodes").sum(),
@@ -38,11 +45,20 @@ def mean_with_interval(decisions: pl.DataFrame, value: str, by: list[str], peers
     within = (clusters * pl.col("own2") / n + PRIOR_EPISODES * spread) / (clusters - 1 + PRIOR_EPISODES)
     # Where nobody has played twice, the whole difference between groups may be the day's form.
     repeats = pooled(n * (1 - pl.col("concentration")))
-    form = pl.when(repeats > 1e-9).then(pooled(pl.col("between") - (played - 1) * within) / repeats).otherwise(
-        (pooled(pl.col("across")) - (pooled(played) - 1) * spread) / pooled(n)
-    ).clip(lower_bound=0)
+    form = (
+        pl.when(repeats > 1e-9)
+        .then(pooled(pl.col("between") - (played - 1) * within) / repeats)
+        .otherwise((pooled(pl.col("across")) - (pooled(played) - 1) * spread) / pooled(n))
+        .clip(lower_bound=0)
+    )
     mean, variance = pl.col("y") / n, within / n + form * pl.col("concentration")
-    columns = {"": mean, "_low": mean - Z * variance.sqrt(), "_high": mean + Z * variance.sqrt(), "_variance": variance, "_spread": spread}
+    columns = {
+        "": mean,
+        "_low": mean - Z * variance.sqrt(),
+        "_high": mean + Z * variance.sqrt(),
+        "_variance": variance,
+        "_spread": spread,
+    }
     return groups.select(*by, **{value + suffix: expression for suffix, expression in columns.items()})
 
 
@@ -63,4 +79,6 @@ def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str])
     weight = pl.col("rating_weight")
     rating = pl.col("_centre") + weight * (mean - pl.col("_centre"))
     margin = Z * (pl.col("_spread") / w * (weight + (1 - weight) ** 2 * pl.col("_share"))).sqrt()
-    return table.with_columns(rating=rating, rating_low=rating - margin, rating_high=rating + margin).drop("_w", "_spread", "_centre", "_share")
+    return table.with_columns(rating=rating, rating_low=rating - margin, rating_high=rating + margin).drop(
+        "_w", "_spread", "_centre", "_share"
+    )

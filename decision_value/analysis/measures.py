@@ -39,7 +39,9 @@ def return_correlation(decisions: pl.DataFrame, column: str) -> Draws:
 def calibration_ratio(decisions: pl.DataFrame, column: str) -> Draws:
     """Mean value over mean realised return."""
     units = bootstrap.units_of(decisions)
-    return bootstrap.ratio(*(bootstrap.sums(part, *units) for part in _pair(decisions, column, "realised_return"))), len(decisions)
+    return bootstrap.ratio(
+        *(bootstrap.sums(part, *units) for part in _pair(decisions, column, "realised_return"))
+    ), len(decisions)
 
 
 def decile(column: str) -> pl.Expr:
@@ -68,18 +70,28 @@ def split_half_reliability(decisions: pl.DataFrame, column: str, within_position
     )
     both = halves.filter(half=0).join(halves.filter(half=1), on=who).sort(who)
     if within_position:
-        both = both.filter(pl.len().over("position") > 1).with_columns(pl.col("y", "y_right") - pl.col("y", "y_right").mean().over("position"))
+        both = both.filter(pl.len().over("position") > 1).with_columns(
+            pl.col("y", "y_right") - pl.col("y", "y_right").mean().over("position")
+        )
     if len(both) < MIN_PLAYERS:
         return UNDEFINED
-    return bootstrap.correlation(*_pair(both, "y", "y_right"), np.arange(len(both)), bootstrap.resample(len(both))), len(both)
+    return bootstrap.correlation(
+        *_pair(both, "y", "y_right"), np.arange(len(both)), bootstrap.resample(len(both))
+    ), len(both)
 
 
 def _team_matches(decisions: pl.DataFrame, column: str) -> pl.DataFrame:
     """A sum and a weight per team and match. xG is a rate per match, as it is always quoted; the rest, per decision."""
     per_match = column in ("xg", "xg_difference")
     value = pl.col("xg" if per_match else column)
-    table = decisions.group_by("team_id", "match_id", maintain_order=True).agg(y=value.sum(), n=1 if per_match else value.count())
-    return table.with_columns(y=2 * pl.col("y") - pl.col("y").sum().over("match_id")) if column == "xg_difference" else table
+    table = decisions.group_by("team_id", "match_id", maintain_order=True).agg(
+        y=value.sum(), n=1 if per_match else value.count()
+    )
+    return (
+        table.with_columns(y=2 * pl.col("y") - pl.col("y").sum().over("match_id"))
+        if column == "xg_difference"
+        else table
+    )
 
 
 def points_spearman(decisions: pl.DataFrame, column: str, matches: pl.DataFrame, later: bool = False) -> Draws:
@@ -87,8 +99,20 @@ def points_spearman(decisions: pl.DataFrame, column: str, matches: pl.DataFrame,
 
     With `later`, the mean is over the earlier half of each team's matches, and the points over the rest.
     """
-    table = _team_matches(decisions, column).join(team_results(matches), on=["team_id", "match_id"], maintain_order="left")
+    table = _team_matches(decisions, column).join(
+        team_results(matches), on=["team_id", "match_id"], maintain_order="left"
+    )
     early = pl.struct("date", "match_id").rank("ordinal") <= (pl.len() + 1) // 2
-    y, n, points = (pl.col(name).filter(early != (name == "points")) if later else pl.col(name) for name in ("y", "n", "points"))
-    teams = table.group_by("team_id").agg(y=y.sum() / n.sum(), points=points.mean()).fill_nan(None).drop_nulls().sort("team_id")
-    return (bootstrap.rank_correlation(*_pair(teams, "y", "points")), len(teams)) if len(teams) >= MIN_TEAMS else UNDEFINED
+    y, n, points = (
+        pl.col(name).filter(early != (name == "points")) if later else pl.col(name) for name in ("y", "n", "points")
+    )
+    teams = (
+        table.group_by("team_id")
+        .agg(y=y.sum() / n.sum(), points=points.mean())
+        .fill_nan(None)
+        .drop_nulls()
+        .sort("team_id")
+    )
+    return (
+        (bootstrap.rank_correlation(*_pair(teams, "y", "points")), len(teams)) if len(teams) >= MIN_TEAMS else UNDEFINED
+    )

@@ -24,7 +24,8 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
     Regret counts only the decisions whose aim is known with confidence.
     """
     decisions = decisions.with_columns(
-        regret=pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret"), turnover=(pl.col("outcome") == "lost").cast(pl.Float64)
+        regret=pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret"),
+        turnover=(pl.col("outcome") == "lost").cast(pl.Float64),
     )
     table = decisions.group_by(by, maintain_order=True).agg(
         pl.col("competition", "season").last(),
@@ -35,7 +36,9 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
     for value in values:
         league = decisions.group_by(peers).agg(pl.col(value).mean().alias(f"league_{value}"))
         table = table.join(mean_with_interval(decisions, value, by, peers), on=by, how="left", nulls_equal=True)
-        table = table.join(league, on=peers).with_columns((pl.col(value) - pl.col(f"league_{value}")).alias(f"{value}_vs_league"))
+        table = table.join(league, on=peers).with_columns(
+            (pl.col(value) - pl.col(f"league_{value}")).alias(f"{value}_vs_league")
+        )
     return table.sort(by, nulls_last=True)
 
 
@@ -51,7 +54,10 @@ def _finish(table: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _per_90(minutes: pl.Expr) -> dict[str, pl.Expr]:
-    return {f"{value}_per_90": pl.col(value) * pl.col("decisions") * 90 / pl.when(minutes > 0).then(minutes) for value in VALUES}
+    return {
+        f"{value}_per_90": pl.col(value) * pl.col("decisions") * 90 / pl.when(minutes > 0).then(minutes)
+        for value in VALUES
+    }
 
 
 def _shots(decisions: pl.DataFrame, by: list[str]) -> pl.DataFrame:
@@ -65,7 +71,9 @@ def _as_defended(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def team_table(decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame:
+def team_table(
+    decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame, minutes: pl.DataFrame
+) -> pl.DataFrame:
     """The league table (Table 5.3). `faced` are the decisions that count as conceded; `results` give the points."""
     conceded = rate(_as_defended(faced), TEAM, SEASON, ("dv", "advantage")).select(
         *TEAM, pl.col("^(dv|advantage)(_low|_high)?$").name.prefix("conceded_")
@@ -78,11 +86,15 @@ def team_table(decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFra
         table = table.join(part, on=TEAM, how="left", maintain_order="left")
     table = table.with_columns(points_per_match=pl.col("points") / pl.col("played"), **_per_90(pl.col("minutes")))
     ranked = {"dv_rank": pl.when(pl.col("matches") > 1).then("dv"), "points_rank": pl.col("points_per_match")}
-    table = table.with_columns(**{name: by.rank("min", descending=True).over(SEASON).cast(pl.Int64) for name, by in ranked.items()})
+    table = table.with_columns(
+        **{name: by.rank("min", descending=True).over(SEASON).cast(pl.Int64) for name, by in ranked.items()}
+    )
     return _finish(table.sort(*SEASON, "dv", descending=[False, False, True]), decisions)
 
 
-def breakdown(decisions: pl.DataFrame, by: list[str], within: list[str], values: tuple[str, ...] = VALUES) -> pl.DataFrame:
+def breakdown(
+    decisions: pl.DataFrame, by: list[str], within: list[str], values: tuple[str, ...] = VALUES
+) -> pl.DataFrame:
     """Groups of `by`, each split by `within` and set against the season's mean there."""
     return _finish(rate(decisions, list(dict.fromkeys(by + within)), SEASON + within, values), decisions)
 
@@ -102,7 +114,9 @@ def _reliability(decisions: pl.DataFrame) -> pl.DataFrame:
         (*season, *bootstrap.summarise(split_half_reliability(part, "advantage")[0]))
         for season, part in decisions.partition_by(SEASON, as_dict=True).items()
     ]
-    schema = dict.fromkeys(SEASON, pl.Int64) | dict.fromkeys(["reliability", "reliability_low", "reliability_high"], pl.Float64)
+    schema = dict.fromkeys(SEASON, pl.Int64) | dict.fromkeys(
+        ["reliability", "reliability_low", "reliability_high"], pl.Float64
+    )
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
@@ -117,9 +131,15 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame
         table = shrink(rate(rows, PLAYER, peers), "advantage", peers, SEASON)
         table = table.join(_shots(rows, PLAYER), on=PLAYER, nulls_equal=True).with_columns(combined=combined)
         tables.append(_ranked(table, peers).join(moved, on=who, how="semi") if combined else _ranked(table, peers))
-    table = pl.concat(tables).join(minutes.group_by(PLAYER).agg(pl.col("minutes").sum()), on=PLAYER, how="left", nulls_equal=True)
+    table = pl.concat(tables).join(
+        minutes.group_by(PLAYER).agg(pl.col("minutes").sum()), on=PLAYER, how="left", nulls_equal=True
+    )
     table = table.with_columns(**_per_90(pl.col("minutes"))).join(_reliability(decisions), on=SEASON)
-    table = table.sort([*peers, "rank", "rating", "player_id", "team_id"], descending=[False] * 4 + [True, False, False], nulls_last=True)
+    table = table.sort(
+        [*peers, "rank", "rating", "player_id", "team_id"],
+        descending=[False] * 4 + [True, False, False],
+        nulls_last=True,
+    )
     return _finish(table, decisions).with_columns(pl.col("team_name").fill_null(ALL_CLUBS))
 
 

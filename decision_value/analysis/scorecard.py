@@ -37,20 +37,31 @@ def ranking_measures(matches: pl.DataFrame) -> dict[str, tuple[Measure, str]]:
     }
 
 
-def paired(ours: Draws, theirs: Draws, names: tuple[str, str]) -> tuple[float | None, float | None, float | None, str | None]:
+def paired(
+    ours: Draws, theirs: Draws, names: tuple[str, str]
+) -> tuple[float | None, float | None, float | None, str | None]:
     """Our lead on the same resamples, its interval, and who is ahead."""
     if ours[1] != theirs[1]:
         return None, None, None, None
     lead, low, high = bootstrap.summarise(ours[0] - theirs[0])
     if low is None or high is None:
         return None, None, None, None
-    return lead, low, high, f"{names[0]} ahead" if low > 0 else f"{names[1]} ahead" if high < 0 else "no clear difference"
+    return (
+        lead,
+        low,
+        high,
+        f"{names[0]} ahead" if low > 0 else f"{names[1]} ahead" if high < 0 else "no clear difference",
+    )
 
 
 def _season_rows(decisions: pl.DataFrame, matches: pl.DataFrame) -> Iterator[tuple[object, ...]]:
-    models = [name for name in (*OURS, *PEERS) if name in decisions.columns and decisions[name].null_count() < len(decisions)]
+    models = [
+        name for name in (*OURS, *PEERS) if name in decisions.columns and decisions[name].null_count() < len(decisions)
+    ]
     unpaired = (None,) * 5
-    for metric, (measure, ours) in (ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}).items():
+    for metric, (measure, ours) in (
+        ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}
+    ).items():
         scored = {name: measure(decisions, name) for name in models + ["xg_difference"] * ("points" in metric)}
         for name, draws in scored.items():
             versus = unpaired if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
@@ -58,7 +69,13 @@ def _season_rows(decisions: pl.DataFrame, matches: pl.DataFrame) -> Iterator[tup
     for suffix, rows in (("", decisions), ("_without_stand_ins", decisions.filter(~pl.col("stand_in")))):
         for calibration in (measures.calibration_ratio, measures.calibration_slope):
             for name in (name for name in CALIBRATED if name in models and len(rows)):
-                yield name, calibration.__name__ + suffix, *bootstrap.summarise(calibration(rows, name)[0]), len(rows), *unpaired
+                yield (
+                    name,
+                    calibration.__name__ + suffix,
+                    *bootstrap.summarise(calibration(rows, name)[0]),
+                    len(rows),
+                    *unpaired,
+                )
     for probe in PROBES:
         draws = measures.mean_of(decisions, probe)
         yield "dv", probe, *bootstrap.summarise(draws[0]), draws[1], *unpaired
@@ -83,7 +100,9 @@ def calibration_table(held_out: pl.DataFrame) -> pl.DataFrame:
     return table.join(returns, on=by).drop("^.*_(variance|spread)$").sort(by)
 
 
-def comparison_table(first: pl.DataFrame, second: pl.DataFrame, matches: pl.DataFrame, names: tuple[str, str], same_reward: bool) -> pl.DataFrame:
+def comparison_table(
+    first: pl.DataFrame, second: pl.DataFrame, matches: pl.DataFrame, names: tuple[str, str], same_reward: bool
+) -> pl.DataFrame:
     """Paired differences between two models' values of the same decisions, given in the same order."""
     tests = ranking_measures(matches)
     if same_reward:
@@ -94,6 +113,8 @@ def comparison_table(first: pl.DataFrame, second: pl.DataFrame, matches: pl.Data
         for metric, (measure, column) in tests.items():
             draws = measure(a, column), measure(b, column)
             if np.isfinite(draws[0][0][0] + draws[1][0][0]):
-                rows.append((*season, metric, *(float(part[0][0]) for part in draws), draws[0][1], *paired(*draws, names)))
+                rows.append(
+                    (*season, metric, *(float(part[0][0]) for part in draws), draws[0][1], *paired(*draws, names))
+                )
     columns = [*SEASON, "metric", "first", "second", "n", "difference", "low", "high", "verdict"]
     return pl.DataFrame(rows, schema=columns, orient="row")

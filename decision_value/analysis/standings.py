@@ -8,7 +8,9 @@ SEASON = ["competition_id", "season_id"]
 def team_results(matches: pl.DataFrame) -> pl.DataFrame:
     """One row per team and match with a known score. A match that went to a shoot-out is a draw."""
     sides = [
-        matches.select(*SEASON, "match_id", "date", team_id=f"{us}_team_id", lead=pl.col(f"{us}_score") - pl.col(f"{them}_score"))
+        matches.select(
+            *SEASON, "match_id", "date", team_id=f"{us}_team_id", lead=pl.col(f"{us}_score") - pl.col(f"{them}_score")
+        )
         for us, them in (("home", "away"), ("away", "home"))
     ]
     points = pl.when(pl.col("lead") > 0).then(3).when(pl.col("lead") == 0).then(1).otherwise(0)

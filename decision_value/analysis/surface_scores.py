@@ -26,7 +26,9 @@ def _auc(rows: pl.DataFrame, column: str) -> Draws:
         weights @ np.bincount(unit[part] * _BINS + ranks[part], minlength=weights.shape[1] * _BINS).reshape(-1, _BINS)
         for part in (completed, ~completed)
     )
-    return bootstrap.ratio((won * (lost.cumsum(axis=1) - lost / 2)).sum(axis=1), won.sum(axis=1) * lost.sum(axis=1)), len(rows)
+    return bootstrap.ratio(
+        (won * (lost.cumsum(axis=1) - lost / 2)).sum(axis=1), won.sum(axis=1) * lost.sum(axis=1)
+    ), len(rows)
 
 
 def surface_score_table(plays: pl.DataFrame) -> pl.DataFrame:
@@ -45,9 +47,15 @@ def surface_score_table(plays: pl.DataFrame) -> pl.DataFrame:
             "xg_log_loss_gap": (shots, _log_loss("model_xg") - _log_loss("xg")),
         }
         draws = {name: measures.mean_of(table.with_columns(y=value), "y") for name, (table, value) in means.items()}
-        aucs = {"success_auc": "success_probability", "success_auc_at_aim": "success_at_aim", "success_auc_by_direction": "success_by_direction"}
+        aucs = {
+            "success_auc": "success_probability",
+            "success_auc_at_aim": "success_at_aim",
+            "success_auc_by_direction": "success_by_direction",
+        }
         draws |= {name: _auc(passes, column) for name, column in aucs.items()}
-        rows += [(*season, "policy network", name, *bootstrap.summarise(values), n) for name, (values, n) in draws.items()]
+        rows += [
+            (*season, "policy network", name, *bootstrap.summarise(values), n) for name, (values, n) in draws.items()
+        ]
     schema = dict.fromkeys(SEASON, pl.Int64) | {"model": pl.String, "metric": pl.String}
     schema |= dict.fromkeys(["value", "low", "high"], pl.Float64) | {"n": pl.Int64}
     return pl.DataFrame(rows, schema=schema, orient="row").drop_nulls("value")

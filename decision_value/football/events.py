@@ -31,8 +31,8 @@ def _row(event: Event) -> tuple[object, ...]:
         or event.substitution or _NO_DETAIL
     )  # fmt: skip
     hours, minutes, seconds = event.timestamp.split(":")
-    start = event.location or [None, None]
-    end = detail.end_location or [None, None]
+    start = event.location or (None, None)
+    end = detail.end_location or (None, None)
     return (
         event.id.lower(), event.index, event.period, 3600 * int(hours) + 60 * int(minutes) + float(seconds),
         event.duration, event.type.name, event.possession, event.team.id, event.player and event.player.id,
@@ -65,7 +65,9 @@ def formation_table(events: list[Event]) -> pl.DataFrame:
         if event.tactics
         for starter in event.tactics.lineup
     ]
-    return pl.DataFrame(rows, schema={"event_id": pl.String, "player_id": pl.Int64, "position": pl.String}, orient="row")
+    return pl.DataFrame(
+        rows, schema={"event_id": pl.String, "player_id": pl.Int64, "position": pl.String}, orient="row"
+    )
 
 
 def frame_arrays(frames: list[Frame]) -> dict[str, pitch.Array]:
@@ -73,7 +75,7 @@ def frame_arrays(frames: list[Frame]) -> dict[str, pitch.Array]:
     frames = [frame for frame in frames if frame.freeze_frame]
     players = [player for frame in frames for player in frame.freeze_frame or ()]
     areas = [area[: len(area) // 2 * 2] for area in (frame.visible_area or [] for frame in frames)]
-    places = np.array([player.location[:2] for player in players]).reshape(-1, 2)
+    places = np.column_stack([[player.location[axis] for player in players] for axis in (0, 1)])
     corners = np.array([value for area in areas for value in area]).reshape(-1, 2)
     return {
         "event_id": np.array([frame.event_uuid.lower()[:64].encode() for frame in frames], dtype=bytes),

@@ -43,7 +43,9 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if len(player) not in (2, 4) or not all(map(math.isfinite, player)):
                 raise SettingsError(f"The player {tuple(player)} must be x, y or x, y, vx, vy.")
             if not self.decision and (np.abs(np.array(player[:2]) - pitch.SIZE / 2) > pitch.SIZE / 2 + MARGIN).any():
-                raise SettingsError(f"The player at {tuple(player[:2])} is far off the pitch, which is 105 by 68 metres.")
+                raise SettingsError(
+                    f"The player at {tuple(player[:2])} is far off the pitch, which is 105 by 68 metres."
+                )
         if unknown := set(self.context) - set(CONTEXT):
             raise SettingsError(f"There is no context {min(unknown)!r}. There are: {', '.join(CONTEXT)}.")
 
@@ -91,7 +93,11 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def mirrored(self) -> Self:
         """Left and right swapped."""
-        flipped = {name: pitch.WIDTH - self.decision[name] for name in ("y", "end_y", "aim_y", "best_y") if name in self.decision}
+        flipped = {
+            name: pitch.WIDTH - self.decision[name]
+            for name in ("y", "end_y", "aim_y", "best_y")
+            if name in self.decision
+        }
         return self.of(self.scene().mirrored(), self.decision | flipped)
 
     def add_teammate(self, x: float, y: float) -> Self:
@@ -109,7 +115,11 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self._swap(place, [])
 
     def _swap(self, place: Place, new: list[Player]) -> Self:
-        sides = {"teammates": self.teammates, "opponents": self.opponents, "keeper": self.all_opponents[len(self.opponents) :]}
+        sides = {
+            "teammates": self.teammates,
+            "opponents": self.opponents,
+            "keeper": self.all_opponents[len(self.opponents) :],
+        }
         found = [(math.dist(player[:2], place), side, i) for side in sides for i, player in enumerate(sides[side])]
         distance, side, index = min(found, default=(math.inf, "", 0))
         if not distance <= REACH:

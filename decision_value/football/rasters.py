@@ -15,7 +15,7 @@ from decision_value.pitch import Array
 SHAPE = (4, pitch.LENGTH, pitch.WIDTH)
 CONTROL = 3  # the channel of pitch control
 BLUR_SIGMA = 2.0  # metres
-BLUR_SIZE = (13, 13)
+_BLUR = cv2.getGaussianKernel(13, BLUR_SIGMA, cv2.CV_32F)
 _CHUNK = 16  # frames at a time, so that the distance fields stay in the processor's cache
 _XS = np.arange(pitch.LENGTH, dtype=np.float32) + 0.5
 _YS = np.arange(pitch.WIDTH, dtype=np.float32) + 0.5
@@ -50,7 +50,7 @@ def rasterise(scenes: Scenes) -> Array:
         images[(frame, channel, *pitch.cell_of(players[frame, slot]))] = 255
     for start in range(0, len(scenes), _CHUNK):
         for row, control in enumerate(voronoi_control(scenes[start : start + _CHUNK]), start):
-            cv2.GaussianBlur(control, BLUR_SIZE, BLUR_SIGMA, dst=images[row, CONTROL], borderType=cv2.BORDER_REPLICATE)
+            cv2.sepFilter2D(control, -1, _BLUR, _BLUR, dst=images[row, CONTROL], borderType=cv2.BORDER_REPLICATE)
     return images
 
 
@@ -73,4 +73,6 @@ def shard_bytes(images: Array) -> bytes:
 def read_shard(path: Path) -> Array:
     with pq.ParquetFile(path) as file:
         column = file.read(use_threads=False)["image"].combine_chunks()
-    return np.frombuffer(column.buffers()[1], dtype=np.uint8)[: len(column) * column.type.byte_width].reshape(-1, *SHAPE)
+    return np.frombuffer(column.buffers()[1], dtype=np.uint8)[: len(column) * column.type.byte_width].reshape(
+        -1, *SHAPE
+    )

@@ -4,6 +4,7 @@ import io
 import warnings
 from contextlib import redirect_stdout
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 import polars as pl
@@ -51,7 +52,8 @@ def to_actions(events: pl.DataFrame, match_id: int, home_team_id: int, fidelity:
             "extra": [_extra(event, end) for event, end in zip(details, ends, strict=True)],
         }
     )
-    with warnings.catch_warnings():
+    # The pinned release guesses both fidelity versions even when it is given them, which takes most of its time.
+    with warnings.catch_warnings(), patch.object(statsbomb, "_infer_xy_fidelity_versions", return_value=fidelity):
         warnings.simplefilter("ignore", FutureWarning)
         actions = statsbomb.convert_to_actions(frame, int(home_team_id), *fidelity)
     return pl.from_pandas(actions).with_columns(

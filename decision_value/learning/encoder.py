@@ -56,7 +56,9 @@ class GeometryEncoder(nn.Module):
         lost = 1 - keep - shot * in_range(view.ball)[:, None]
         lost_at = (aims + view.ball[:, None]) / 2
         terms = [keep * self.threat(aims) * 0.7, -lost * self.threat.against(lost_at), 0.002 * keep]
-        return torch.cat([features, _GOALS * torch.stack(terms, dim=-1), (4 * shot * state[..., -1])[..., None]], dim=-1)
+        return torch.cat(
+            [features, _GOALS * torch.stack(terms, dim=-1), (4 * shot * state[..., -1])[..., None]], dim=-1
+        )
 
     def fit(
         self, view: View, kinds: Tensor, aims: Tensor, kept: Tensor, xg: Tensor, training: Tensor, schedule: Schedule

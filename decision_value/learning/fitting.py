@@ -44,7 +44,10 @@ def _geometry_banks(
     kept, xg = tensor((table["ending"] != "turnover").to_numpy()), tensor(table["xg"].fill_null(0).to_numpy())
     encoder.fit(view, kinds, aims, kept, xg, tensor(np.arange(len(table))) < count, helper_schedule(settings))
     encoder.requires_grad_(False)
-    return [GeometryBank(encoder, view.rows(rows), Transitions.of(table[rows])) for rows in (slice(count), slice(count, None))]
+    return [
+        GeometryBank(encoder, view.rows(rows), Transitions.of(table[rows]))
+        for rows in (slice(count), slice(count, None))
+    ]
 
 
 def fit_critic(

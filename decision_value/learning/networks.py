@@ -20,7 +20,9 @@ class GeometryBody(nn.Module):
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
         features = state if action is None else torch.cat([state, action], dim=-1)
         corrections = self.layers(features)
-        return torch.cat([features[..., -TERMS:] * (1 + corrections[..., :-1]), self.free * corrections[..., -1:]], dim=-1)
+        return torch.cat(
+            [features[..., -TERMS:] * (1 + corrections[..., :-1]), self.free * corrections[..., -1:]], dim=-1
+        )
 
 
 class RasterBody(nn.Module):

@@ -91,7 +91,10 @@ def _create(settings: ModelSettings, bank: Bank, device: str) -> Any:
         "critic_encoder_factory": factory,
     }
     if settings.encoder == "geometry":
-        options |= {"critic_optim_factory": _FusedAdamW(weight_decay=WEIGHT_DECAY), "actor_optim_factory": _FusedAdamW()}
+        options |= {
+            "critic_optim_factory": _FusedAdamW(weight_decay=WEIGHT_DECAY),
+            "actor_optim_factory": _FusedAdamW(),
+        }
         options |= {"tau": 0.02}
     if settings.algorithm == "iql":
         options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
@@ -190,4 +193,6 @@ def _refit_value(networks: ValueNetworks, bank: Bank, settings: ModelSettings, d
         return nn.functional.mse_loss(value(bank.state(rows)), target)
 
     schedule = Schedule(steps, steps, 1, settings.seed)
-    fit_supervised(networks.value, loss, lambda _: {"validation_error": 0.0}, schedule, settings.critic_learning_rate * 2, 0.01)
+    fit_supervised(
+        networks.value, loss, lambda _: {"validation_error": 0.0}, schedule, settings.critic_learning_rate * 2, 0.01
+    )

@@ -34,7 +34,9 @@ def _crowded(bank: GeometryBank, rows: Tensor) -> tuple[Tensor, Tensor]:
     kinds, aims = split_action(torch.tensor(bank.transitions.actions, device=rows.device)[rows, None])
     along, scatter = 1.2 * torch.rand(len(rows), 1, 1), 1.5 * torch.randn(len(rows), 1, 2)
     extra = view.ball[:, None] + along.to(aims) * (aims - view.ball[:, None]) + scatter.to(aims)
-    view = view._replace(opponents=torch.cat([view.opponents, extra], dim=1), line=torch.maximum(view.line, extra[:, 0, 0]))
+    view = view._replace(
+        opponents=torch.cat([view.opponents, extra], dim=1), line=torch.maximum(view.line, extra[:, 0, 0])
+    )
     state = bank.encoder.state(view)
     return state, bank.encoder.action(view, state, kinds, aims)[:, 0]
 

@@ -48,7 +48,9 @@ def _requested(moment: Moment, actions: Sequence[Action], recorded_ends: bool) -
     return types, np.where(given & (types == CARRY)[:, None], asked, aims), aims
 
 
-def value_actions(critic: Critic, moment: Moment, actions: Sequence[Action] | None, recorded_ends: bool = False) -> pl.DataFrame:
+def value_actions(
+    critic: Critic, moment: Moment, actions: Sequence[Action] | None, recorded_ends: bool = False
+) -> pl.DataFrame:
     """One row per action; without any, per option open to the player, best first. `x`, `y` is the aim valued."""
     scene = moment.scene()
     if actions:
@@ -58,7 +60,9 @@ def value_actions(critic: Critic, moment: Moment, actions: Sequence[Action] | No
         types, asked, aims = every_type[open_], every_aim[open_], every_aim[open_]
     q, v = critic.values(scene, types[None], aims[None])
     against = objections(scene, types[None], asked[None])
-    notes = ["; ".join(reason for reason, applies in against.items() if applies[0, i]) or None for i in range(len(types))]
+    notes = [
+        "; ".join(reason for reason, applies in against.items() if applies[0, i]) or None for i in range(len(types))
+    ]
     xt = critic.threat.at(aims)
     table = pl.DataFrame(
         {

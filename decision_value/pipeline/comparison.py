@@ -20,7 +20,9 @@ def _shared(home: Home, versions: tuple[str, str]) -> tuple[list[pl.DataFrame], 
     first, second = (task.table(values.matches).filter(split="held_out") for task in tasks)
     matches = first.join(second, on=["match_id", "content_hash"], how="semi")
     if matches.is_empty():
-        raise StoreError(f"No valued match is held out from both {versions[0]} and {versions[1]}, so they cannot be compared.")
+        raise StoreError(
+            f"No valued match is held out from both {versions[0]} and {versions[1]}, so they cannot be compared."
+        )
     tables = [task.table(values.decisions).join(matches, on="match_id", how="semi") for task in tasks]
     return [table.sort("match_id", "action_id") for table in tables], matches
 

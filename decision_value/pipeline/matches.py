@@ -14,7 +14,14 @@ from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football import frames, rasters
 from decision_value.football.actions import action_table, context_table
 from decision_value.football.episodes import episode_table
-from decision_value.football.events import SHOOT_OUT, event_table, formation_table, frame_arrays, is_goal, with_match_state
+from decision_value.football.events import (
+    SHOOT_OUT,
+    event_table,
+    formation_table,
+    frame_arrays,
+    is_goal,
+    with_match_state,
+)
 from decision_value.football.minutes import minutes_table
 from decision_value.football.scenes import CONTEXT, Scenes
 from decision_value.football.velocities import with_velocities
@@ -80,7 +87,9 @@ def raw_match(task: Task) -> Product:
     for_home = (goals["team_id"] == match["home_team_id"]) != (goals["event_type"] == "Own Goal Against")
     if match["home_score"] is None or match["away_score"] is None:
         match |= {"home_score": int(for_home.sum()), "away_score": int((~for_home).sum())}
-    content = hashlib.sha256(msgspec.msgpack.encode([match, lineups, *(loaded[k].content for k in ("events", "three-sixty"))]))
+    content = hashlib.sha256(
+        msgspec.msgpack.encode([match, lineups, *(loaded[k].content for k in ("events", "three-sixty"))])
+    )
     return Product(
         {
             "match.json": match,
@@ -100,7 +109,9 @@ def raw_match(task: Task) -> Product:
 
 def _check_events(events: pl.DataFrame, match: dict[str, Any], name: str) -> None:
     teams = {match["home_team_id"], match["away_team_id"]}
-    if events.filter(pl.col("event_type") == "Pass", pl.col("x").is_not_null(), pl.col("period") < SHOOT_OUT).is_empty():
+    if events.filter(
+        pl.col("event_type") == "Pass", pl.col("x").is_not_null(), pl.col("period") < SHOOT_OUT
+    ).is_empty():
         raise BadFileError(f"{name}: holds no passes")
     if set(events["team_id"]) != teams:
         raise BadFileError(f"{name}: its teams {sorted(set(events['team_id']))} are not the listed {sorted(teams)}")

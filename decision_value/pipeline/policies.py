@@ -39,9 +39,20 @@ def surface_models(task: Task) -> Product:
     settings, (train, validation) = task.settings, map(read_plays, split_tasks(task))
     schedule = Schedule(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
     with threads(1 if settings.policy_width <= 96 else torch.get_num_threads()):
-        network, curves = fit_network(settings, read_threat(task), train, validation, followed(task, "surface_models", "selection", schedule), task.device)
+        network, curves = fit_network(
+            settings,
+            read_threat(task),
+            train,
+            validation,
+            followed(task, "surface_models", "selection", schedule),
+            task.device,
+        )
     table = pl.concat(pl.DataFrame(rows).with_columns(head=pl.lit(head)) for head, rows in curves.items())
-    facts = {"parameters": sum(p.numel() for p in network.parameters()), "rows": len(train.table), "device": task.device}
+    facts = {
+        "parameters": sum(p.numel() for p in network.parameters()),
+        "rows": len(train.table),
+        "device": task.device,
+    }
     return Product({"surfaces.safetensors": weights_bytes(network), "surface_curves.parquet": table}, facts)
 
 
@@ -85,17 +96,31 @@ def _phase_rewards(steps: pl.DataFrame, scenes: Scenes, lost_cost: pitch.Array) 
             earned.append(step_["model_xg"] if step_["type"] == "shot" else -lost_cost[row])
             continue
         transition = step_["phase"] == "transition"
-        centroids = pressure_centroids(scenes.opponents[row], scenes.opponent_velocities[row]) if transition else np.empty((0, 2))
+        centroids = (
+            pressure_centroids(scenes.opponents[row], scenes.opponent_velocities[row])
+            if transition
+            else np.empty((0, 2))
+        )
         end = pitch.clip(np.array([step_["end_x"], step_["end_y"]]))
-        earned.append(retained_reward(step_["phase"], end, step_["success_probability"], step_["xg_at_end"], centroids, step_["leading"]))
+        earned.append(
+            retained_reward(
+                step_["phase"], end, step_["success_probability"], step_["xg_at_end"], centroids, step_["leading"]
+            )
+        )
     return [float(value) for value in earned]
 
 
 @step(Scope.MODEL_MATCH, freeze_frames, episodes, pass_surfaces, possession_value)
 def phase_rewards(task: Task) -> Product:
     threat, (table, scenes) = read_threat(task), read_plays([task])
-    plays = task.table(pass_surfaces).with_row_index("play").with_columns(leading=table["goals_for"] > table["goals_against"])
-    steps = possession_steps(in_play(task.table(freeze_frames, "actions")), threat).join(plays, on="action_id", maintain_order="left")
+    plays = (
+        task.table(pass_surfaces)
+        .with_row_index("play")
+        .with_columns(leading=table["goals_for"] > table["goals_against"])
+    )
+    steps = possession_steps(in_play(task.table(freeze_frames, "actions")), threat).join(
+        plays, on="action_id", maintain_order="left"
+    )
     rows = steps["play"].to_numpy()
     lost_cost = threat.at(pitch.rotate(table.select("next_x", "next_y").to_numpy()[rows]))
     result = steps.select(
@@ -110,7 +135,9 @@ def phase_rewards(task: Task) -> Product:
 def read_logged(matches: list[Task]) -> Logged:
     def of(match: Task) -> Logged:
         steps = match.table(phase_rewards)
-        return Logged(steps, Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()])
+        return Logged(
+            steps, Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()]
+        )
 
     return Logged.join([of(match) for match in matches])
 
@@ -119,10 +146,20 @@ def read_logged(matches: list[Task]) -> Logged:
 def optimal_policy(task: Task) -> Product:
     settings, (train, validation) = task.settings, map(read_logged, split_tasks(task))
     with threads():
-        heads = fit_league(train, validation, read_threat(task), settings.policy_reward, settings.policy_max_kl, helper_schedule(settings))
+        heads = fit_league(
+            train,
+            validation,
+            read_threat(task),
+            settings.policy_reward,
+            settings.policy_max_kl,
+            helper_schedule(settings),
+        )
         kl = divergence(validation.choices.chance, heads.tilt(validation.choices))
     task.observer.metrics({"policy/validation_kl": kl})
-    return Product({"policy.safetensors": weights_bytes(heads)}, {"rows": len(train.steps), "validation_kl": kl, "reward": settings.policy_reward})
+    return Product(
+        {"policy.safetensors": weights_bytes(heads)},
+        {"rows": len(train.steps), "validation_kl": kl, "reward": settings.policy_reward},
+    )
 
 
 def read_heads(task: Task) -> PolicyHeads:
@@ -137,4 +174,6 @@ def baseline_models(task: Task) -> Product:
 
     with threads():
         passes = read_plays(split_tasks(task)[0]).where(IS_PASS)
-        return Product({"baselines.json": fit_baselines(passes, task.settings.policy_velocities)}, {"rows": len(passes.table)})
+        return Product(
+            {"baselines.json": fit_baselines(passes, task.settings.policy_velocities)}, {"rows": len(passes.table)}
+        )

@@ -7,7 +7,16 @@ from decision_value.analysis.standings import SEASON
 from decision_value.analysis.surface_scores import surface_score_table
 from decision_value.pipeline.matches import match_info
 from decision_value.pipeline.policies import (
-    IS_PASS, baseline_models, optimal_policy, pass_surfaces, phase_rewards, read_heads, read_logged, read_network, read_plays, surface_models,
+    IS_PASS,
+    baseline_models,
+    optimal_policy,
+    pass_surfaces,
+    phase_rewards,
+    read_heads,
+    read_logged,
+    read_network,
+    read_plays,
+    surface_models,
 )
 from decision_value.pipeline.scoring import held_out, track
 from decision_value.pipeline.steps import Scope, Task, step
@@ -45,7 +54,9 @@ def surface_baselines(task: Task) -> Product:
         table = compare(files.read_json(task.path(baseline_models, "baselines.json")), read_network(task), plays)
     # Times differ from run to run, so they are kept with the record and out of the table.
     product = tables(task, surface_baselines=table.drop("ms_per_surface"))
-    product.facts["ms_per_surface"] = {f"{row[0]}, {row[1]}": round(row[2], 2) for row in table.select("surface", "model", "ms_per_surface").rows()}
+    product.facts["ms_per_surface"] = {
+        f"{row[0]}, {row[1]}": round(row[2], 2) for row in table.select("surface", "model", "ms_per_surface").rows()
+    }
     return product
 
 
@@ -56,7 +67,9 @@ def _by_season(matches: list[Task]) -> dict[tuple[int, ...], list[Task]]:
     return seasons
 
 
-def _evaluated(heads: PolicyHeads, logged: Logged, tilt: Array, keys: list[str], model_based: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _evaluated(
+    heads: PolicyHeads, logged: Logged, tilt: Array, keys: list[str], model_based: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The evaluation in both rewards. Only the reward in goals is also given per match."""
     team_matches, summaries, possessions = logged.steps.n_unique(["match_id", "team_id"]), [], []
     labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
@@ -68,7 +81,11 @@ def _evaluated(heads: PolicyHeads, logged: Logged, tilt: Array, keys: list[str],
             .with_columns(_EPO_COLUMNS.cast(pl.Float64) * (1.0 if reward == "goals" else EPO_SCALE))
             .with_columns(
                 **{f"goals_per_match{end}": pl.col(f"gain{end}") * per_match for end in ("", "_low", "_high")},
-                verdict=pl.when(pl.col("gain_low") > 0).then(pl.lit("gain")).when(pl.col("gain_high") < 0).then(pl.lit("loss")).otherwise(pl.lit("no detectable gain")),
+                verdict=pl.when(pl.col("gain_low") > 0)
+                .then(pl.lit("gain"))
+                .when(pl.col("gain_high") < 0)
+                .then(pl.lit("loss"))
+                .otherwise(pl.lit("no detectable gain")),
                 in_sample_share=(logged.steps["split"] != "held_out").mean(),
             )
         )
@@ -86,7 +103,9 @@ def policy_evaluation(task: Task) -> Product:
     if not results:
         return Product(facts={"rows": 0})
     summary, possessions = (pl.concat(part) for part in zip(*results, strict=True))
-    scores = summary.drop_nulls("gain_low").select(*SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high")
+    scores = summary.drop_nulls("gain_low").select(
+        *SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high"
+    )
     track(task, scores, "policy_gain")
     return tables(task, policy_evaluation=summary, possessions=possessions)
 
@@ -116,7 +135,10 @@ def team_policies(task: Task) -> Product:
                 made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
                 made["possession_steps"].append(_step_values(heads, logged, tilt))
     names = task.table(teams, columns=[*TEAM, "team_name"])
-    joined = {name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left") for name, parts in made.items()}
+    joined = {
+        name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")
+        for name, parts in made.items()
+    }
     product = tables(task, **joined)
     product.files["team_heads.json"] = {team: head.tolist() for team, head in team_heads.items()}
     return product

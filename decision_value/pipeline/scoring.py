@@ -16,7 +16,15 @@ from decision_value.learning.loop import weights_bytes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.matches import read_scenes, spadl_actions
 from decision_value.pipeline.steps import Scope, Task, step
-from decision_value.pipeline.training import followed, possession_value, read_critic, rewards, split_tasks, threads, train_critic
+from decision_value.pipeline.training import (
+    followed,
+    possession_value,
+    read_critic,
+    rewards,
+    split_tasks,
+    threads,
+    train_critic,
+)
 from decision_value.pipeline.values import decision_values, decisions, matches, tables
 from decision_value.settings import ModelSettings
 from decision_value.store import files
@@ -27,7 +35,10 @@ FORWARD = 5.0  # metres that a pass must gain to count as forward
 
 def _ablations(settings: ModelSettings) -> dict[str, ModelSettings]:
     """The model with hindsight, and without the frame. A CNN costs too much to train three times."""
-    changes: dict[str, dict[str, object]] = {"dv_recorded_ends": {"aim": "recorded"}, "dv_no_frame": {"use_frame": False}}
+    changes: dict[str, dict[str, object]] = {
+        "dv_recorded_ends": {"aim": "recorded"},
+        "dv_no_frame": {"use_frame": False},
+    }
     changed = {name: settings.model_copy(update=change) for name, change in changes.items()}
     return {name: other for name, other in changed.items() if other != settings and settings.encoder == "geometry"}
 
@@ -35,7 +46,11 @@ def _ablations(settings: ModelSettings) -> dict[str, ModelSettings]:
 def _train_ablation(job: tuple[Task, str]) -> bytes:
     task, name = job
     settings = _ablations(task.settings)[name]
-    return weights_bytes(train_critic(task, settings, followed(task, "peer_models", name, critic_schedule(settings)), blind=not settings.use_frame)[0])
+    return weights_bytes(
+        train_critic(
+            task, settings, followed(task, "peer_models", name, critic_schedule(settings)), blind=not settings.use_frame
+        )[0]
+    )
 
 
 @step(Scope.MODEL, rewards, spadl_actions, possession_value)
@@ -64,7 +79,10 @@ def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]
     forward, arrived = passes & (pl.col("aim_x") > pl.col("x") + FORWARD), passes & pl.col("completed")
     probes = {
         "own_half_pass_below_shot": (arrived & (pl.col("x") < pitch.LENGTH / 2), dv < pl.Series(shot)),
-        "middle_third_best_is_clearance": (pl.col("zone").str.starts_with("middle"), pl.col("best_type") == "clearance"),
+        "middle_third_best_is_clearance": (
+            pl.col("zone").str.starts_with("middle"),
+            pl.col("best_type") == "clearance",
+        ),
         "opponent_in_lane_lowers": (forward, dv > pl.Series(crowded(0.5)) + 1e-7),
         "opponent_at_target_lowers": (forward, dv > pl.Series(crowded(1.0)) + 1e-7),
         "aim_error_m": (arrived, pl.Series(pitch.length_of(aims[:, 0] - ends))),
@@ -78,7 +96,11 @@ def peer_values(task: Task) -> Product:
     if task.match_id in task.manifest.seen:
         return Product(facts={"rows": 0})
     table, scenes = task.table(decision_values), read_scenes(task)
-    types, starts, ends = type_codes(table["type"]), table.select("x", "y").to_numpy(), table.select("end_x", "end_y").to_numpy()
+    types, starts, ends = (
+        type_codes(table["type"]),
+        table.select("x", "y").to_numpy(),
+        table.select("end_x", "end_y").to_numpy(),
+    )
     aims = {"dv_recorded_ends": ends, "dv_no_frame": aim.blind_aims(types, starts, ends)}
     with threads():
         model = read_critic(task)

@@ -84,7 +84,11 @@ def aim_at(home: Home, slot_name: str, manifest: Manifest) -> None:
     if manifest.version != slot.published:
         slot.considered = data_fingerprint(home)
         if len(manifest.seen) < FEW_MATCHES:
-            log.warning("There is too little to train on: %d matches. Read the values as rough until there are %d.", len(manifest.seen), FEW_MATCHES)
+            log.warning(
+                "There is too little to train on: %d matches. Read the values as rough until there are %d.",
+                len(manifest.seen),
+                FEW_MATCHES,
+            )
     slot.target = manifest.version
     write_slot(home, slot_name, slot)
 

@@ -58,12 +58,20 @@ def followed(task: Task, step_name: str, name: str, schedule: Schedule) -> Sched
     """The schedule with a checkpoint to resume from, and with its progress shown and tracked."""
 
     def report(metrics: Metrics, step: int) -> None:
-        log.info("  %s step %d of at most %d: validation error %.5g", name, step, schedule.max_steps, metrics["validation_error"])
+        log.info(
+            "  %s step %d of at most %d: validation error %.5g",
+            name,
+            step,
+            schedule.max_steps,
+            metrics["validation_error"],
+        )
         task.observer.metrics({f"{name}/{key}": value for key, value in metrics.items()}, step)
 
     # The matches are in the name, so that a checkpoint is never resumed on corrected ones.
     seen = files.fingerprint([(i, task.usable.get(i)) for i in task.manifest.seen])[:8]
-    return replace(schedule, report=report, checkpoint=task.home.model(task.version) / f"{step_name}.{name}.{seen}.resume")
+    return replace(
+        schedule, report=report, checkpoint=task.home.model(task.version) / f"{step_name}.{name}.{seen}.resume"
+    )
 
 
 @step(Scope.MODEL, spadl_actions)
@@ -75,7 +83,9 @@ def possession_value(task: Task) -> Product:
     actions = pl.concat(own_side(m.table(spadl_actions, columns=columns), match_info(m)["home_team_id"]) for m in train)
     grid = fit_xt_grid(actions.filter(pl.col("period_id") < SHOOT_OUT))
     if not grid.any():
-        raise TrainingError("There is too little to train on: the training matches hold no open-play goal to fit xT to.")
+        raise TrainingError(
+            "There is too little to train on: the training matches hold no open-play goal to fit xT to."
+        )
     without_obv = [match.match_id for match in train if not match.facts(raw_match)["has_obv"]]
     kind = task.settings.possession_value
     if kind == "obv" and without_obv:
@@ -150,7 +160,9 @@ def rewards(task: Task) -> Product:
         realised_return=discounted_returns(both[settings.reward], table["terminal"].to_numpy(), settings.gamma),
         stand_in=pl.col("ending").last().over("episode").is_in(EXCUSED) & (settings.reward == "goals"),
     )  # fmt: skip
-    return Product({"rewards.parquet": result}, {"rows": len(result), "mean_reward": float(both[settings.reward].mean())})
+    return Product(
+        {"rewards.parquet": result}, {"rows": len(result), "mean_reward": float(both[settings.reward].mean())}
+    )
 
 
 def training_match(task: Task, settings: ModelSettings, blind: bool) -> TrainingMatch:
@@ -166,7 +178,9 @@ def training_match(task: Task, settings: ModelSettings, blind: bool) -> Training
     return TrainingMatch(table, partial(read_scenes, task), partial(rasters.read_shard, shard))
 
 
-def train_critic(task: Task, settings: ModelSettings, schedule: Schedule, blind: bool = False) -> tuple[Critic, list[Metrics]]:
+def train_critic(
+    task: Task, settings: ModelSettings, schedule: Schedule, blind: bool = False
+) -> tuple[Critic, list[Metrics]]:
     """A critic with these settings on the version's matches and rewards; `blind`, on aims that ignore the frame."""
     train, validation = ([training_match(match, settings, blind) for match in part] for part in split_tasks(task))
     with threads(1 if settings.encoder == "geometry" else torch.get_num_threads()):
@@ -179,12 +193,19 @@ def critic(task: Task) -> Product:
     if settings.preset == "thesis":
         if task.facts(possession_value)["delta_pv"] != "obv":
             log.info("Departure from the thesis: ΔPV is %s, not OBV.", task.facts(possession_value)["delta_pv"])
-        log.info("Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged.")
+        log.info(
+            "Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged."
+        )
     model, curves = train_critic(task, settings, followed(task, "critic", "critic", critic_schedule(settings)))
     best = min(curves, key=lambda row: row["validation_error"])
     return Product(
         {"critic.safetensors": weights_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
-        {"steps": curves[-1]["step"], "best_step": best["step"], "validation_error": best["validation_error"], "device": task.device},
+        {
+            "steps": curves[-1]["step"],
+            "best_step": best["step"],
+            "validation_error": best["validation_error"],
+            "device": task.device,
+        },
     )
 
 

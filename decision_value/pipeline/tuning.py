@@ -39,7 +39,9 @@ def _run_trial(job: tuple[Task, Json]) -> Json:
     except TrainingError:
         return {}
     best = min(curves, key=lambda row: row["validation_error"])
-    return {name: best[name] for names in OBJECTIVES.values() for name in names} | {"seconds": time.perf_counter() - started}
+    return {name: best[name] for names in OBJECTIVES.values() for name in names} | {
+        "seconds": time.perf_counter() - started
+    }
 
 
 def nearest_pareto_point(points: np.ndarray) -> int:
@@ -48,7 +50,9 @@ def nearest_pareto_point(points: np.ndarray) -> int:
     return int(np.where(beaten, np.inf, np.linalg.norm(points, axis=1)).argmin())
 
 
-def tune(task: Task, trials: int, steps: int, select: str, at_once: int, finished: Callable[[str, int, Json, Json], None]) -> pl.DataFrame:
+def tune(
+    task: Task, trials: int, steps: int, select: str, at_once: int, finished: Callable[[str, int, Json, Json], None]
+) -> pl.DataFrame:
     """Bring the study up to `trials` trials, the algorithms taking turns, and store the winner's settings.
 
     `finished` hears each trial's study, number, settings and figures.
@@ -57,7 +61,9 @@ def tune(task: Task, trials: int, steps: int, select: str, at_once: int, finishe
     folder.mkdir(exist_ok=True)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "studies.log")))
-    study = optuna.create_study(storage=storage, study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True)
+    study = optuna.create_study(
+        storage=storage, study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True
+    )
     for killed in study.get_trials(states=[TrialState.RUNNING]):
         study.tell(killed.number, state=TrialState.FAIL)
         study.enqueue_trial(killed.params)
@@ -81,13 +87,20 @@ def tune(task: Task, trials: int, steps: int, select: str, at_once: int, finishe
                 study.tell(trial, [figures[objective] for objective in objectives])
             else:
                 study.tell(trial, state=TrialState.PRUNED)
-            log.info("  trial %d, %s: validation error %s", trial.number, trial.params["algorithm"], figures.get("validation_error", "diverged"))
+            log.info(
+                "  trial %d, %s: validation error %s",
+                trial.number,
+                trial.params["algorithm"],
+                figures.get("validation_error", "diverged"),
+            )
 
     complete = study.get_trials(states=[TrialState.COMPLETE])
     if not complete:
         raise TrainingError("Every trial diverged.")
     winner = complete[nearest_pareto_point(np.array([trial.values for trial in complete]))]
-    table = pl.DataFrame({"trial": t.number, **t.params, **t.user_attrs["figures"], "winner": t is winner} for t in complete)
+    table = pl.DataFrame(
+        {"trial": t.number, **t.params, **t.user_attrs["figures"], "winner": t is winner} for t in complete
+    )
     files.write_json(folder / "best.json", winner.params)
     files.write_bytes(folder / "trials.parquet", files.table_bytes(table))
     return table.sort("validation_error")

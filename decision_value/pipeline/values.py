@@ -29,7 +29,9 @@ def decision_values(task: Task) -> Product:
     with threads():
         model = read_critic(task)
         judged = model.judge(read_scenes(task), type_codes(table["type"]), earned.select("aim_x", "aim_y").to_numpy())
-    followed = earned["reward"].to_numpy() + task.settings.gamma * ~table["terminal"].to_numpy() * np.roll(judged.state_value, -1)
+    followed = earned["reward"].to_numpy() + task.settings.gamma * ~table["terminal"].to_numpy() * np.roll(
+        judged.state_value, -1
+    )
     at_home = pl.col("team_id") == match["home_team_id"]
 
     def side(field: str, ours: bool) -> pl.Expr:
@@ -57,7 +59,9 @@ def decision_values(task: Task) -> Product:
 
 def tables(task: Task, **named: pl.DataFrame) -> Product:
     """A summary step's product: each table stamped with the model version."""
-    stamped = {f"{name}.parquet": table.with_columns(model_version=pl.lit(task.version)) for name, table in named.items()}
+    stamped = {
+        f"{name}.parquet": table.with_columns(model_version=pl.lit(task.version)) for name, table in named.items()
+    }
     return Product(stamped, {"rows": len(next(iter(named.values())))})
 
 
@@ -86,13 +90,18 @@ def matches(task: Task) -> Product:
     for match_id in task.catalogue.matches:
         match = task.on(match_id)
         verdict, info = match.verdict(), match_info(match)
-        row = info | {"status": verdict.status if verdict else "set_aside", "reason": verdict.reason if verdict else "not yet prepared"}
+        row = info | {
+            "status": verdict.status if verdict else "set_aside",
+            "reason": verdict.reason if verdict else "not yet prepared",
+        }
         if match_id in task.usable:
             facts, frames = match.facts(episodes), match.facts(freeze_frames)
             row |= {"split": task.manifest.split_of(match_id), "content_hash": task.usable[match_id], "reason": None}
             row |= {"frame_coverage": frames["frame_coverage"], "actions": facts["actions"], "decisions": facts["rows"]}
             counts = {"action": {"decision": facts["rows"]} | facts["left_out"], "frame": frames["frames"]}
-            accounts += [(match_id, *(info[key] for key in SEASON), of, *item) for of in counts for item in counts[of].items()]
+            accounts += [
+                (match_id, *(info[key] for key in SEASON), of, *item) for of in counts for item in counts[of].items()
+            ]
         rows.append({name: row.get(name) for name in _MATCH_SCHEMA})
     return tables(
         task,
@@ -120,7 +129,9 @@ def teams(task: Task) -> Product:
 def players(task: Task) -> Product:
     rows = _rated(task)
     by_type = ratings.breakdown(rows, ratings.PLAYER, ["position", "type"])
-    return tables(task, players=ratings.player_table(rows, _minutes(task)), player_actions=by_type, minutes=_minutes(task))
+    return tables(
+        task, players=ratings.player_table(rows, _minutes(task)), player_actions=by_type, minutes=_minutes(task)
+    )
 
 
 @step(Scope.SUMMARY, decisions)

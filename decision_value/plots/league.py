@@ -16,7 +16,15 @@ _FEW = 15  # decisions in a cell below which it is left blank
 def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
     """Mean DV beside points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
     teams = teams.sort("dv", descending=True)
-    figure, (ax, points) = new_figure("Decision value beside results", 1.5 + 0.24 * len(teams), 1, 2, style.simulated(teams), sharey=True, width_ratios=[3, 1])
+    figure, (ax, points) = new_figure(
+        "Decision value beside results",
+        1.5 + 0.24 * len(teams),
+        1,
+        2,
+        style.simulated(teams),
+        sharey=True,
+        width_ratios=[3, 1],
+    )
     style.intervals(ax, [plain(name, 22) for name in teams["team_name"]], teams, "dv", teams["league_dv"][0])
     ax.set_xlabel(f"DV, {unit}\n95% interval; dashed: league mean")
     points.barh(range(len(teams)), teams["points_per_match"].fill_null(0), color=style.GREY, height=0.6)
@@ -35,7 +43,9 @@ def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int
     return figure
 
 
-def player_scatter(players: pl.DataFrame, x: str, y: str, labels: tuple[str, str], title: str, named: int = 8) -> Figure:
+def player_scatter(
+    players: pl.DataFrame, x: str, y: str, labels: tuple[str, str], title: str, named: int = 8
+) -> Figure:
     """Two columns against each other (Figures 5.17 and 5.19), with `y`'s interval. The best on both are named."""
     figure, (ax,) = new_figure(title, 5.0, is_simulated=style.simulated(players))
     ax.vlines(players[x], players[f"{y}_low"], players[f"{y}_high"], color=style.SKY, alpha=0.3, linewidth=1)
@@ -43,7 +53,14 @@ def player_scatter(players: pl.DataFrame, x: str, y: str, labels: tuple[str, str
     best = players.sort(pl.col(x).rank() + pl.col(y).rank(), descending=True, maintain_order=True).head(named)
     handles = []
     for (across, up, name), marker in zip(best.select(x, y, "known_as").rows(), "os^vDP*X<>", strict=False):
-        handles.append((ax.scatter(across, up, s=55, marker=marker, color=style.BLUE, edgecolors="white", linewidths=0.5, zorder=3), plain(name, 26)))
+        handles.append(
+            (
+                ax.scatter(
+                    across, up, s=55, marker=marker, color=style.BLUE, edgecolors="white", linewidths=0.5, zorder=3
+                ),
+                plain(name, 26),
+            )
+        )
     ax.set(xlabel=labels[0], ylabel=labels[1])
     figure.legend(*zip(*handles, strict=True), loc="outside lower center", ncols=2, frameon=False)
     return figure
@@ -62,7 +79,13 @@ def destination_maps(decisions: pl.DataFrame, unit: str = UNIT) -> Figure:
         reach = np.percentile(np.abs(np.nan_to_num(means - values_.mean())), 95) or 1.0
         colours = style.DIVERGING.reversed() if label.startswith("lost") else style.DIVERGING
         style.draw_pitch(ax)
-        image = ax.imshow(means.reshape(_GRID).T, origin="lower", extent=(0, pitch.LENGTH, 0, pitch.WIDTH), cmap=colours.with_extremes(bad="#D9DEE3"), norm=CenteredNorm(values_.mean(), reach))
+        image = ax.imshow(
+            means.reshape(_GRID).T,
+            origin="lower",
+            extent=(0, pitch.LENGTH, 0, pitch.WIDTH),
+            cmap=colours.with_extremes(bad="#D9DEE3"),
+            norm=CenteredNorm(values_.mean(), reach),
+        )
         bar = figure.colorbar(image, ax=ax, shrink=0.75, label=label, extend="max")
         bar.ax.set_ylim(bottom=max(np.nanmin(np.append(means, values_.mean())), values_.mean() - reach))
     figure.supxlabel(f"White is the league mean; grey has under {_FEW} decisions.", fontsize=10, color=style.GREY)

@@ -46,33 +46,68 @@ def colouring(name: str, values: Array, supported: Array | None = None) -> tuple
 def _players(ax: Axes, moment: Moment) -> None:
     style.draw_pitch(ax)
     if len(moment.visible_area) > 2:
-        ax.fill(*pitch.clip(np.array(moment.visible_area)).T, facecolor="none", edgecolor=style.GREY, linestyle=":", label="camera's view")
-    for players, marker, colour, label in ((moment.teammates, "o", style.BLUE, "team-mate"), (moment.all_opponents, "s", style.ORANGE, "opponent")):
+        ax.fill(
+            *pitch.clip(np.array(moment.visible_area)).T,
+            facecolor="none",
+            edgecolor=style.GREY,
+            linestyle=":",
+            label="camera's view",
+        )
+    for players, marker, colour, label in (
+        (moment.teammates, "o", style.BLUE, "team-mate"),
+        (moment.all_opponents, "s", style.ORANGE, "opponent"),
+    ):
         places = np.array([player[:2] for player in players]).reshape(-1, 2)
         ax.scatter(*places.T, s=48, marker=marker, color=colour, edgecolors="white", zorder=4, label=label)
     ax.scatter(*moment.ball, s=60, color=style.INK, edgecolors="white", zorder=6, label="on the ball")
 
 
 def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], colour: str, dashed: bool = False) -> None:
-    look = {"arrowstyle": "-|>", "color": colour, "linewidth": 2, "shrinkA": 0, "shrinkB": 0, "linestyle": (0, (3, 1.5)) if dashed else "-"}
+    look = {
+        "arrowstyle": "-|>",
+        "color": colour,
+        "linewidth": 2,
+        "shrinkA": 0,
+        "shrinkB": 0,
+        "linestyle": (0, (3, 1.5)) if dashed else "-",
+    }
     ax.annotate("", end, start, arrowprops=look, zorder=5)
 
 
 def decision(moment: Moment, title: str = "") -> Figure:
     """A real moment with the chosen action, and the better option if there was one."""
     real = moment.decision
-    figure, (ax,) = new_figure(title, 4.75 if title or real.get("simulated") else 4.5, is_simulated=bool(real.get("simulated")))
+    figure, (ax,) = new_figure(
+        title, 4.75 if title or real.get("simulated") else 4.5, is_simulated=bool(real.get("simulated"))
+    )
     _players(ax, moment)
     handles = ax.get_legend_handles_labels()[0]
     arrows = [("aim", f"chosen: {real['type']}", style.INK), ("best", f"better: {real['best_type']}", style.GREEN)]
     for prefix, label, colour in arrows[: 1 + (real["regret"] > 0)]:
         _arrow(ax, moment.ball, (real[f"{prefix}_x"], real[f"{prefix}_y"]), colour, prefix == "best")
-        handles.append(Line2D([], [], color=colour, linestyle="--" if prefix == "best" else "-", label=label.replace("_", "-")))
-    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, fontsize=11, columnspacing=1, handletextpad=0.4)
+        handles.append(
+            Line2D([], [], color=colour, linestyle="--" if prefix == "best" else "-", label=label.replace("_", "-"))
+        )
+    figure.legend(
+        handles=handles,
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        fontsize=11,
+        columnspacing=1,
+        handletextpad=0.4,
+    )
     return figure
 
 
-def what_if(moment: Moment, actions: pl.DataFrame | None = None, surfaces: dict[str, Array] | None = None, show: str = "dv", title: str = "", is_simulated: bool = False) -> Figure:
+def what_if(
+    moment: Moment,
+    actions: pl.DataFrame | None = None,
+    surfaces: dict[str, Array] | None = None,
+    show: str = "dv",
+    title: str = "",
+    is_simulated: bool = False,
+) -> Figure:
     """A moment with valued `actions` as numbered arrows, over one of `surfaces` (Figures 5.20 to 5.24)."""
     rows = actions.head(8).rows(named=True) if actions is not None else []
     figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + 0.7 * bool(surfaces), is_simulated=is_simulated)
@@ -80,15 +115,42 @@ def what_if(moment: Moment, actions: pl.DataFrame | None = None, surfaces: dict[
     if surfaces:
         label, scale = SURFACES[show]
         colours, norm = colouring(show, surfaces[show] * scale, surfaces.get("supported"))
-        image = ax.imshow(colours.swapaxes(0, 1), origin="lower", extent=(0, pitch.LENGTH, 0, pitch.WIDTH), cmap=style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING, norm=norm)
-        figure.colorbar(image, ax=ax, location="bottom", shrink=0.7, aspect=30, pad=0.01, label=label + "\nfaded: no data to support a pass there" * (show == "dv"))
+        image = ax.imshow(
+            colours.swapaxes(0, 1),
+            origin="lower",
+            extent=(0, pitch.LENGTH, 0, pitch.WIDTH),
+            cmap=style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING,
+            norm=norm,
+        )
+        figure.colorbar(
+            image,
+            ax=ax,
+            location="bottom",
+            shrink=0.7,
+            aspect=30,
+            pad=0.01,
+            label=label + "\nfaded: no data to support a pass there" * (show == "dv"),
+        )
     lines = []
     for number, row in enumerate(rows, 1):
         _arrow(ax, moment.ball, (row["x"], row["y"]), style.INK, dashed=not row["supported"])
         beyond = np.array([row["x"], row["y"]]) + 2.8 * pitch.unit(np.array([row["x"], row["y"]]) - moment.ball)
-        ax.text(*beyond, str(number), ha="center", va="center", fontsize=9, zorder=7, bbox={"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": style.INK})
-        lines.append(f"{number}  {row['type'].replace('_', '-')}: DV {row['dv'] * PER:+.2f}, xT {row['xt'] * PER:.2f}" + ", unsupported" * (not row["supported"]))
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=4, frameon=False, columnspacing=0.8, handletextpad=0.2)
+        ax.text(
+            *beyond,
+            str(number),
+            ha="center",
+            va="center",
+            fontsize=9,
+            zorder=7,
+            bbox={"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": style.INK},
+        )
+        lines.append(
+            f"{number}  {row['type'].replace('_', '-')}: DV {row['dv'] * PER:+.2f}, xT {row['xt'] * PER:.2f}"
+            + ", unsupported" * (not row["supported"])
+        )
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=4, frameon=False, columnspacing=0.8, handletextpad=0.2
+    )
     if lines:
         figure.supxlabel("\n".join([f"In {UNIT}:", *lines]), fontsize=10.5, multialignment="left")
     return figure

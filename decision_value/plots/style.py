@@ -19,7 +19,18 @@ SEQUENTIAL = LinearSegmentedColormap.from_list("more", ["#FFFFFF", "#A9D3EE", BL
 WIDTH = 6.0  # inches; at 11 points this stays readable on a phone
 PER = 100  # values are shown per this many decisions
 UNIT = "goals per 100 decisions"
-PITCH = Pitch(pitch_type="custom", pitch_length=pitch.LENGTH, pitch_width=pitch.WIDTH, line_color="#9AA5B1", linewidth=1, line_zorder=2, pad_bottom=8, pad_top=2, pad_left=3, pad_right=3)
+PITCH = Pitch(
+    pitch_type="custom",
+    pitch_length=pitch.LENGTH,
+    pitch_width=pitch.WIDTH,
+    line_color="#9AA5B1",
+    linewidth=1,
+    line_zorder=2,
+    pad_bottom=8,
+    pad_top=2,
+    pad_left=3,
+    pad_right=3,
+)
 
 
 class Picture(Figure):
@@ -47,7 +58,9 @@ def simulated(table: pl.DataFrame) -> bool:
     return "simulated" in table.columns and bool(table["simulated"].any())
 
 
-def new_figure(title: str, height: float, rows: int = 1, columns: int = 1, is_simulated: bool = False, **grid: Any) -> tuple[Figure, list[Axes]]:
+def new_figure(
+    title: str, height: float, rows: int = 1, columns: int = 1, is_simulated: bool = False, **grid: Any
+) -> tuple[Figure, list[Axes]]:
     figure = Picture(figsize=(WIDTH, height), layout="constrained", facecolor="white")
     axes = list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
     for ax in axes:

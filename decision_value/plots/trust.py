@@ -39,9 +39,20 @@ def training_curves(curves: pl.DataFrame, title: str, labels: dict[str, str], is
 
 def epo_distributions(possessions: pl.DataFrame) -> Figure:
     """The paper's Figure 7, from one season's rows of `possessions`: each team's mean possession in each match."""
-    looks = {"actual": (style.INK, "-"), "importance_sampling": (style.ORANGE, "--"), "doubly_robust": (style.BLUE, "-."), "model_based": (style.GREEN, ":")}
-    means = possessions.group_by("match_id", "team_id", maintain_order=True).agg(pl.col(list(looks)).mean() * PER).select(list(looks))
-    figure, (ax,) = new_figure("Possessions as played, and under the optimal policy", 4.0, is_simulated=simulated(possessions))
+    looks = {
+        "actual": (style.INK, "-"),
+        "importance_sampling": (style.ORANGE, "--"),
+        "doubly_robust": (style.BLUE, "-."),
+        "model_based": (style.GREEN, ":"),
+    }
+    means = (
+        possessions.group_by("match_id", "team_id", maintain_order=True)
+        .agg(pl.col(list(looks)).mean() * PER)
+        .select(list(looks))
+    )
+    figure, (ax,) = new_figure(
+        "Possessions as played, and under the optimal policy", 4.0, is_simulated=simulated(possessions)
+    )
     grid = np.linspace(means.to_numpy().min() - 0.5, means.to_numpy().max() + 0.5, 200)
     for name, (colour, dashes) in looks.items():
         label = name if name == "actual" else "optimal, " + name.replace("_", " ")
@@ -68,7 +79,13 @@ def destination_counts(decisions: pl.DataFrame) -> Figure:
     for ax, name, label in zip(axes, TYPES, _NAMES, strict=False):
         cells = pitch.grid_index(decisions.filter(type=name).select("end_x", "end_y").to_numpy(), 21, 14)
         style.draw_pitch(ax, size=8)
-        ax.imshow(np.bincount(cells, minlength=21 * 14).reshape(21, 14).T, origin="lower", extent=(0, pitch.LENGTH, 0, pitch.WIDTH), cmap=style.SEQUENTIAL, vmin=0)
+        ax.imshow(
+            np.bincount(cells, minlength=21 * 14).reshape(21, 14).T,
+            origin="lower",
+            extent=(0, pitch.LENGTH, 0, pitch.WIDTH),
+            cmap=style.SEQUENTIAL,
+            vmin=0,
+        )
         ax.set_title(f"{label} ({len(cells):,})", fontsize=11)
     axes[-1].axis("off")
     axes[-1].text(0.5, 0.5, "Darker is more often,\nwithin each type.", ha="center", va="center", color=style.GREY)
@@ -77,7 +94,14 @@ def destination_counts(decisions: pl.DataFrame) -> Figure:
 
 def _boxes(title: str, groups: dict[str, pl.Series], label: str, is_simulated: bool) -> Figure:
     figure, (ax,) = new_figure(title, 1.5 + 0.35 * len(groups), is_simulated=is_simulated)
-    ax.boxplot([values.to_numpy() for values in groups.values()], orientation="horizontal", tick_labels=list(groups), showfliers=False, widths=0.6, medianprops={"color": style.BLUE, "linewidth": 2})
+    ax.boxplot(
+        [values.to_numpy() for values in groups.values()],
+        orientation="horizontal",
+        tick_labels=list(groups),
+        showfliers=False,
+        widths=0.6,
+        medianprops={"color": style.BLUE, "linewidth": 2},
+    )
     ax.invert_yaxis()
     ax.set_xlabel(f"{label}\nmedian and quartiles; outliers not shown")
     return figure

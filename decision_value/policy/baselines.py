@@ -16,8 +16,9 @@ from decision_value.pitch import Array
 from decision_value.policy.behaviour import Plays
 from decision_value.policy.channels import State, all_cells, cell_channels
 from decision_value.policy.network import PolicyNetwork
+from decision_value.policy.surfaces import selection_surface
 
-SELECTION_PASSES, NEGATIVES = 6000, 30
+SELECTION_PASSES, NEGATIVES = 6000, 30  # at most a fifth of the passes, each against this many other cells
 SCORED_SURFACES = 300  # trees need about 50 ms for one whole surface
 _BOOSTING = {"objective": "binary", "learning_rate": 0.08, "num_leaves": 31, "min_data_in_leaf": 40, "lambda_l2": 10,
              "max_bin": 63, "deterministic": True, "force_row_wise": True, "num_threads": 1, "verbose": -1}  # fmt: skip
@@ -25,7 +26,12 @@ _BOOSTING = {"objective": "binary", "learning_rate": 0.08, "num_leaves": 31, "mi
 
 def _rows(state: State, places: torch.Tensor) -> Array:
     chunks = torch.arange(len(places)).split(512)
-    return torch.cat([cell_channels(state.rows(rows), places[rows]) for rows in chunks]).transpose(1, 2).flatten(0, 1).numpy()
+    return (
+        torch.cat([cell_channels(state.rows(rows), places[rows]) for rows in chunks])
+        .transpose(1, 2)
+        .flatten(0, 1)
+        .numpy()
+    )
 
 
 def _fit(features: Array, labels: Array) -> dict[str, Any]:
@@ -40,7 +46,7 @@ def _fit(features: Array, labels: Array) -> dict[str, Any]:
 def fit_baselines(passes: Plays, velocities: bool) -> dict[str, Any]:
     """Selection is learned by telling each true end cell from cells drawn evenly over the pitch."""
     state, ends, random = State.of(passes.scenes, velocities), passes.end_cells()[:, None], np.random.default_rng(0)
-    rows = torch.tensor(random.permutation(len(ends))[:SELECTION_PASSES])
+    rows = torch.tensor(random.permutation(len(ends))[: min(SELECTION_PASSES, len(ends) // 5 + 1)])
     others = all_cells(state)[0][torch.tensor(random.integers(pitch.CELLS, size=(len(rows), NEGATIVES)))]
     chosen = np.tile(np.arange(NEGATIVES + 1) == 0, len(rows)).astype(float)
     return {
@@ -49,15 +55,18 @@ def fit_baselines(passes: Plays, velocities: bool) -> dict[str, Any]:
     }
 
 
-def _scorers(fitted: dict[str, Any], network: PolicyNetwork, surface: str) -> dict[str, tuple[Callable[[State, torch.Tensor], Array], int]]:
+def _scorers(
+    fitted: dict[str, Any], network: PolicyNetwork, surface: str
+) -> dict[str, tuple[Callable[[State, torch.Tensor], Array], int]]:
     """Each model's logits at (N, K, 2) places, and its number of parameters (for trees, of leaves)."""
     weights, trees = np.array(fitted["logistic"]), lightgbm.Booster(model_str=fitted["boosting"])
 
     def ours(state: State, places: torch.Tensor) -> Array:
-        cells = cell_channels(state, places)
-        return (network.succeed(cells) if surface == "success" else network.selection(state, places, cells)).numpy()
+        if surface == "selection":  # only ever asked for whole
+            return selection_surface(network, state).numpy()
+        return network.succeed(cell_channels(state, places)).numpy()
 
-    parts = [network.succeed] if surface == "success" else [network.select, network.coarse]
+    parts = [network.succeed] if surface == "success" else [network.select, network.coarse, network.receivers]
     naive = np.log(fitted["rate"] / (1 - fitted["rate"]))
     leaves = sum(tree["num_leaves"] for tree in trees.dump_model()["tree_info"])
     return {
@@ -75,7 +84,9 @@ def compare(fitted: dict[str, Any], network: PolicyNetwork, passes: Plays) -> pl
     completed, cells = passes.column(pl.col("completed")).numpy(), (ends[:, 0].long() * pitch.WIDTH + ends[:, 1].long())
     rows = []
     for surface in ("selection", "success"):
-        sample = np.random.default_rng(0).permutation(len(ends))[: SCORED_SURFACES if surface == "selection" else 10]
+        sample = np.random.default_rng(0).permutation(len(ends))[
+            : min(SCORED_SURFACES, len(ends) // 40 + 1) if surface == "selection" else 5
+        ]
         scenes = [state.rows(slice(row, row + 1)) for row in sample]
         for model, (logits, parameters) in _scorers(fitted[surface], network, surface).items():
             started = time.perf_counter()

@@ -38,7 +38,9 @@ class Plays(NamedTuple):
 
     def end_cells(self) -> Tensor:
         """(N, 2) centre of the cell where each ended."""
-        return torch.tensor(np.stack(pitch.cell_of(self.table.select("end_x", "end_y").to_numpy()), axis=-1) + 0.5).float()
+        return torch.tensor(
+            np.stack(pitch.cell_of(self.table.select("end_x", "end_y").to_numpy()), axis=-1) + 0.5
+        ).float()
 
     def column(self, values: pl.Expr) -> Tensor:
         return torch.tensor(self.table.select(values.cast(pl.Float32).fill_null(0)).to_series().to_numpy())
@@ -52,8 +54,13 @@ def contrast_cells(state: State, ends: Tensor, count: int) -> tuple[Tensor, Tens
     view = state.view
     centres = torch.cat([view.ball[:, None].expand(-1, 3, -1), view.mates], dim=1)
     spreads = ends.new_tensor([6.0, 18.0, 60.0] + [3.5] * view.mates.shape[1])
-    near = (view.mates[..., 0] > geometry.NOWHERE[0]) / (10 + geometry.distances(view.ball[:, None], view.mates)[..., 0])
-    weights = torch.cat([ends.new_tensor([0.15, 0.25, 0.1]).expand(len(ends), -1), 0.5 * near / (near.sum(1, keepdim=True) + 1e-9)], dim=1)
+    near = (view.mates[..., 0] > geometry.NOWHERE[0]) / (
+        10 + geometry.distances(view.ball[:, None], view.mates)[..., 0]
+    )
+    weights = torch.cat(
+        [ends.new_tensor([0.15, 0.25, 0.1]).expand(len(ends), -1), 0.5 * near / (near.sum(1, keepdim=True) + 1e-9)],
+        dim=1,
+    )
     weights = weights / weights.sum(1, keepdim=True)
     drawn = torch.multinomial(weights, count, replacement=True)
     cells, chance = [], weights[..., None]
@@ -74,7 +81,9 @@ def _selection_loss(network: PolicyNetwork, state: State, ends: Tensor) -> Tenso
     return -(network.selection(state, places, cells) - log_chance).log_softmax(-1)[:, 0].mean()
 
 
-def _fit_selection(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> list[Metrics]:
+def _fit_selection(
+    network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str
+) -> list[Metrics]:
     state, held = (State.of(plays.scenes, network.velocities, device) for plays in (train, validation))
     ends, held_ends = train.end_cells().to(device), validation.end_cells().to(device)
     held_rows = torch.arange(0, len(held_ends), len(held_ends) // VALIDATION_PASSES + 1).split(256)
@@ -91,7 +100,9 @@ def _fit_selection(network: PolicyNetwork, train: Plays, validation: Plays, sche
     return fit_supervised(network, loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03)
 
 
-def _fit_success(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> list[Metrics]:
+def _fit_success(
+    network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str
+) -> list[Metrics]:
     def examples(plays: Plays) -> tuple[Tensor, Tensor]:
         state, ends = State.of(plays.scenes, network.velocities, device), plays.end_cells().to(device)[:, None]
         cells = torch.cat([cell_channels(state.rows(rows), ends[rows]) for rows in torch.arange(len(ends)).split(4096)])

@@ -14,6 +14,7 @@ from decision_value.learning.geometry import MIDDLE, NOWHERE, View, fade, norm
 PLAYER_CHANNELS = ("mates", "opponents", "mate_vx", "mate_vy", "opponent_vx", "opponent_vy", "velocity_known")
 PLACE_CHANNELS = ("ball_distance", "goal_distance", "angle", "cos_angle", "sin_angle")
 CELL_SIZE = 50  # the place channels, and the further ones
+MATE_SIZE = 42
 LEAD_TIME = 0.8  # seconds of running that a passer allows for
 
 
@@ -44,9 +45,14 @@ def player_channels(state: State, cell: tuple[int, int] = (1, 1)) -> Tensor:
     columns, rows = pitch.LENGTH // cell[0], pitch.WIDTH // cell[1]
     view = state.view
     grid = view.ball.new_zeros(len(view.ball), len(PLAYER_CHANNELS), columns * rows)
-    sides = ((view.mates, state.mate_velocities, [0, 2, 3, 6]), (view.opponents, state.opponent_velocities, [1, 4, 5, 6]))
+    sides = (
+        (view.mates, state.mate_velocities, [0, 2, 3, 6]),
+        (view.opponents, state.opponent_velocities, [1, 4, 5, 6]),
+    )
     for players, velocities, channels in sides:
-        x, y = ((players[..., axis] / cell[axis]).floor().clamp(0, size - 1) for axis, size in enumerate((columns, rows)))
+        x, y = (
+            (players[..., axis] / cell[axis]).floor().clamp(0, size - 1) for axis, size in enumerate((columns, rows))
+        )
         there = (players[..., :1] > NOWHERE[0]).float()
         values = (torch.cat([there, velocities], dim=-1) * there).transpose(1, 2)
         index = (x * rows + y).long()[:, None].expand_as(values)
@@ -74,6 +80,45 @@ def paper_channels(scenes: Scenes) -> pitch.Array:
 def all_cells(state: State) -> Tensor:
     """(N, 7140, 2) cell centres."""
     return state.view.ball.new_tensor(pitch.cell_centres()).reshape(1, -1, 2).expand(len(state.view.ball), -1, -1)
+
+
+def mate_features(state: State) -> Tensor:
+    """(N, P, MATE_SIZE): each team-mate as a receiver. Directions are along and across a pass to them."""
+    view = state.view
+    ball, context = view.ball[:, None], {name: view.context[:, index, None] for name, index in CONTEXT_INDEX.items()}
+    reach = norm(*(view.mates - ball).unbind(-1))
+    ux, uy = ((view.mates - ball) / reach[..., None]).unbind(-1)
+
+    def turned(dx: Tensor, dy: Tensor) -> list[Tensor]:
+        return [dx * ux + dy * uy, dy * ux - dx * uy]
+
+    def pull(players: Tensor, places: Tensor, scale: float) -> list[Tensor]:
+        """How many players are about each place, and on which side."""
+        apart = geometry.distances(places, players)
+        near = fade(apart, scale) * (apart > 0.01)
+        offsets = [
+            (near / (apart + 1) * (players[..., axis, None] - places[:, None, :, axis])).sum(1) * 2 for axis in (0, 1)
+        ]
+        return [near.sum(1), *turned(*offsets)]
+
+    threats, along = geometry.lane_threats(ball, view.mates, view.opponents)
+    x, y = view.mates[..., 0].clamp(min=-5), view.mates[..., 1]
+    velocity, moving = state.mate_velocities, state.opponent_velocities
+    drift = (moving.sum(1, keepdim=True) + velocity.sum(1, keepdim=True)) / (
+        moving[..., 2:].sum(1, keepdim=True) + velocity[..., 2:].sum(1, keepdim=True) + 1
+    )
+    features = [
+        (reach.clamp(max=80) + 1).log() - 2.7, reach.clamp(max=80) / 20 - 1, fade(reach, 4) * 2, ux, uy, x / 35 - 1.5, (y - MIDDLE) / 17,
+        (y - MIDDLE).abs() / 17 - 1, turned(0 * y, (y - MIDDLE) / 17)[1], ((x - view.line[:, None]) / 8).clamp(-2, 2),
+        geometry.soft_step(x - view.line[:, None]), *turned(context["came_x"], context["came_y"]),
+        *turned(velocity[..., 0] / 3, velocity[..., 1] / 3), velocity[..., 2], *turned(drift[..., 0], drift[..., 1]),
+        threats.amax(1), (threats * geometry.soft_step(4 - along)).sum(1), geometry.lane_threats(ball, view.mates, view.mates)[0].sum(1) - 1,
+        *pull(view.opponents, view.mates, 3), *pull(view.opponents, view.mates, 9), *pull(view.mates, view.mates, 7),
+        *pull(view.opponents, ball, 4), view.ball[:, :1] / 35 - 1.5, (view.ball[:, 1:] - MIDDLE).abs() / 17 - 1,
+        context["high_ball"], context["is_keeper"], context["after_carry"], fade(context["seconds_since_last"], 2) * 2,
+        fade(context["seconds_held"], 4), context["progress"].clamp(-30, 30) / 15, fade(context["seconds_since_restart"], 4),
+    ]  # fmt: skip
+    return torch.stack([feature.expand_as(reach) for feature in features], dim=-1)
 
 
 def _squared(places: Tensor, players: Tensor) -> Tensor:
@@ -106,15 +151,21 @@ def cell_channels(state: State, places: Tensor) -> Tensor:
     marked = fade(geometry.distances(view.mates, view.opponents), 4).sum(1)
     covered = geometry.lane_threats(ball, view.mates, view.opponents)[0].sum(1)
     about = torch.stack([marked, covered, (view.mates[..., 0] > view.line[:, None]).float()], dim=-1)
-    mate, by_mate, mate_crowd = _nearest(_squared(to_place, mates), torch.cat([mates, state.mate_velocities, about], dim=-1))
-    rival, by_rival, rival_crowd = _nearest(_squared(to_place, opponents), torch.cat([opponents, state.opponent_velocities[..., :2]], dim=-1))
+    mate, by_mate, mate_crowd = _nearest(
+        _squared(to_place, mates), torch.cat([mates, state.mate_velocities, about], dim=-1)
+    )
+    rival, by_rival, rival_crowd = _nearest(
+        _squared(to_place, opponents), torch.cat([opponents, state.opponent_velocities[..., :2]], dim=-1)
+    )
     mx, my, ox, oy = dx - by_mate[:, 0], dy - by_mate[:, 1], dx - by_rival[:, 0], dy - by_rival[:, 1]
     led = norm(mx - LEAD_TIME * by_mate[:, 2], my - LEAD_TIME * by_mate[:, 3])
 
     def in_line(players: Tensor, base: float, growth: float) -> tuple[Tensor, Tensor]:
         """How nearly each player is in each direction, and whether they stand short of the place."""
         reach = norm(*players.unbind(-1))[..., None]
-        aligned = torch.bmm(players / reach, directions).sub_(1).mul_(2 * (reach / (base + growth * reach)) ** 2).clamp_(min=-20).exp_() * (reach < 200)
+        aligned = torch.bmm(players / reach, directions).sub_(1).mul_(
+            2 * (reach / (base + growth * reach)) ** 2
+        ).clamp_(min=-20).exp_() * (reach < 200)
         return aligned, (length[:, None] - reach).mul_(0.4).add_(0.5).clamp_(0, 1)
 
     blocks, passed = in_line(opponents, 0.8, 0.1)

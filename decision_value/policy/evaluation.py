@@ -39,7 +39,9 @@ def _cumulative_weights(logged: Logged, tilt: Array) -> tuple[Array, Array]:
     return np.minimum(np.exp(through), EVALUATION_CLIP), np.minimum(np.exp(through - logs), EVALUATION_CLIP)
 
 
-def _model_counts(logged: Logged, policies: list[Array], rewards: Array, shots_pay: bool, group: Array) -> dict[str, Array]:
+def _model_counts(
+    logged: Logged, policies: list[Array], rewards: Array, shots_pay: bool, group: Array
+) -> dict[str, Array]:
     """Per group of matches, the counts that define a Markov model of the ball's zone."""
     choices, groups = logged.choices, group.max() + 1
     zone, aim = pitch.grid_index(choices.ball, *GRID), pitch.grid_index(choices.aim, *GRID)
@@ -95,7 +97,9 @@ def _margin(values: Array, unit: Array) -> float:
     sums = np.bincount(np.unique(unit, return_inverse=True)[1], values - values.mean())
     if len(sums) < 2:
         return float("nan")
-    return float(stats.t.ppf(0.975, len(sums) - 1) * np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1)) / len(values))
+    return float(
+        stats.t.ppf(0.975, len(sums) - 1) * np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1)) / len(values)
+    )
 
 
 def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bool = True) -> Evaluation:
@@ -113,7 +117,9 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     # Each gain is a paired difference from the same estimator run on the behavioural policy.
     gains = {
         "importance_sampling": total((through - 1) * rewards),
-        "doubly_robust": total((through - 1) * residual + before * (policy * q).sum(axis=1) - (behaviour * q).sum(axis=1)),
+        "doubly_robust": total(
+            (through - 1) * residual + before * (policy * q).sum(axis=1) - (behaviour * q).sum(axis=1)
+        ),
     }
     match = np.unique(logged.column("match_id"), return_inverse=True)[1]
     unit = match if match.max() + 1 >= FEW_MATCHES else possession
@@ -121,7 +127,9 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     if model_based:
         counts = _model_counts(logged, [behaviour, policy], rewards, reward == "goals", unit % GROUPS)
         whole, groups = {name: part.sum(axis=0) for name, part in counts.items()}, len(counts["seen"])
-        left_out = [_model_gain({name: whole[name] - counts[name][i] for name in whole}) for i in range(groups * (groups > 1))]
+        left_out = [
+            _model_gain({name: whole[name] - counts[name][i] for name in whole}) for i in range(groups * (groups > 1))
+        ]
         margin = stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(left_out)) if left_out else np.nan
         values = _roll_out(whole)
         gains["model_based"] = (values[1] - values[0])[pitch.grid_index(logged.choices.ball[first], *GRID)]
@@ -137,4 +145,6 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
         for name, (gain, margin) in estimates.items()
     ).fill_nan(None)  # fmt: skip
     possessions = logged.steps.filter(first).select("match_id", "team_id", "possession_id")
-    return Evaluation(summary, possessions.with_columns(actual=actual, **{name: actual + gain for name, gain in gains.items()}))
+    return Evaluation(
+        summary, possessions.with_columns(actual=actual, **{name: actual + gain for name, gain in gains.items()})
+    )

@@ -51,6 +51,42 @@ def shot_features(view: View, places: Tensor, threat: Threat) -> Tensor:
     return torch.stack(geometry.place_features(view, places, threat) + more, dim=-1)
 
 
+class Receivers(nn.Module):
+    """Two channels that paint each team-mate as a blob, tight and wide, of learned weight, offset and shape."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.describe = mlp(channels.MATE_SIZE, width, 2 * 6)
+
+    def forward(self, state: State, places: Tensor) -> Tensor:
+        """(2, N, K) log-densities."""
+        ball = state.view.ball[:, None]
+        mates = state.view.mates - ball
+        reach = geometry.norm(*mates.unbind(-1))
+        weight, ahead, aside, forward, long, wide = (
+            self.describe(channels.mate_features(state)).unflatten(-1, (6, 2)).permute(2, 3, 0, 1)
+        )
+        ux, uy = (mates / reach[..., None]).unbind(-1)
+        spread = (1 + 0.06 * reach) * mates.new_tensor([1.0, 2.5])[:, None, None]
+        long, wide = spread * (1.5 * long.tanh()).exp(), spread * (1.5 * wide.tanh()).exp()
+        # A place's offset from the blob's centre, along and across the pass, is linear in (x, y, 1).
+        along = (
+            torch.stack([ux.expand_as(long), uy.expand_as(long), -reach - spread * (ahead + forward * ux)], dim=-1)
+            / long[..., None]
+        )
+        across = (
+            torch.stack([-uy.expand_as(wide), ux.expand_as(wide), spread * (forward * uy - aside)], dim=-1)
+            / wide[..., None]
+        )
+        points = torch.cat([places - ball, torch.ones_like(places[..., :1])], dim=-1).transpose(1, 2)
+        height = (3 * weight).clamp(-12, 8).exp() / (long * wide) * (reach < 200)
+        blobs = (1 + ((along @ points).square() + (across @ points).square()) / 4).reciprocal()
+        density = (height[:, :, None] @ (blobs * blobs * blobs))[:, :, 0] / (
+            (height * long * wide).sum(-1, keepdim=True) + 0.1
+        )
+        return ((density + 1e-5).log() + 7) / 2
+
+
 class PolicyNetwork(nn.Module):
     def __init__(self, width: int, threat: Threat, velocities: bool) -> None:
         super().__init__()
@@ -61,7 +97,8 @@ class PolicyNetwork(nn.Module):
             nn.Conv2d(coarse, coarse, 3, padding=1), nn.SiLU(),
             nn.Conv2d(coarse, _CONTEXT, 3, padding=2, dilation=2),
         )  # fmt: skip
-        self.select = Pointwise(CELL_SIZE + _CONTEXT, width)
+        self.select = Pointwise(CELL_SIZE + _CONTEXT + 2, width)
+        self.receivers = Receivers(width)
         self.succeed = Pointwise(CELL_SIZE, 2 * width)
         self.scale_shot, self.score = Standardise(_SHOT_SIZE), mlp(_SHOT_SIZE, 32, 1)
         self.scale_state, self.shoot = Standardise(STATE_SIZE), mlp(STATE_SIZE, 32, 1)
@@ -79,11 +116,15 @@ class PolicyNetwork(nn.Module):
 
     def selection(self, state: State, places: Tensor, cells: Tensor) -> Tensor:
         """(N, K) logits at places whose `cell_channels` are `cells`. Their softmax over all cells is the surface."""
-        return self.select(torch.cat([cells.transpose(0, 1), self._context(state, places).transpose(0, 1)]).transpose(0, 1))
+        blobs = self.receivers(state, places)
+        joined = torch.cat([cells.transpose(0, 1), self._context(state, places).transpose(0, 1), blobs])
+        return self.select(joined.transpose(0, 1)) + blobs.mean(0)
 
     def xg(self, view: View, places: Tensor) -> Tensor:
         """(N, K) chance that a shot from each place scores."""
-        return self.score(self.scale_shot(shot_features(view, places, self.threat)))[..., 0].sigmoid() * in_range(places)
+        return self.score(self.scale_shot(shot_features(view, places, self.threat)))[..., 0].sigmoid() * in_range(
+            places
+        )
 
     def shot_chance(self, view: View) -> Tensor:
         """(N,) chance of a shot, given that the player shoots or passes."""

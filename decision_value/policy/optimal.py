@@ -151,7 +151,9 @@ def possession_weights(logged: Logged, tilt: Array) -> Array:
 
 def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Schedule) -> None:
     def examples(logged: Logged) -> tuple[Tensor, Tensor]:
-        features = heads.features(logged.choices)[torch.arange(len(logged.steps)), torch.tensor(logged.column("choice"))]
+        features = heads.features(logged.choices)[
+            torch.arange(len(logged.steps)), torch.tensor(logged.column("choice"))
+        ]
         return features, torch.tensor(np.column_stack([logged.returns(reward) for reward in REWARDS])).float()
 
     (features, returns), held = examples(train), examples(validation)
@@ -167,7 +169,9 @@ def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Sche
     fit_supervised(heads.q, loss, validate, schedule)
 
 
-def fit_league(train: Logged, validation: Logged, threat: Threat, reward: str, max_kl: float, schedule: Schedule) -> PolicyHeads:
+def fit_league(
+    train: Logged, validation: Logged, threat: Threat, reward: str, max_kl: float, schedule: Schedule
+) -> PolicyHeads:
     """Climb Equation 2's gradient, paying a price for divergence that is raised or lowered to hold it at `max_kl`."""
     torch.manual_seed(schedule.seed)
     heads = PolicyHeads(threat)

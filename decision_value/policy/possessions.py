@@ -42,7 +42,13 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
             if current:
                 current.opposing.clear()
                 if action["left_out"] is None and action["type"] in ("pass", "shot"):
-                    step = {"action_id": action["action_id"], "possession_id": current.number, "xg": 0.0, "lost_x": None, "lost_y": None}
+                    step = {
+                        "action_id": action["action_id"],
+                        "possession_id": current.number,
+                        "xg": 0.0,
+                        "lost_x": None,
+                        "lost_y": None,
+                    }
                     current.steps.append(step | {"phase": phase_at(action["x"], current.in_transition)})
                     steps.append(current.steps[-1])
                 if current.steps:
@@ -69,8 +75,17 @@ def possession_steps(actions: pl.DataFrame, threat: Threat) -> pl.DataFrame:
     rows = actions.select(
         "action_id", "period", "team_id", "type", "type_name", "result_name", "set_piece", "left_out", "x", "y", "xg"
     ).to_dicts()
-    schema = {"action_id": pl.Int64, "possession_id": pl.Int64, "xg": pl.Float64, "lost_x": pl.Float64, "lost_y": pl.Float64, "phase": pl.String}
-    steps = pl.DataFrame([step for team in sorted(set(actions["team_id"])) for step in _follow(rows, team)], schema=schema)
+    schema = {
+        "action_id": pl.Int64,
+        "possession_id": pl.Int64,
+        "xg": pl.Float64,
+        "lost_x": pl.Float64,
+        "lost_y": pl.Float64,
+        "phase": pl.String,
+    }
+    steps = pl.DataFrame(
+        [step for team in sorted(set(actions["team_id"])) for step in _follow(rows, team)], schema=schema
+    )
     lost = steps.select("lost_x", "lost_y").to_numpy()
     cost = np.where(np.isnan(lost[:, 0]), 0, threat.at(np.nan_to_num(lost)))
     return steps.select(

@@ -8,7 +8,9 @@ from decision_value.policy.optimal import Logged, tilted
 from decision_value.policy.surfaces import LONG_BALL, SECTOR_ANGLES, SHOOT
 
 _OFF_AXIS = np.abs(SECTOR_ANGLES)
-_DIRECTIONS = np.append(np.select([_OFF_AXIS < np.pi / 4, _OFF_AXIS > 3 * np.pi / 4], ["forward", "backward"], "sideways"), "shot")
+_DIRECTIONS = np.append(
+    np.select([np.pi / 4 > _OFF_AXIS, 3 * np.pi / 4 < _OFF_AXIS], ["forward", "backward"], "sideways"), "shot"
+)
 PLAYS = {"lane": ("backward", "forward", "sideways", "shot"), "phase": ("short pass", "long ball", "shot")}
 
 
@@ -16,7 +18,7 @@ def step_shares(logged: Logged, tilt: Array) -> pl.DataFrame:
     """One row per step, view ('lane' or 'phase') and play: whether it was made, and its chance under each policy."""
     choices, choice = logged.choices, logged.column("choice")
     shot, long = np.arange(SHOOT + 1) == SHOOT, (logged.column("length") > LONG_BALL) & (choice != SHOOT)
-    plays = {name: (_DIRECTIONS == name, _DIRECTIONS[choice] == name) for name in PLAYS["lane"]} | {
+    plays = {name: (name == _DIRECTIONS, _DIRECTIONS[choice] == name) for name in PLAYS["lane"]} | {
         "short pass": (~shot * (1 - choices.long), (choice != SHOOT) & ~long),
         "long ball": (choices.long, long),
     }
@@ -37,7 +39,9 @@ def propensity_table(shares: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     the network expects it, so that the network's misfit to a team's style is not mistaken for advice."""
     place = [*by, "view", "where"]
     table = shares.group_by(*place, "play").agg(
-        decisions=pl.len(), actual=pl.col("made").mean(), ratio=pl.col("wanted").sum() / pl.col("expected").sum().clip(1e-9)
+        decisions=pl.len(),
+        actual=pl.col("made").mean(),
+        ratio=pl.col("wanted").sum() / pl.col("expected").sum().clip(1e-9),
     )
     scaled = pl.col("actual") * pl.col("ratio")
     table = table.with_columns(optimal=scaled / scaled.sum().over(place)).drop("ratio")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
@@ -21,13 +22,17 @@ SECTORS = 32
 SHOOT = SECTORS  # the index of the last choice
 LONG_BALL = 32.0  # metres
 SECTOR_ANGLES = (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS - np.pi
-_DRAWS = 12  # cells that stand for a sector
-_AT_ONCE = 4  # scenes whose full grids fit in the processor's cache
+EXACT_CELLS = 700
+_LATTICE = (36, 23)
+_DRAWS = 8  # cells that stand for a sector
 
 
 def sector_of(offsets: Array) -> Array:
     """The sector of each (..., 2) offset from the ball."""
-    return np.floor((np.arctan2(offsets[..., 1], offsets[..., 0]) + np.pi) * (SECTORS / 2 / np.pi)).astype(np.int64) % SECTORS
+    return (
+        np.floor((np.arctan2(offsets[..., 1], offsets[..., 0]) + np.pi) * (SECTORS / 2 / np.pi)).astype(np.int64)
+        % SECTORS
+    )
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,23 @@ class Reading(NamedTuple):
     xg: Array
 
 
-def _log_selection(network: PolicyNetwork, state: State) -> Tensor:
-    places = all_cells(state)
-    return network.selection(state, places, cell_channels(state, places)).log_softmax(-1)
+def selection_surface(network: PolicyNetwork, state: State) -> Tensor:
+    """(N, 7140) log-chances that sum to 1.
+
+    The network is read on a 3 m lattice, and again at each of the likeliest cells. The other cells, which hold
+    little of the mass, are interpolated.
+    """
+    centres = all_cells(state)
+    axes = [
+        torch.linspace(0.5, size - 0.5, points)
+        for size, points in zip((pitch.LENGTH, pitch.WIDTH), _LATTICE, strict=True)
+    ]
+    lattice = torch.cartesian_prod(*axes).expand(len(centres), -1, -1)
+    rough = network.selection(state, lattice, cell_channels(state, lattice)).view(-1, 1, *_LATTICE)
+    logits = interpolate(rough, (pitch.LENGTH, pitch.WIDTH), mode="bilinear", align_corners=True).flatten(1)
+    likely = logits.topk(EXACT_CELLS, sorted=False).indices
+    places = centres[0][likely]
+    return logits.scatter(1, likely, network.selection(state, places, cell_channels(state, places))).log_softmax(-1)
 
 
 def _sector_draws(selection: Tensor, ball: Array) -> tuple[Tensor, Tensor]:
@@ -81,8 +100,7 @@ def _sector_draws(selection: Tensor, ball: Array) -> tuple[Tensor, Tensor]:
 def _read_block(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
     state = State.of(scenes, network.velocities)
     view, centres = state.view, all_cells(state)[0]
-    blocks = range(0, len(scenes), _AT_ONCE)
-    log_selection = torch.cat([_log_selection(network, state.rows(slice(i, i + _AT_ONCE))) for i in blocks])
+    log_selection = selection_surface(network, state)
     mass, drawn = _sector_draws(log_selection.clamp(min=-40).exp(), scenes.ball)
     x, y = pitch.cell_of(places)
     asked = torch.from_numpy(x * pitch.WIDTH + y)
@@ -110,7 +128,7 @@ def _read_block(network: PolicyNetwork, scenes: Scenes, places: Array) -> Readin
 @torch.no_grad()
 def read(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
     """Run the network over every cell of every scene, and keep the choices and the answers at (N, K, 2) places."""
-    parts = [_read_block(network, scenes[i : i + 32], places[i : i + 32]) for i in range(0, len(scenes), 32)]
+    parts = [_read_block(network, scenes[i : i + 24], places[i : i + 24]) for i in range(0, len(scenes), 24)]
     choices, *answers = zip(*parts, strict=True)
     return Reading(Choices.join(list(choices)), *map(np.concatenate, answers))
 

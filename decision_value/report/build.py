@@ -25,10 +25,16 @@ def common(results: Results, window: str = "", menu: bool = True) -> dict[str, A
 
 
 def _rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str]) -> dict[str, pl.DataFrame]:
-    return {name: table.filter(**{key: row[key] for key in keys}) for name, table in tables.items() if set(keys) <= set(table.columns)}
+    return {
+        name: table.filter(**{key: row[key] for key in keys})
+        for name, table in tables.items()
+        if set(keys) <= set(table.columns)
+    }
 
 
-def build_report(results: Results, window: Window | None = None, team_id: int | None = None, mapper: Mapper = map) -> dict[str, bytes]:
+def build_report(
+    results: Results, window: Window | None = None, team_id: int | None = None, mapper: Mapper = map
+) -> dict[str, bytes]:
     """The league pages, the trust page, and a page for each team or for `team_id` alone."""
     window = window or Window()
     tables, site = report_tables(results, window), Site(common(results, window.describe()))
@@ -43,7 +49,10 @@ def build_report(results: Results, window: Window | None = None, team_id: int | 
     for pages in mapper(team_page, jobs):
         site.files |= pages
     latest_first = tables["decisions"].group_by(SEASON).agg(pl.col("date").max()).sort("date", *SEASON, descending=True)
-    sections = [season_section(site, _rows_of(tables, season, SEASON), set(map(page_name, teams))) for season in latest_first.rows(named=True)]
+    sections = [
+        season_section(site, _rows_of(tables, season, SEASON), set(map(page_name, teams)))
+        for season in latest_first.rows(named=True)
+    ]
     trust_page(site, results, report_tables(results, Window()) if window.describe() else tables)
     site.page("index", "index", seasons=sections)
     return site.files

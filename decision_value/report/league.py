@@ -19,12 +19,30 @@ def _scatters(site: Site, key: str, tables: dict[str, pl.DataFrame]) -> list[dic
     """Figures 5.17 and 5.19."""
     unit, by_type = site.common["unit"], tables["player_actions"].filter(pl.col("decisions") >= MIN_ACTIONS)
     scaled = pl.col("dv", "dv_low", "dv_high") * PER
-    others = ratings.breakdown(tables["decisions"].filter(pl.col("type") != "clearance", position="centre-back"), ratings.PLAYER, [], ("dv",))
-    defenders = by_type.filter(type="clearance").select(*ratings.PLAYER, "simulated", clearing=pl.col("dv") * PER).join(others, on=ratings.PLAYER, maintain_order="left")
-    shooters = by_type.filter(type="shot").join(tables["players"].select(*ratings.PLAYER, "shots_per_match"), on=ratings.PLAYER, maintain_order="left")
+    others = ratings.breakdown(
+        tables["decisions"].filter(pl.col("type") != "clearance", position="centre-back"), ratings.PLAYER, [], ("dv",)
+    )
+    defenders = (
+        by_type.filter(type="clearance")
+        .select(*ratings.PLAYER, "simulated", clearing=pl.col("dv") * PER)
+        .join(others, on=ratings.PLAYER, maintain_order="left")
+    )
+    shooters = by_type.filter(type="shot").join(
+        tables["players"].select(*ratings.PLAYER, "shots_per_match"), on=ratings.PLAYER, maintain_order="left"
+    )
     plans = {
-        "defenders": (defenders, "clearing", (f"DV of clearances, {unit}", "DV of other decisions, with 95% interval"), "Centre-backs: clearances and the rest"),
-        "shooters": (shooters, "shots_per_match", ("open-play shots per match", "DV per 100 shots, with 95% interval"), "Who shoots often, and from good places"),
+        "defenders": (
+            defenders,
+            "clearing",
+            (f"DV of clearances, {unit}", "DV of other decisions, with 95% interval"),
+            "Centre-backs: clearances and the rest",
+        ),
+        "shooters": (
+            shooters,
+            "shots_per_match",
+            ("open-play shots per match", "DV per 100 shots, with 95% interval"),
+            "Who shoots often, and from good places",
+        ),
     }
     return [
         site.picture(f"{key}-{name}", plots.player_scatter(rows.with_columns(scaled), x, "dv", labels, title), title)
@@ -40,7 +58,11 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
     key, title = f"season-{first['competition_id']}-{first['season_id']}", f"{first['competition']} {first['season']}"
     players = one_row_each(tables["players"])
     rankings = [
-        site.picture(f"{key}-{position}", plots.player_ranking(ranked, f"Best-rated: {position}", unit), f"The best-rated at {position}")
+        site.picture(
+            f"{key}-{position}",
+            plots.player_ranking(ranked, f"Best-rated: {position}", unit),
+            f"The best-rated at {position}",
+        )
         for position in POSITION_GROUPS
         if len(ranked := players.filter(pl.col("rank").is_not_null(), position=position)) > 1
     ]
@@ -51,11 +73,16 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
     )  # fmt: skip
     pictures = [
         site.picture(f"{key}-table", plots.league_table(teams, unit), "Each team's DV beside its points"),
-        site.picture(f"{key}-destinations", plots.destination_maps(tables["decisions"], unit), "Turnovers and DV by destination"),
+        site.picture(
+            f"{key}-destinations", plots.destination_maps(tables["decisions"], unit), "Turnovers and DV by destination"
+        ),
     ]
     if "propensities" in tables:
         league = tables["propensities"].filter(pl.col("team_id").is_null())
-        pictures += [site.picture(f"{key}-{view}", plots.propensities(league, view), f"The league's play by {view}") for view in ("lane", "phase")]
+        pictures += [
+            site.picture(f"{key}-{view}", plots.propensities(league, view), f"The league's play by {view}")
+            for view in ("lane", "phase")
+        ]
     return {
         "key": key, "title": title, "pictures": pictures, "download": site.download(f"{key}-teams", teams),
         "teams": [row | {"page": page_name(row) if page_name(row) in paged else None} for row in teams.rows(named=True)],

@@ -21,9 +21,15 @@ def find_match(results: Results, match: str, team_id: int | None) -> dict[str, A
     matches = results.matches
     if team_id is not None:
         matches = matches.filter((pl.col("home_team_id") == team_id) | (pl.col("away_team_id") == team_id))
-    found = matches.filter(status="ok") if match.lower() == "latest" else matches.filter(pl.col("match_id").cast(pl.String) == match)
+    found = (
+        matches.filter(status="ok")
+        if match.lower() == "latest"
+        else matches.filter(pl.col("match_id").cast(pl.String) == match)
+    )
     if found.is_empty():
-        raise SettingsError(f"There is no match {match!r}{'' if team_id is None else ' of that team'}. Give a match id, or latest.")
+        raise SettingsError(
+            f"There is no match {match!r}{'' if team_id is None else ' of that team'}. Give a match id, or latest."
+        )
     row = found.row(-1, named=True)
     if row["status"] != "ok":
         raise SettingsError(f"Match {match} was not valued: {row['reason']}")
@@ -51,7 +57,14 @@ def build_review(results: Results, match: dict[str, Any], team_id: int | None = 
             continue
         decisions = season.filter("today", team_id=side)
         verdicts = {value: _against_norm(rows[True], rows.get(False), value) for value in ratings.VALUES}
-        sides.append({"today": rows[True], "norm": rows.get(False), "verdicts": verdicts, "moments": drawn(site, moments_of(results, decisions))})
+        sides.append(
+            {
+                "today": rows[True],
+                "norm": rows.get(False),
+                "verdicts": verdicts,
+                "moments": drawn(site, moments_of(results, decisions)),
+            }
+        )
         clips += [moments.with_columns(list=pl.lit(name)) for name, moments in notable(decisions, CLIPS).items()]
     download = site.download("moments", pl.concat(clips).select(_CLIP_COLUMNS).sort("period", "seconds"))
     site.page("index", "review", match=match, sides=sides, download=download)

@@ -20,7 +20,11 @@ class Window:
     until: datetime.date | None = None
 
     def describe(self) -> str:
-        parts = {f"each team's last {self.last} matches": self.last, f"from {self.since}": self.since, f"to {self.until}": self.until}
+        parts = {
+            f"each team's last {self.last} matches": self.last,
+            f"from {self.since}": self.since,
+            f"to {self.until}": self.until,
+        }
         return ", ".join(text for text, given in parts.items() if given)
 
     def folder(self) -> str:
@@ -37,9 +41,16 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
         if window.last:
             played = played.group_by("team_id", maintain_order=True).tail(window.last)
         if played.is_empty():
-            raise SettingsError(f"No valued match is {window.describe()}. They run from {own['date'].min()!s} to {own['date'].max()!s}.")
-        points, minutes, own = (table.join(played, on=["team_id", "match_id"], how="semi", maintain_order="left") for table in (team_results(tables["matches"]), tables["minutes"], own))
-        faced = faced.join(played.rename({"team_id": "opponent_id"}), on=["opponent_id", "match_id"], how="semi", maintain_order="left")
+            raise SettingsError(
+                f"No valued match is {window.describe()}. They run from {own['date'].min()!s} to {own['date'].max()!s}."
+            )
+        points, minutes, own = (
+            table.join(played, on=["team_id", "match_id"], how="semi", maintain_order="left")
+            for table in (team_results(tables["matches"]), tables["minutes"], own)
+        )
+        faced = faced.join(
+            played.rename({"team_id": "opponent_id"}), on=["opponent_id", "match_id"], how="semi", maintain_order="left"
+        )
         tables |= {
             "decisions": own,
             "teams": ratings.team_table(own, faced, points, minutes),
@@ -51,5 +62,8 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
     if "possession_steps" in tables:
         phases = tables["possession_steps"].select("match_id", "action_id", "phase")
         own, faced = (table.join(phases, on=["match_id", "action_id"], maintain_order="left") for table in (own, faced))
-        tables |= {"phases": ratings.zone_table(own, "phase"), "conceded_phases": ratings.conceded_table(faced, "phase")}
+        tables |= {
+            "phases": ratings.zone_table(own, "phase"),
+            "conceded_phases": ratings.conceded_table(faced, "phase"),
+        }
     return {name: table.with_columns(simulated=results.simulated) for name, table in tables.items()}

@@ -34,12 +34,18 @@ def _place(row: dict[str, Any], whose: str = "their") -> str:
 def on_the_ball(team: pl.DataFrame, zones: pl.DataFrame, unit: str) -> list[str]:
     said = []
     for row in _clear(team, "dv"):
-        said.append(f"Their decisions are worth {'more' if row['dv_vs_league'] > 0 else 'less'} than the league's, by {_size(row, 'dv', unit)}. That largely reflects where they have the ball.")
+        said.append(
+            f"Their decisions are worth {'more' if row['dv_vs_league'] > 0 else 'less'} than the league's, by {_size(row, 'dv', unit)}. That largely reflects where they have the ball."
+        )
     for row in _clear(team, "advantage") + _clear(zones, "advantage"):
         where = _place(row) if "zone" in row else "overall"
-        said.append(f"They choose {'better' if row['advantage_vs_league'] > 0 else 'worse'} than the league {where}, by {_size(row, 'advantage', unit)}.")
+        said.append(
+            f"They choose {'better' if row['advantage_vs_league'] > 0 else 'worse'} than the league {where}, by {_size(row, 'advantage', unit)}."
+        )
     for row in _clear(team, "execution"):
-        said.append(f"They carry out their choices {'better' if row['execution_vs_league'] > 0 else 'worse'} than the league, by {_size(row, 'execution', unit)}.")
+        said.append(
+            f"They carry out their choices {'better' if row['execution_vs_league'] > 0 else 'worse'} than the league, by {_size(row, 'execution', unit)}."
+        )
     return said
 
 
@@ -48,7 +54,9 @@ def off_the_ball(conceded: list[pl.DataFrame], unit: str) -> list[str]:
     for rows in conceded:
         for row in _clear(rows, "dv"):
             where = _place(row, "the opponent's")
-            said.append(f"They concede {'more' if row['dv_vs_league'] > 0 else 'less'} value than the league {where}, by {_size(row, 'dv', unit)}.")
+            said.append(
+                f"They concede {'more' if row['dv_vs_league'] > 0 else 'less'} value than the league {where}, by {_size(row, 'dv', unit)}."
+            )
     return said
 
 

@@ -4,7 +4,12 @@ from decision_value.pipeline import policy_tables, scoring, slots
 from decision_value.pipeline.steps import Scope, Task, step
 from decision_value.store.records import Product
 
-_POLICY_TABLES = (policy_tables.passes, policy_tables.surface_baselines, policy_tables.policy_evaluation, policy_tables.team_policies)
+_POLICY_TABLES = (
+    policy_tables.passes,
+    policy_tables.surface_baselines,
+    policy_tables.policy_evaluation,
+    policy_tables.team_policies,
+)
 
 
 @step(Scope.SUMMARY, *slots.CORE_TABLES, scoring.scorecard, *_POLICY_TABLES)
@@ -13,4 +18,7 @@ def report(task: Task) -> Product:
     from decision_value.results import Results
 
     pages = build_report(Results(task.home, task.version), mapper=task.map)
-    return Product({slots.REPORT + name: data for name, data in pages.items()}, {"pages": sum(name.endswith(".html") for name in pages)})
+    return Product(
+        {slots.REPORT + name: data for name, data in pages.items()},
+        {"pages": sum(name.endswith(".html") for name in pages)},
+    )

@@ -32,19 +32,35 @@ def page_name(team: dict[str, Any]) -> str:
 def notable(decisions: pl.DataFrame, count: int = MOMENTS) -> dict[str, pl.DataFrame]:
     """The best and the costliest choices whose aim is known with confidence, at most one from an episode."""
     sure = decisions.filter(pl.col("aim_confidence") >= CONFIDENT)
-    ordered = {"best": sure.sort("advantage", descending=True), "costliest": sure.filter(pl.col("regret") > 0).sort("regret", descending=True)}
-    return {name: rows.unique(["match_id", "episode"], keep="first", maintain_order=True).head(count) for name, rows in ordered.items()}
+    ordered = {
+        "best": sure.sort("advantage", descending=True),
+        "costliest": sure.filter(pl.col("regret") > 0).sort("regret", descending=True),
+    }
+    return {
+        name: rows.unique(["match_id", "episode"], keep="first", maintain_order=True).head(count)
+        for name, rows in ordered.items()
+    }
 
 
 def moments_of(results: Results, decisions: pl.DataFrame) -> dict[str, list[Moment]]:
-    found = {name: [results.moment(match_id=m, action_id=a) for m, a in rows.select("match_id", "action_id").rows()] for name, rows in notable(decisions).items()}
-    return {name: [replace(m, decision=m.decision | {"simulated": results.simulated}) for m in found[name]] for name in found}
+    found = {
+        name: [results.moment(match_id=m, action_id=a) for m, a in rows.select("match_id", "action_id").rows()]
+        for name, rows in notable(decisions).items()
+    }
+    return {
+        name: [replace(m, decision=m.decision | {"simulated": results.simulated}) for m in found[name]]
+        for name in found
+    }
 
 
 def drawn(site: Site, moments: dict[str, list[Moment]]) -> dict[str, list[dict[str, Any]]]:
     def card(moment: Moment) -> dict[str, Any]:
         real = moment.decision
-        picture = site.picture(f"moment-{real['match_id']}-{real['action_id']}", plots.decision(moment), f"{real['known_as']} at {real['clock']}")
+        picture = site.picture(
+            f"moment-{real['match_id']}-{real['action_id']}",
+            plots.decision(moment),
+            f"{real['known_as']} at {real['clock']}",
+        )
         return real | {"picture": picture}
 
     return {name: [card(moment) for moment in group] for name, group in moments.items()}
@@ -60,10 +76,15 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         "conceded": ("conceded", "dv", "Value that opponents make against them", unit, False),
         "errors": ("zones", "turnover", "How often they lose the ball", "losses per 100 decisions", False),
     }
-    pictures = {key: site.picture(f"{name}-{key}", plots.zones(tables[table], *rest), rest[1]) for key, (table, *rest) in maps.items()}
+    pictures = {
+        key: site.picture(f"{name}-{key}", plots.zones(tables[table], *rest), rest[1])
+        for key, (table, *rest) in maps.items()
+    }
     if "propensities" in tables:
         for view in ("lane", "phase"):
-            pictures[view] = site.picture(f"{name}-{view}", plots.propensities(tables["propensities"], view), f"Actual and optimal play by {view}")
+            pictures[view] = site.picture(
+                f"{name}-{view}", plots.propensities(tables["propensities"], view), f"Actual and optimal play by {view}"
+            )
     phases = [
         {"phase": phase, "own": own, "conceded": conceded}
         for phase in (PHASES if "phases" in tables else ())

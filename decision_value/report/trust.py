@@ -47,30 +47,72 @@ FIGURES = {
 
 
 def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any]) -> dict[str, Any]:
-    mine = {name: table.filter(**{key: season[key] for key in SEASON}) for name, table in tables.items() if SEASON[0] in table.columns}
+    mine = {
+        name: table.filter(**{key: season[key] for key in SEASON})
+        for name, table in tables.items()
+        if SEASON[0] in table.columns
+    }
     key, scores = "-".join(str(season[key]) for key in SEASON), mine["scorecard"]
-    figures = pl.concat([scores.filter(model="dv"), *([mine["surface_scores"]] if "surface_scores" in mine else [])], how="diagonal")
-    pictures = [site.picture(f"calibration-{key}", plots.calibration(mine["calibration"], site.common["unit"]), "Calibration")]
+    figures = pl.concat(
+        [scores.filter(model="dv"), *([mine["surface_scores"]] if "surface_scores" in mine else [])], how="diagonal"
+    )
+    pictures = [
+        site.picture(f"calibration-{key}", plots.calibration(mine["calibration"], site.common["unit"]), "Calibration")
+    ]
     if "possessions" in mine:
-        pictures.append(site.picture(f"epo-{key}", plots.epo_distributions(mine["possessions"]), "Distributions of possession value"))
+        pictures.append(
+            site.picture(
+                f"epo-{key}", plots.epo_distributions(mine["possessions"]), "Distributions of possession value"
+            )
+        )
     return {
         "title": f"{season['competition']} {season['season']}",
-        "rankings": [(*RANKINGS[metric], rows) for metric in RANKINGS if (rows := scores.filter(metric=metric).rows(named=True))],
-        "figures": [row | {"label": FIGURES[metric]} for metric in FIGURES for row in figures.filter(metric=metric).rows(named=True)],
-        "evaluation": mine["policy_evaluation"].filter(reward="goals").rows(named=True) if "policy_evaluation" in mine else [],
+        "rankings": [
+            (*RANKINGS[metric], rows) for metric in RANKINGS if (rows := scores.filter(metric=metric).rows(named=True))
+        ],
+        "figures": [
+            row | {"label": FIGURES[metric]}
+            for metric in FIGURES
+            for row in figures.filter(metric=metric).rows(named=True)
+        ],
+        "evaluation": mine["policy_evaluation"].filter(reward="goals").rows(named=True)
+        if "policy_evaluation" in mine
+        else [],
         "pictures": pictures,
     }
 
 
 def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) -> None:
     task, decisions, matches = results.task, tables["decisions"], tables["matches"]
-    held_out = matches.filter(split="held_out").unique(SEASON, maintain_order=True) if "scorecard" in tables else matches.clear()
-    curves = [(task.table(training.critic, "critic_curves"), "Training the critic", {"critic_loss": "training loss", "validation_error": "validation error (squared)"})]
+    held_out = (
+        matches.filter(split="held_out").unique(SEASON, maintain_order=True)
+        if "scorecard" in tables
+        else matches.clear()
+    )
+    curves = [
+        (
+            task.table(training.critic, "critic_curves"),
+            "Training the critic",
+            {"critic_loss": "training loss", "validation_error": "validation error (squared)"},
+        )
+    ]
     if results.has_policy:
         selection = task.table(policies.surface_models, "surface_curves").filter(head="selection")
-        curves.append((selection, "Training the selection surface", {"loss": "training loss (sampled cells)", "validation_error": "validation loss"}))
+        curves.append(
+            (
+                selection,
+                "Training the selection surface",
+                {"loss": "training loss (sampled cells)", "validation_error": "validation loss"},
+            )
+        )
     diagnostics = [plots.action_counts, plots.pitch_control_by_outcome, plots.reward_spread, plots.destination_counts]
-    accounting = tables["accounting"].filter(of="action").group_by("fate").agg(pl.col("count").sum()).sort("count", "fate", descending=True)
+    accounting = (
+        tables["accounting"]
+        .filter(of="action")
+        .group_by("fate")
+        .agg(pl.col("count").sum())
+        .sort("count", "fate", descending=True)
+    )
     site.page(
         "trust", "trust", models=MODELS, seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
         curves=[site.picture(f"curves-{i}", plots.training_curves(*curve, results.simulated), curve[1]) for i, curve in enumerate(curves)],

@@ -88,14 +88,21 @@ class Matches:
     def _options(self, ours: Array, theirs: Array, ball: Array) -> tuple[Array, Array, Array, Array]:
         """Each option's aim, log-odds of success for an average team, and habit; and each opponent's threat to it."""
         ball = ball[:, None]
-        fixed = [ball + 5 * _CARRIES, ball + 3 * pitch.unit(pitch.GOAL - ball), ball + np.array([28, 0]), 0 * ball + pitch.GOAL]
+        fixed = [
+            ball + 5 * _CARRIES,
+            ball + 3 * pitch.unit(pitch.GOAL - ball),
+            ball + np.array([28, 0]),
+            0 * ball + pitch.GOAL,
+        ]
         aims = pitch.clip(np.concatenate([ours, *fixed], axis=1))
         length, direction = pitch.length_of(aims - ball), pitch.unit(aims - ball)
         offsets = (theirs - ball)[:, None]
         along = np.clip((offsets * direction[:, :, None]).sum(-1), 0, length[..., None])
         gap = pitch.length_of(offsets - along[..., None] * direction[:, :, None])
         threats = np.exp(-((gap / (1.2 + 0.1 * along)) ** 2)) + 0.8 * np.exp(-_distances(aims, theirs) / 3)
-        odds = np.where(OPTION_TYPES == TAKE_ON, 1.0 - 0.7 * threats.sum(-1), 3.9 - 0.04 * length - 2.3 * threats.sum(-1))
+        odds = np.where(
+            OPTION_TYPES == TAKE_ON, 1.0 - 0.7 * threats.sum(-1), 3.9 - 0.04 * length - 2.3 * threats.sum(-1)
+        )
 
         pressed, far = _distances(ball, theirs).min(-1), pitch.length_of(pitch.GOAL - ball)
         line = np.maximum(np.sort(theirs[..., 0], axis=1)[:, -2:-1], np.maximum(ball[..., 0], pitch.LENGTH / 2))
@@ -113,7 +120,9 @@ class Matches:
         habit = np.where((self.restart > 0)[:, None] & ~passes, -1e3, habit)
         return aims, odds, habit, threats
 
-    def _choose(self, ours: Array, theirs: Array, ball: Array, aims: Array, odds: Array, habit: Array, xg: Array) -> Array:
+    def _choose(
+        self, ours: Array, theirs: Array, ball: Array, aims: Array, odds: Array, habit: Array, xg: Array
+    ) -> Array:
         keep = np.where(OPTION_TYPES == CLEARANCE, 0, expit(odds))
         worth = keep * place_value(aims) - (1 - keep) * (place_value(pitch.rotate(aims)) + 0.004)
         worth[:, -1] = xg
@@ -139,7 +148,9 @@ class Matches:
         xg = shot_quality(ball[:, None], theirs)[:, 0]
         option = self._choose(ours, theirs, ball, aims, odds, habit, xg)
         kind, aim = OPTION_TYPES[option], aims[rows, option]
-        chance = np.select([kind == SHOT, kind == CLEARANCE], [xg, 0], expit(odds[rows, option] + self.execution[rows, side]))
+        chance = np.select(
+            [kind == SHOT, kind == CLEARANCE], [xg, 0], expit(odds[rows, option] + self.execution[rows, side])
+        )
         success = random.random(len(rows)) < chance
 
         # A lost pass stops on its own line, level with whoever cut it out.

@@ -37,7 +37,11 @@ def _units(xy: Array) -> Any:
 def _detail(step: Step, team: Json) -> Json:
     end, foot = _units(step.end), {"body_part": {"id": 40, "name": "Right Foot"}}
     if step.kind == PASS:
-        detail = {"end_location": end, "height": {"id": 1, "name": "Ground Pass"}, "recipient": player(team, int(step.receiver))}
+        detail = {
+            "end_location": end,
+            "height": {"id": 1, "name": "Ground Pass"},
+            "recipient": player(team, int(step.receiver)),
+        }
         if step.restart:
             detail["type"] = {"id": 65, "name": "Kick Off"} if step.restart == 1 else {"id": 63, "name": "Goal Kick"}
         return {"pass": detail | foot | ({} if step.success else {"outcome": {"id": 9, "name": "Incomplete"}})}
@@ -46,7 +50,9 @@ def _detail(step: Step, team: Json) -> Json:
         shot = {"statsbomb_xg": round(float(step.xg), 5), "end_location": [*end, 1.0], "outcome": outcome}
         return {"shot": shot | foot | {"type": {"id": 87, "name": "Open Play"}}}
     if step.kind == TAKE_ON:
-        return {"dribble": {"outcome": {"id": 8, "name": "Complete"} if step.success else {"id": 9, "name": "Incomplete"}}}
+        return {
+            "dribble": {"outcome": {"id": 8, "name": "Complete"} if step.success else {"id": 9, "name": "Incomplete"}}
+        }
     return {"carry": {"end_location": end}} if step.kind == CARRY else {"clearance": foot}
 
 
@@ -67,7 +73,9 @@ def _frame(step: Step, event_id: str, rotated: bool) -> Json:
     }
 
 
-def match_files(halves: list[list[Step]], teams: list[Json], random: np.random.Generator) -> tuple[list[Json], list[Json]]:
+def match_files(
+    halves: list[list[Step]], teams: list[Json], random: np.random.Generator
+) -> tuple[list[Json], list[Json]]:
     """(events, frames) from one match's steps."""
     events: list[Json] = []
     frames: list[Json] = []
@@ -94,7 +102,13 @@ def match_files(halves: list[list[Step]], teams: list[Json], random: np.random.G
             possession, holder = possession + bool(side != holder or step.restart), side
             who = {"player": player(teams[side], actor), "position": _POSITIONS[actor]}
             where = {"location": _units(step.ours[actor]), "duration": round(float(step.duration), 3)}
-            event_id = add(_EVENT_NAMES[int(step.kind)], period, float(step.seconds), side, who | where | _detail(step, teams[side]))
+            event_id = add(
+                _EVENT_NAMES[int(step.kind)],
+                period,
+                float(step.seconds),
+                side,
+                who | where | _detail(step, teams[side]),
+            )
             if random.random() > MISSING_FRAMES:
                 frames.append(_frame(step, event_id, step.kind == TAKE_ON and random.random() < ROTATED_TAKE_ONS))
         for side in (0, 1):

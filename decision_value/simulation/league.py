@@ -25,7 +25,7 @@ class League:
     seed: int = 0
     teams: int = 8  # an even number, 12 at most
     rounds: int = 7
-    actions_per_half: int = 450
+    actions_per_half: int = 400
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
     competition_id: int = 9000
@@ -40,7 +40,9 @@ class League:
         choice = random.permutation(self.teams)
         shuffles = random.permuted(np.tile(np.arange(self.teams), (50, 1)), axis=1)
         execution = shuffles[np.abs((shuffles - shuffles.mean()) @ choice).argmin()]
-        return np.linspace(*self.choice_range, self.teams)[choice], np.linspace(*self.execution_range, self.teams)[execution]
+        return np.linspace(*self.choice_range, self.teams)[choice], np.linspace(*self.execution_range, self.teams)[
+            execution
+        ]
 
     def fixtures(self) -> Array:
         """(matches, 2) home and away teams, round by round, by the circle method."""
@@ -59,16 +61,24 @@ class League:
         for index, pair in enumerate(fixtures):
             steps = [[Step(*(part[index] for part in step)) for step in half] for half in halves]
             teams = [self.team(int(team)) for team in pair]
-            records.append(self._record(index, teams, [s.side for half in steps for s in half if s.kind == SHOT and s.success]))
+            records.append(
+                self._record(index, teams, [s.side for half in steps for s in half if s.kind == SHOT and s.success])
+            )
             events, frames = export.match_files(steps, teams, random)
             for kind, content in (("events", events), ("three-sixty", frames), ("lineups", export.lineups(teams))):
                 packed = gzip.compress(msgspec.json.encode(content), compresslevel=1, mtime=0)
                 write_bytes(folder / kind / f"{records[-1]['match_id']}.json.gz", packed)
-        planted = [self.team(i) | {"choice": float(choice[i]), "execution": float(execution[i])} for i in range(self.teams)]
+        planted = [
+            self.team(i) | {"choice": float(choice[i]), "execution": float(execution[i])} for i in range(self.teams)
+        ]
         season = {"competition_id": self.competition_id, "season_id": self.season_id, "simulated": True}
         names = {"competition_name": "Simulated League", "season_name": f"Season {self.season_id}"}
         listing = folder / "matches" / str(self.competition_id) / f"{self.season_id}.json"
-        for path, value in ((listing, records), (folder / "planted.json", planted), (folder / "competitions.json", [season | names])):
+        for path, value in (
+            (listing, records),
+            (folder / "planted.json", planted),
+            (folder / "competitions.json", [season | names]),
+        ):
             write_bytes(path, msgspec.json.encode(value))
         return folder
 

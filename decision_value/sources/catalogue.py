@@ -91,9 +91,7 @@ def survey(home: Home, source_name: str = "", seasons: str = "") -> Catalogue:
     return Catalogue(source_name, seasons, dict(sorted(matches.items(), key=lambda item: item[1].kick_off)))
 
 
-def _listings(
-    source: Source, seasons: dict[tuple[int, int], Competition]
-) -> dict[tuple[int, int], list[MatchRecord]]:
+def _listings(source: Source, seasons: dict[tuple[int, int], Competition]) -> dict[tuple[int, int], list[MatchRecord]]:
     listings, problems = {}, []
     for key, season in seasons.items():
         try:

@@ -11,7 +11,7 @@ MAX_EVENTS = 50_000
 # Ids become folder names, so they are whole numbers and nothing else.
 Id = Annotated[int, Meta(ge=0, lt=2**53)]
 Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]
-Location = Annotated[list[Coordinate], Meta(min_length=2, max_length=3)]
+Location = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
 
 
 class Named(Struct, gc=False):

@@ -11,7 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from decision_value.errors import StoreError
-from decision_value.settings import Settings, build_settings, read_settings_file
+from decision_value.settings import Settings, absolute_source, build_settings, read_settings_file
 from decision_value.store.files import PARTIAL, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -97,11 +97,15 @@ class Home:
                 partial.unlink(missing_ok=True)
 
     def chosen_settings(self, flags: dict[str, Any]) -> dict[str, Any]:
-        """Flags over HOME/dv.toml over ./dv.toml."""
+        """Flags over DV_SOURCE and DV_SCHEDULER, over HOME/dv.toml, over ./dv.toml."""
         chosen: dict[str, Any] = {}
         for path in (Path.cwd() / "dv.toml", self.root / "dv.toml"):
             if path.exists():
                 chosen |= read_settings_file(path)
+        if source := os.environ.get("DV_SOURCE"):
+            chosen["source"] = absolute_source(source, Path.cwd())
+        if scheduler := os.environ.get("DV_SCHEDULER"):
+            chosen["scheduler"] = scheduler
         return chosen | flags
 
     def settings(self, flags: dict[str, Any] | None = None) -> Settings:

@@ -24,7 +24,9 @@ def _version_records(home: Home, version: str) -> list[tuple[Path, Record]]:
 
 def _trained_on(home: Home, version: str) -> list[Json]:
     manifest = read_manifest(home, version)
-    return [{"match_id": i, "content_hash": digest, "role": manifest.split_of(i)} for i, digest in manifest.seen.items()]
+    return [
+        {"match_id": i, "content_hash": digest, "role": manifest.split_of(i)} for i, digest in manifest.seen.items()
+    ]
 
 
 def of_record(home: Home, folder: Path, record: Record) -> Json:
@@ -60,7 +62,9 @@ def of_match(home: Home, match_id: int) -> Json:
     for version in all_versions(home):
         own += [*_records(home.model(version) / "matches" / str(match_id)), *_version_records(home, version)]
         if match_id in (manifest := read_manifest(home, version)).seen:
-            models.append({"model_version": version, "role": manifest.split_of(match_id), "content_hash": manifest.seen[match_id]})
+            models.append(
+                {"model_version": version, "role": manifest.split_of(match_id), "content_hash": manifest.seen[match_id]}
+            )
     learned = {model["model_version"] for model in models}
     went_into = [
         {

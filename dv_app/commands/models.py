@@ -26,18 +26,39 @@ def _version(home: "Home", name: str) -> str:
 @click.command()
 @home_option
 @settings_options
-@click.option("--trials", default=10, show_default=True, type=click.IntRange(1), help="In all; a study that has some resumes.")
+@click.option(
+    "--trials", default=10, show_default=True, type=click.IntRange(1), help="In all; a study that has some resumes."
+)
 @click.option("--steps", default=1000, show_default=True, type=click.IntRange(1), help="Updates per trial.")
-@click.option("--select", default="returns", show_default=True, type=click.Choice(["returns", "thesis"]), help="By validation error against realised returns, or by the thesis's three losses.")
+@click.option(
+    "--select",
+    default="returns",
+    show_default=True,
+    type=click.Choice(["returns", "thesis"]),
+    help="By validation error against realised returns, or by the thesis's three losses.",
+)
 def tune(home: str | None, trials: int, steps: int, select: str, **settings: Any) -> None:
     """Search d3rlpy's five offline algorithms and their learning rates."""
     with open_runner(open_home(home), flags_from(**settings)) as runner:
         table = runner.tune(trials, steps, select)
     from dv_app.commands.printing import show_table
 
-    figures = ["critic_learning_rate", "actor_learning_rate", "validation_error", "td_error", "critic_loss", "actor_loss", "seconds"]
-    rows = ((r["algorithm"], r["trial"], *(f"{r[name]:.4g}" for name in figures), "winner" * r["winner"]) for r in table.rows(named=True))
-    show_table("Trials, by validation error", ["algorithm", "trial", *(name.replace("_", " ") for name in figures), ""], rows)
+    figures = [
+        "critic_learning_rate",
+        "actor_learning_rate",
+        "validation_error",
+        "td_error",
+        "critic_loss",
+        "actor_loss",
+        "seconds",
+    ]
+    rows = (
+        (r["algorithm"], r["trial"], *(f"{r[name]:.4g}" for name in figures), "winner" * r["winner"])
+        for r in table.rows(named=True)
+    )
+    show_table(
+        "Trials, by validation error", ["algorithm", "trial", *(name.replace("_", " ") for name in figures), ""], rows
+    )
     click.echo("\nTo use the winner: dv run --tuned --retrain, or dv run --tuned --variant NAME")
 
 
@@ -62,14 +83,26 @@ def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
         f"{first} ({versions[0]}) against {second} ({versions[1]}); higher is better",
         ["season", "metric", "n", first, second, "difference", "95% interval", ""],
         (
-            (f"{r['competition_id']}/{r['season_id']}", r["metric"], r["n"], *(number(r[name], "+.3f") for name in ("first", "second", "difference")), f"{number(r['low'], '+.3f')} to {number(r['high'], '+.3f')}", r["verdict"])
+            (
+                f"{r['competition_id']}/{r['season_id']}",
+                r["metric"],
+                r["n"],
+                *(number(r[name], "+.3f") for name in ("first", "second", "difference")),
+                f"{number(r['low'], '+.3f')} to {number(r['high'], '+.3f')}",
+                r["verdict"],
+            )
             for r in table.rows(named=True)
         ),
         text=(0, 1, 7),
     )
     trackers = [MlflowResource().tracker(opened, version) for version in versions]
-    runs, experiments = (quote(json.dumps(ids, separators=(",", ":"))) for ids in ([t.run_id for t in trackers], [trackers[0].experiment_id]))
-    click.echo(f"\nSide by side, with `dv ui` running: http://127.0.0.1:5000/#/compare-runs?runs={runs}&experiments={experiments}")
+    runs, experiments = (
+        quote(json.dumps(ids, separators=(",", ":")))
+        for ids in ([t.run_id for t in trackers], [trackers[0].experiment_id])
+    )
+    click.echo(
+        f"\nSide by side, with `dv ui` running: http://127.0.0.1:5000/#/compare-runs?runs={runs}&experiments={experiments}"
+    )
 
 
 @click.command()
@@ -99,9 +132,24 @@ def promote(model: str | None, home: str | None, until: str | None, pin: bool, u
             runner.promote(version, until, pin)
     rows = []
     for stored in all_versions(opened):
-        manifest, names = read_manifest(opened, stored), [name for name, slot in read_slots(opened).items() if slot.published == stored]
-        rows.append((stored, ", ".join(names), *(manifest.settings[key] for key in ("preset", "reward", "algorithm")), len(manifest.seen)))
-    show_table("Model versions, oldest first", ["version", "published as", "preset", "reward", "algorithm", "matches seen"], rows, text=(0, 1, 2, 3, 4))
+        manifest, names = (
+            read_manifest(opened, stored),
+            [name for name, slot in read_slots(opened).items() if slot.published == stored],
+        )
+        rows.append(
+            (
+                stored,
+                ", ".join(names),
+                *(manifest.settings[key] for key in ("preset", "reward", "algorithm")),
+                len(manifest.seen),
+            )
+        )
+    show_table(
+        "Model versions, oldest first",
+        ["version", "published as", "preset", "reward", "algorithm", "matches seen"],
+        rows,
+        text=(0, 1, 2, 3, 4),
+    )
     production = read_slot(opened)
     click.echo(f"\nProduction is {production.published}{', pinned' * production.pinned}.")
 

@@ -13,14 +13,35 @@ if TYPE_CHECKING:
     from decision_value.store.home import Home
     from dv_assets.runner import Runner
 
-home_option = click.option("--home", metavar="DIR", help="The folder that holds everything. Default: DV_HOME, else ./dv-home.")
-model_option = click.option("--model", default="production", metavar="NAME", help="A variant, a model version or 'previous'. Default: production.")
-until_option = click.option("--until", type=click.Choice(["values", "scorecard", "report"]), help="Stop after the DV tables, or after the scorecard.")
+home_option = click.option(
+    "--home", metavar="DIR", help="The folder that holds everything. Default: DV_HOME, else ./dv-home."
+)
+model_option = click.option(
+    "--model",
+    default="production",
+    metavar="NAME",
+    help="A variant, a model version or 'previous'. Default: production.",
+)
+until_option = click.option(
+    "--until",
+    type=click.Choice(["values", "scorecard", "report"]),
+    help="Stop after the DV tables, or after the scorecard.",
+)
 _SETTINGS = [
-    click.option("--source", help="A folder in the open-data layout, open-data, or api. Default: the home's last source."),
+    click.option(
+        "--source", help="A folder in the open-data layout, open-data, or api. Default: the home's last source."
+    ),
     click.option("--seasons", metavar="C/S,…", help="Read only these seasons."),
-    click.option("--train", metavar="C/S,…", help="Train on these seasons. Default: all but each competition's latest 20% of matches."),
-    click.option("--preset", metavar="default|quick|thesis", help="quick is the smallest honest run; thesis is the thesis as written."),
+    click.option(
+        "--train",
+        metavar="C/S,…",
+        help="Train on these seasons. Default: all but each competition's latest 20% of matches.",
+    ),
+    click.option(
+        "--preset",
+        metavar="default|quick|thesis",
+        help="quick is the smallest honest run; thesis is the thesis as written.",
+    ),
     click.option("--reward", metavar="goals|thesis"),
     click.option("--encoder", metavar="geometry|cnn"),
     click.option("--algorithm", metavar="iql|cql|td3_bc|awac|crr"),
@@ -28,7 +49,9 @@ _SETTINGS = [
     click.option("--device", metavar="auto|cpu|cuda"),
     click.option("--workers", type=int, help="Local worker processes. Default: one per core."),
     click.option("--scheduler", metavar="ADDRESS", help="Run per-match work and tuning trials on this Dask scheduler."),
-    click.option("--set", "others", multiple=True, metavar="NAME=VALUE", help="Any other setting; see docs/settings.md."),
+    click.option(
+        "--set", "others", multiple=True, metavar="NAME=VALUE", help="Any other setting; see docs/settings.md."
+    ),
 ]
 
 

@@ -4,7 +4,15 @@ from typing import Any
 
 import click
 
-from dv_app.commands.options import flags_from, home_option, open_home, open_results, open_runner, settings_options, until_option
+from dv_app.commands.options import (
+    flags_from,
+    home_option,
+    open_home,
+    open_results,
+    open_runner,
+    settings_options,
+    until_option,
+)
 
 
 def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: str = "", retrain: bool = False) -> None:
@@ -72,10 +80,16 @@ def seasons(source: str | None, home: str | None) -> None:
     for season in listed.competitions():
         try:
             matches = played(listed.matches(season))
-            counts: tuple[object, ...] = (len(matches), sum(map(listed.has_frames, matches)), "simulated" * season.simulated)
+            counts: tuple[object, ...] = (
+                len(matches),
+                sum(map(listed.has_frames, matches)),
+                "simulated" * season.simulated,
+            )
         except BadFileError as error:
             counts = (None, None, str(error))
-        rows.append((f"{season.competition_id}/{season.season_id}", season.competition_name, season.season_name, *counts))
+        rows.append(
+            (f"{season.competition_id}/{season.season_id}", season.competition_name, season.season_name, *counts)
+        )
     show_table(name, ["C/S", "competition", "season", "matches", "with 360", ""], rows, text=(0, 1, 2, 5))
 
 

@@ -57,13 +57,22 @@ def show_summary(results: Results, slot: str) -> None:
             f"{teams['competition'][0]} {teams['season'][0]} ({unit(results)}, ± 95%)",
             ["team", "decisions", "DV", "advantage", "DV rank", "points/match"],
             (
-                (row["team_name"], f"{row['decisions']:,}", estimate(row, "dv"), estimate(row, "advantage"), row["dv_rank"], number(row["points_per_match"], ".2f"))
+                (
+                    row["team_name"],
+                    f"{row['decisions']:,}",
+                    estimate(row, "dv"),
+                    estimate(row, "advantage"),
+                    row["dv_rank"],
+                    number(row["points_per_match"], ".2f"),
+                )
                 for row in teams.rows(named=True)
             ),
         )
     matches, valued = results.matches, results.matches.filter(status="ok")
     in_sample = valued.filter(pl.col("split") != "held_out")["decisions"].sum() / valued["decisions"].sum()
-    click.echo(f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with model {results.version}; {in_sample:.0%} of the values are in-sample.")
+    click.echo(
+        f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with model {results.version}; {in_sample:.0%} of the values are in-sample."
+    )
     aside = matches.filter(status="set_aside")
     click.echo(f"Without 360 data: {len(matches.filter(status='no_360'))}. Set aside: {len(aside)}.")
     for match_id, reason in aside.select("match_id", "reason").head(_LISTED).rows():

@@ -27,7 +27,10 @@ def _supervise(commands: list[list[str]], environment: dict[str, str]) -> None:
     """Run the servers until one stops or the user does, then stop them all, each by its process group."""
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
-    servers = [subprocess.Popen([sys.executable, "-m", *command], env=environment, start_new_session=True) for command in commands]
+    servers = [
+        subprocess.Popen([sys.executable, "-m", *command], env=environment, start_new_session=True)
+        for command in commands
+    ]
     try:
         while all(server.poll() is None for server in servers):
             time.sleep(0.5)
@@ -55,7 +58,7 @@ def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> No
     from decision_value.sources.catalogue import read_catalogue, survey, write_catalogue
     from dv_assets.matches import sync_partitions
     from dv_resources.instance import instance_folder, open_instance
-    from dv_resources.tracking import create_database, local_uri
+    from dv_resources.mlflow_store import artifacts_uri, open_database
 
     _check_free(port, "--port")
     _check_free(mlflow_port, "--mlflow-port")
@@ -67,13 +70,25 @@ def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> No
             write_catalogue(opened, catalogue)
     with open_instance(opened) as instance:
         sync_partitions(instance, read_catalogue(opened))
-    create_database(opened)
-    environment = os.environ | {"DV_HOME": str(opened.root), "DAGSTER_HOME": str(instance_folder(opened)), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment = os.environ | {
+        "DV_HOME": str(opened.root),
+        "DAGSTER_HOME": str(instance_folder(opened)),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
     dagster = ["dagster", "dev", "-m", "dv_assets.definitions", "-h", HOST, "-p", str(port), "--log-level", "warning"]
-    artifacts = (opened.root / "mlflow" / "artifacts").as_uri()
-    mlflow = ["mlflow", "server", "--backend-store-uri", local_uri(opened), "--default-artifact-root", artifacts, "--no-serve-artifacts"]
+    mlflow = [
+        "mlflow",
+        "server",
+        "--backend-store-uri",
+        open_database(opened),
+        "--default-artifact-root",
+        artifacts_uri(opened),
+        "--no-serve-artifacts",
+    ]
     mlflow += ["--host", HOST, "--port", str(mlflow_port), "--workers", "1", "--uvicorn-opts", "--log-level warning"]
-    click.echo(f"Dagster: http://{HOST}:{port}\nMLflow:  http://{HOST}:{mlflow_port}\nThey take a few seconds to start. Ctrl-C stops both.")
+    click.echo(
+        f"Dagster: http://{HOST}:{port}\nMLflow:  http://{HOST}:{mlflow_port}\nThey take a few seconds to start. Ctrl-C stops both."
+    )
     _supervise([dagster, mlflow], environment)
 
 

@@ -1,0 +1,1 @@
+"""The explorer: a thin local server over the library, and one page."""

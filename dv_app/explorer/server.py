@@ -1,0 +1,179 @@
+"""The explorer's routes. It reads results, and stores nothing."""
+
+import base64
+import threading
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from flask import Flask, Response, request
+from msgspec.structs import replace
+
+from decision_value import plots
+from decision_value.errors import DecisionValueError
+from decision_value.football.moment import Moment
+from decision_value.learning.aim import CONFIDENT
+from decision_value.plots.moments import SURFACES, colouring
+from decision_value.results import Results
+
+LISTED = 40
+_BRIEF = [
+    "match_id",
+    "action_id",
+    "event_id",
+    "period",
+    "clock",
+    "known_as",
+    "team_name",
+    "opponent",
+    "type",
+    "outcome",
+    "dv",
+    "regret",
+    "possession",
+]
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Question(msgspec.Struct):
+    """A moment as the page has edited it, the surface to show, and the destinations clicked."""
+
+    event_id: str
+    moment: Moment
+    surface: str = "dv"
+    passes: list[tuple[float, float]] = []
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, mimetype="application/json")
+
+
+def _search(results: Results, text: str, order: str) -> pl.DataFrame:
+    """Decisions whose player or team holds every word; `#12` picks a possession."""
+    rows = results.decisions
+    if match := request.args.get("match", type=int):
+        rows = rows.filter(match_id=match)
+    for word in text.split()[:8]:
+        if word.startswith("#") and word[1:].isdecimal():
+            rows = rows.filter(pl.col("possession").cast(pl.String) == word[1:])
+            continue
+        names = rows.select(
+            "player_id", "team_id", text=pl.concat_str("known_as", "player_name", "team_name", separator=" ")
+        ).unique()
+        found = names.filter(_bare(pl.col("text")).str.contains(_bare(pl.lit(word)), literal=True))
+        rows = rows.join(found, on=["player_id", "team_id"], how="semi", maintain_order="left")
+    if order == "time":
+        return rows.unique(["match_id", "possession"], keep="first", maintain_order=True).head(10 * LISTED)
+    return (
+        rows.filter(pl.col("aim_confidence") >= CONFIDENT)
+        .sort("advantage" if order == "best" else "regret", descending=True)
+        .head(LISTED)
+    )
+
+
+def _bare(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFD").str.replace_all(r"\p{M}", "").str.to_lowercase()
+
+
+def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
+    """The team's decisions in the StatsBomb possession; in the episode, for a file without possession numbers."""
+    keys = ["match_id", "period", "team_id", "episode" if real["possession"] is None else "possession"]
+    rows = results.decisions.filter(**{key: real[key] for key in keys}).select(_BRIEF)
+    if "possession_steps" not in results.table_names:
+        return rows
+    steps = results.possession_steps.filter(match_id=real["match_id"]).select(
+        "action_id", "epo_goals", "epo_goals_optimal"
+    )
+    return rows.join(steps, on="action_id", how="left", maintain_order="left")
+
+
+def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame, dict[str, np.ndarray]]:
+    """The moment; the values of the choice made, the best option now and each click; and the surfaces."""
+    real = results.moment(question.event_id).decision
+    moment = replace(question.moment, decision=real)
+    best = results.what_if(moment).row(0, named=True)
+    asked = [
+        (real["type"], real["aim_x"], real["aim_y"]),
+        (best["type"], best["x"], best["y"]),
+        *(("pass", *place) for place in question.passes[-6:]),
+    ]
+    grids = results.pass_surface(moment) if question.surface == "dv" else results.surfaces(moment)
+    if question.surface not in grids or question.surface not in SURFACES:
+        raise DecisionValueError(f"There is no surface {question.surface!r}.")
+    return moment, results.what_if(moment, asked), grids
+
+
+def create_app(results: Results) -> Flask:
+    app, turn = Flask(__name__), threading.Lock()
+    # Only pages served from this machine may ask: a foreign host name pointed at loopback is refused.
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=50_000)
+
+    def question() -> Question:
+        return msgspec.json.decode(request.get_data(), type=Question)
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.errorhandler(DecisionValueError)
+    @app.errorhandler(msgspec.MsgspecError)
+    def refuse(error: Exception) -> Response:
+        return _json({"error": str(error)}, 400)
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/api/home")
+    def overview() -> Response:
+        shown = [name for name in SURFACES if results.has_policy or name in ("dv", "pitch_control", "xt")]
+        matches = results.matches.filter(status="ok").select("match_id", "date", "home_team", "away_team").reverse()
+        about = {
+            "version": results.version,
+            "simulated": results.simulated,
+            "goals": results.settings.reward == "goals",
+        }
+        return _json(about | {"surfaces": shown, "matches": matches.rows(named=True)})
+
+    @app.get("/api/decisions")
+    def decisions() -> Response:
+        return _json(
+            _search(results, request.args.get("q", ""), request.args.get("order", "")).select(_BRIEF).rows(named=True)
+        )
+
+    @app.get("/api/moment/<event_id>")
+    def moment(event_id: str) -> Response:
+        found = results.moment(event_id)
+        return _json({"moment": found, "possession": _possession(results, found.decision).rows(named=True)})
+
+    @app.post("/api/values")
+    def values() -> Response:
+        asked = question()
+        with turn:
+            _, actions, grids = _answer(results, asked)
+        label, scale = SURFACES[asked.surface]
+        colours, norm = colouring(asked.surface, grids[asked.surface] * scale, grids.get("supported"))
+        pixels = (colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()
+        stops = np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist()
+        shots = {name: float(grids[name]) for name in ("shot_probability", "optimal_shot_probability") if name in grids}
+        scale_of = {"label": label, "stops": stops, "diverging": asked.surface in ("dv", "pitch_control", "success")}
+        return _json(
+            {"actions": actions.rows(named=True), "pixels": base64.b64encode(pixels).decode()} | scale_of | shots
+        )
+
+    @app.post("/api/picture")
+    def picture() -> Response:
+        asked = question()
+        with turn:
+            edited, actions, grids = _answer(results, asked)
+            real = edited.decision
+            title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
+            figure = plots.what_if(edited, actions, grids, asked.surface, title, results.simulated)
+            return Response(plots.png(figure, dpi=200), mimetype="image/png")
+
+    return app
