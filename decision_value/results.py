@@ -14,7 +14,7 @@ from decision_value.football import rasters
 from decision_value.football.moment import Moment
 from decision_value.learning import what_if
 from decision_value.learning.critic import Critic
-from decision_value.pipeline import policies
+from decision_value.pipeline import policies, slots
 from decision_value.pipeline.matches import episodes, read_scenes
 from decision_value.pipeline.steps import Scope, Task
 from decision_value.pipeline.training import read_critic
@@ -59,11 +59,15 @@ class Results:
         return self.table(name)
 
     def _no_table(self, name: str) -> str:
-        return f"Model {self.version} has no table {name!r}. It has: {', '.join(self.table_names)}. A whole `dv run` makes more."
+        return (
+            f"Model {self.version} has no table {name!r}. It has: {', '.join(self.table_names)}. A whole `dv "
+            "run` makes more."
+        )
 
-    @property
+    @cached_property
     def table_names(self) -> list[str]:
-        return sorted(path.stem for path in self.task.folder(Scope.SUMMARY).glob("*.parquet"))
+        names = [name for _, record in slots.summaries(self.task) for name in record.files]
+        return sorted(name.removesuffix(".parquet") for name in names if name.endswith(".parquet"))
 
     def table(self, name: str) -> pl.DataFrame:
         if name not in self._tables:

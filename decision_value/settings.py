@@ -41,7 +41,7 @@ class ModelSettings(BaseModel):
     steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
     helper_steps: int = Field(3000, ge=1, description="Most updates of the aim model and of the outcome model.")
-    policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 208 suits a GPU.")
+    policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 176 suits a GPU.")
     policy_steps: int = Field(10000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")

@@ -1,6 +1,7 @@
 """Asset checks. Each lists its offenders."""
 
 from collections.abc import Callable
+from typing import Any
 
 import dagster as dg
 import polars as pl
@@ -28,7 +29,7 @@ FINITE = (
 
 def _per_match(task: Task, offence: Callable[[Task], object], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:
     offenders = {str(match.match_id): found for match in task.each() if (found := offence(match))}
-    metadata = {"matches": len(task.usable), "offenders": dg.MetadataValue.json(offenders)}
+    metadata: dict[str, Any] = {"matches": len(task.usable), "offenders": dg.MetadataValue.json(offenders)}
     return dg.AssetCheckResult(passed=not offenders, severity=severity, metadata=metadata)
 
 

@@ -48,10 +48,18 @@ def match_catalogue(
 
 
 STEPS = {
-    matches.raw_match: "The match's events, frames and minutes played, parsed and checked, with its content hash. A damaged match is set aside here, with file and cause.",
+    matches.raw_match: (
+        "The match's events, frames and minutes played, parsed and checked, with its content hash. A damaged "
+        "match is set aside here, with file and cause."
+    ),
     matches.spadl_actions: "One row per SPADL action, as socceraction converts it.",
-    matches.freeze_frames: "One scene per decision: its 360 frame joined, checked and turned to agree with the event. Every other action has a named reason for being left out.",
+    matches.freeze_frames: (
+        "One scene per decision: its 360 frame joined, checked and turned to agree with the event. Every other "
+        "action has a named reason for being left out."
+    ),
     matches.episodes: "One row per decision, in chains that end by the thesis's terminal rules.",
-    matches.pcm_rasters: "One four-channel 105 × 68 image per decision: actor, team-mates, opponents and pitch control.",
+    matches.pcm_rasters: (
+        "One four-channel 105 × 68 image per decision: actor, team-mates, opponents and pitch control."
+    ),
 }
 ASSETS = [match_catalogue, *(match_asset(step, "matches", text) for step, text in STEPS.items())]

@@ -36,10 +36,14 @@ def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.
 
 TABLES = {
     values.decisions: "One row per valued decision, in every usable match.",
-    values.matches: "One row per listed match with its status, and `accounting`: what became of every action and frame.",
+    values.matches: (
+        "One row per listed match with its status, and `accounting`: what became of every action and frame."
+    ),
     values.teams: "One row per team and season, beside its points; and `team_actions`, the same by action type.",
     values.players: "One row per player, season, club and position played; and `player_actions`, by action type.",
-    values.zones: "One row per team, season and zone, against the league mean; and `conceded`, what opponents made there.",
+    values.zones: (
+        "One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."
+    ),
 }
 ASSETS = [
     training_set,

@@ -1,4 +1,4 @@
-"""Brings a home up to date by launching the asset jobs that are due. `dv run`, the sensor and the schedule all use it."""
+"""Launches the asset jobs that are due. `dv run`, the sensor and the schedule all go through here."""
 
 import logging
 from dataclasses import dataclass, field, replace

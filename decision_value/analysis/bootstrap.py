@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
+import scipy
 
 from decision_value.pitch import Array
 
@@ -45,7 +45,7 @@ def correlation(x: Array, y: Array, unit: Array, weights: Array) -> Array:
 def rank_correlation(x: Array, y: Array) -> Array:
     """Spearman's, over resampled rows."""
     rows = np.vstack([np.arange(len(x)), np.random.default_rng(0).integers(len(x), size=(DRAWS, len(x)))])
-    a, b = (rankdata(values[rows], axis=1) - (len(x) + 1) / 2 for values in (x, y))
+    a, b = (scipy.stats.rankdata(values[rows], axis=1) - (len(x) + 1) / 2 for values in (x, y))
     return ratio((a * b).sum(axis=1), np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)))
 
 

@@ -7,7 +7,7 @@ PRIOR_EPISODES = 30  # a group with this many episodes takes half of its varianc
 
 
 def mean_with_interval(decisions: pl.DataFrame, value: str, by: list[str], peers: list[str]) -> pl.DataFrame:
-    """Per group: the mean of `value`, `_low`, `_high`, its `_variance`, and `_spread`, the peers' variance per decision.
+    """Per group: the mean of `value`, `_low`, `_high`, its `_variance`, and the peers' `_spread` per decision.
 
     The variance has two parts. Within matches it is clustered by episode and blended with the peers', since a few
     quiet touches understate it. Between matches it is pooled over the peers, so one match never looks like a season.

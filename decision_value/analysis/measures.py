@@ -14,13 +14,17 @@ MIN_PLAYERS, MIN_TEAMS = 10, 4
 MOVES = pl.col("type").is_in(["pass", "carry", "take_on"])
 
 
-def _pair(table: pl.DataFrame, *columns: str) -> list[Array]:
-    return [table[column].cast(pl.Float64).to_numpy() for column in columns]
+def _pair(table: pl.DataFrame, first: str, second: str) -> tuple[Array, Array]:
+    return table[first].cast(pl.Float64).to_numpy(), table[second].cast(pl.Float64).to_numpy()
 
 
 def mean_of(decisions: pl.DataFrame, column: str) -> Draws:
     rows = decisions.drop_nulls(column)
-    return (bootstrap.mean(*_pair(rows, column), *bootstrap.units_of(rows)), len(rows)) if len(rows) else UNDEFINED
+    return (
+        (bootstrap.mean(rows[column].cast(pl.Float64).to_numpy(), *bootstrap.units_of(rows)), len(rows))
+        if len(rows)
+        else UNDEFINED
+    )
 
 
 def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:

@@ -9,22 +9,48 @@ from decision_value.analysis.measures import HALF, split_half_reliability
 from decision_value.analysis.standings import SEASON
 from decision_value.learning.aim import CONFIDENT
 
-VALUES = ("dv", "advantage", "regret", "execution")
+VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
 TEAM = [*SEASON, "team_id"]
 PLAYER = [*SEASON, "team_id", "player_id", "position"]
 MIN_WEIGHT = 0.15  # a rating that is less than this the player's own gets no rank
 ALL_CLUBS = "all clubs"
-NEEDED = [*PLAYER, *VALUES, "match_id", "episode", "date", "type", "zone", "split", "aim_confidence", "outcome",
-          "team_name", "opponent_id", "opponent", "player_name", "known_as", "competition", "season"]  # fmt: skip
+NEEDED = [
+    *PLAYER,
+    "dv",
+    "advantage",
+    "regret",
+    "execution",
+    "x",
+    "y",
+    "match_id",
+    "episode",
+    "date",
+    "type",
+    "zone",
+    "split",
+    "aim_confidence",
+    "outcome",
+    "team_name",
+    "opponent_id",
+    "opponent",
+    "player_name",
+    "known_as",
+    "competition",
+    "season",
+]
 
 
 def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple[str, ...] = VALUES) -> pl.DataFrame:
     """Per group: counts, each value's mean and interval, and its difference from the peers' mean.
 
-    Regret counts only the decisions whose aim is known with confidence.
+    Regret counts only the decisions whose aim is known with confidence. It grows with what is at stake, so a side
+    that reaches the box more often has more of it; `excess_regret` takes off the season's mean regret in that place.
     """
+    regret = pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret")
+    place = pl.col("x") // 7, (pl.col("y") - pitch.WIDTH / 2).abs() // 12
     decisions = decisions.with_columns(
-        regret=pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret"),
+        regret=regret,
+        excess_regret=regret - regret.mean().over(*SEASON, *place),
         turnover=(pl.col("outcome") == "lost").cast(pl.Float64),
     )
     table = decisions.group_by(by, maintain_order=True).agg(
@@ -146,9 +172,12 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame
 def _ranked(table: pl.DataFrame, peers: list[str]) -> pl.DataFrame:
     count = pl.col("decisions")
     withheld = (
-        pl.when(count < count.mean().over(peers)).then(pl.lit("fewer decisions than the position's average"))  # section 5.3.2
-        .when((count < HALF) | (pl.col("matches") < 2)).then(pl.lit(f"under {HALF} decisions, or a single match"))
-        .when(pl.col("rating_weight") < MIN_WEIGHT).then(pl.lit("too little to tell from the position's average"))
-    )  # fmt: skip
+        pl.when(count < count.mean().over(peers))
+        .then(pl.lit("fewer decisions than the position's average"))  # section 5.3.2
+        .when((count < HALF) | (pl.col("matches") < 2))
+        .then(pl.lit(f"under {HALF} decisions, or a single match"))
+        .when(pl.col("rating_weight") < MIN_WEIGHT)
+        .then(pl.lit("too little to tell from the position's average"))
+    )
     rank = pl.when(pl.col("rank_withheld").is_null()).then("rating").rank("min", descending=True).over(peers)
     return table.with_columns(rank_withheld=withheld).with_columns(rank=rank.cast(pl.Int64))

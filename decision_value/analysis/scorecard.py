@@ -17,10 +17,12 @@ PEERS = ("dv_recorded_ends", "dv_no_frame", "xt", "xt_added", "vaep", "obv", "xg
 # Per-decision checks of the critic and the aim, each reported as its mean.
 PROBES = ("own_half_pass_below_shot", "middle_third_best_is_clearance", "opponent_in_lane_lowers",
           "opponent_at_target_lowers", "aim_error_m", "crude_aim_error_m")  # fmt: skip
-SCHEMA = {
+SCORE_SCHEMA = {
     "competition_id": pl.Int64, "season_id": pl.Int64, "model": pl.String, "metric": pl.String, "value": pl.Float64,
-    "low": pl.Float64, "high": pl.Float64, "n": pl.Int64, "against": pl.String, "lead": pl.Float64,
-    "lead_low": pl.Float64, "lead_high": pl.Float64, "verdict": pl.String,
+    "low": pl.Float64, "high": pl.Float64, "n": pl.Int64,
+}  # fmt: skip
+_PAIRED_SCHEMA = {
+    "against": pl.String, "lead": pl.Float64, "lead_low": pl.Float64, "lead_high": pl.Float64, "verdict": pl.String
 }  # fmt: skip
 
 Measure = Callable[[pl.DataFrame, str], Draws]
@@ -88,7 +90,7 @@ def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFra
         for season, decisions in held_out.partition_by(SEASON, as_dict=True).items()
         for row in _season_rows(decisions, matches)
     ]
-    return pl.DataFrame(rows, schema=SCHEMA, orient="row").drop_nulls("value")
+    return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
 
 
 def calibration_table(held_out: pl.DataFrame) -> pl.DataFrame:

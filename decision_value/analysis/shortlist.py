@@ -7,11 +7,34 @@ from decision_value.errors import SettingsError
 from decision_value.football.minutes import POSITION_GROUPS
 
 COLUMNS = [
-    "rank", "player_name", "team_name", "position", "competition", "season", "minutes", "matches", "decisions", "rating",
-    "rating_low", "rating_high", "advantage", "advantage_per_90", "dv", "regret", "execution", "shots_per_match",
-    "reliability", "reliability_low", "reliability_high", "rank_withheld", "in_sample_share", "player_id", "team_id",
-    *SEASON, "model_version",
-]  # fmt: skip
+    "rank",
+    "player_name",
+    "team_name",
+    "position",
+    "competition",
+    "season",
+    "minutes",
+    "matches",
+    "decisions",
+    "rating",
+    "rating_low",
+    "rating_high",
+    "advantage",
+    "advantage_per_90",
+    "dv",
+    "excess_regret",
+    "execution",
+    "shots_per_match",
+    "reliability",
+    "reliability_low",
+    "reliability_high",
+    "rank_withheld",
+    "in_sample_share",
+    "player_id",
+    "team_id",
+    *SEASON,
+    "model_version",
+]
 
 
 def _squashed(position: str) -> str:

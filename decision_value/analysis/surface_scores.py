@@ -2,10 +2,11 @@
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
+import scipy
 
 from decision_value.analysis import bootstrap, measures
 from decision_value.analysis.measures import UNDEFINED, Draws
+from decision_value.analysis.scorecard import SCORE_SCHEMA
 from decision_value.analysis.standings import SEASON
 
 _BINS = 500  # quantiles of the score that stand in for its ranks when resampling
@@ -20,7 +21,7 @@ def _auc(rows: pl.DataFrame, column: str) -> Draws:
     if not len(rows):
         return UNDEFINED
     unit, weights = bootstrap.units_of(rows)
-    ranks = ((rankdata(rows[column].to_numpy()) - 1) * _BINS // len(rows)).astype(int)
+    ranks = ((scipy.stats.rankdata(rows[column].to_numpy()) - 1) * _BINS // len(rows)).astype(int)
     completed = rows["completed"].to_numpy()
     won, lost = (
         weights @ np.bincount(unit[part] * _BINS + ranks[part], minlength=weights.shape[1] * _BINS).reshape(-1, _BINS)
@@ -56,6 +57,4 @@ def surface_score_table(plays: pl.DataFrame) -> pl.DataFrame:
         rows += [
             (*season, "policy network", name, *bootstrap.summarise(values), n) for name, (values, n) in draws.items()
         ]
-    schema = dict.fromkeys(SEASON, pl.Int64) | {"model": pl.String, "metric": pl.String}
-    schema |= dict.fromkeys(["value", "low", "high"], pl.Float64) | {"n": pl.Int64}
-    return pl.DataFrame(rows, schema=schema, orient="row").drop_nulls("value")
+    return pl.DataFrame(rows, schema=SCORE_SCHEMA, orient="row").drop_nulls("value")

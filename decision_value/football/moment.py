@@ -85,11 +85,15 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             for side in (self.teammates, self.all_opponents)
         )
         return Scenes.of(
-            [self.ball], mates[..., :2], opponents[..., :2], mate_velocities=mates[..., 2:],
-            opponent_velocities=opponents[..., 2:], keeper=[(np.nan, np.nan) if self.keeper is None else self.keeper[:2]],
+            [self.ball],
+            mates[..., :2],
+            opponents[..., :2],
+            mate_velocities=mates[..., 2:],
+            opponent_velocities=opponents[..., 2:],
+            keeper=[(np.nan, np.nan) if self.keeper is None else self.keeper[:2]],
             area=[self.visible_area if len(self.visible_area) > 2 else FULL_PITCH],
             context=[list((CONTEXT | self.context).values())],
-        )  # fmt: skip
+        )
 
     def mirrored(self) -> Self:
         """Left and right swapped."""

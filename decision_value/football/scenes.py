@@ -75,7 +75,7 @@ class Scenes:
 
     def mirrored(self) -> Self:
         """Left and right swapped."""
-        flip, shift = np.float32([1, -1]), np.float32([0, pitch.WIDTH])
+        flip, shift = np.array([[1, -1], [0, pitch.WIDTH]], dtype=np.float32)
         arrays = {name: getattr(self, name) * flip + shift for name in ("ball", "mates", "opponents", "keeper", "area")}
         arrays |= {name: getattr(self, name) * flip for name in ("mate_velocities", "opponent_velocities")}
         context = self.context.copy()

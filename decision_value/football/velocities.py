@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
@@ -19,7 +19,7 @@ def _match(now: Array, before: Array, seconds: float) -> Array:
     reach = TOP_SPEED * seconds + PLACE_NOISE
     moves = now[:, None] - before[None]
     cost = np.fmin(moves[..., 0] ** 2 + moves[..., 1] ** 2, reach**2)
-    players, earlier = linear_sum_assignment(cost)
+    players, earlier = scipy.optimize.linear_sum_assignment(cost)
     paired = cost[players, earlier] < reach**2 * 0.999
     velocities = np.full_like(now, np.nan)
     velocities[players[paired]] = moves[players, earlier][paired] / seconds

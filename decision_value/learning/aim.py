@@ -58,14 +58,27 @@ def _ray_features(view: View, directions: Tensor) -> Tensor:
     opponents = geometry.distances(places, view.opponents)
     context = [view.context[:, CONTEXT_INDEX[name], None] for name in ("high_ball", "is_keeper", "after_carry")]
     features = [
-        lengths, lengths.log(), edges.diff(), places[..., 0], (places[..., 1] - 34).abs(), outside.clamp(-10, 3),
-        view.sees(places), directions[:, :1], view.ball[:, :1], *context,
-        *fade(fit.sqrt(), 4).unbind(1), *(column for part in paired for column in part.unbind(1)),
-        (fade(angle**2, 0.02) * fade(beyond**2, 9)).sum(1), (fade(angle**2, 0.15) * fade(beyond**2, 36)).sum(1),
-        (fade(angle**2, 0.04) * geometry.soft_step(beyond - 4)).sum(1), fade(angle.amin(1), 0.2),
-        fade(opponents.amin(1), 4), fade(opponents, 6).sum(1),
-        geometry.lane_threats(ball, places, view.opponents)[0].sum(1), (places[..., 0] - view.line[:, None]).clamp(-10, 15),
-    ]  # fmt: skip
+        lengths,
+        lengths.log(),
+        edges.diff(),
+        places[..., 0],
+        (places[..., 1] - 34).abs(),
+        outside.clamp(-10, 3),
+        view.sees(places),
+        directions[:, :1],
+        view.ball[:, :1],
+        *context,
+        *fade(fit.sqrt(), 4).unbind(1),
+        *(column for part in paired for column in part.unbind(1)),
+        (fade(angle**2, 0.02) * fade(beyond**2, 9)).sum(1),
+        (fade(angle**2, 0.15) * fade(beyond**2, 36)).sum(1),
+        (fade(angle**2, 0.04) * geometry.soft_step(beyond - 4)).sum(1),
+        fade(angle.amin(1), 0.2),
+        fade(opponents.amin(1), 4),
+        fade(opponents, 6).sum(1),
+        geometry.lane_threats(ball, places, view.opponents)[0].sum(1),
+        (places[..., 0] - view.line[:, None]).clamp(-10, 15),
+    ]
     return torch.stack([feature.expand_as(lengths) for feature in features], dim=-1)
 
 

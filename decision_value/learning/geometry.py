@@ -29,7 +29,7 @@ class View(NamedTuple):
     @classmethod
     def of(cls, scenes: Scenes, device: str | torch.device = "cpu") -> Self:
         def filled(players: pitch.Array) -> pitch.Array:
-            return np.where(np.isnan(players), np.float32(NOWHERE), players)
+            return np.where(np.isnan(players), np.array(NOWHERE, dtype=np.float32), players)
 
         def trimmed(players: pitch.Array) -> pitch.Array:
             used = np.flatnonzero(~np.isnan(players[..., 0]).all(axis=0))
@@ -102,12 +102,26 @@ def place_features(view: View, places: Tensor, threat: Threat) -> list[Tensor]:
     goal_side = soft_step((distance[:, None] - goal_view(view.opponents)[0][..., None]) / 1.5)
     blockers = lane_threats(places, places.new_tensor(pitch.GOAL).expand_as(places), view.opponents)[0]
     return [
-        x, wide, fade(MIDDLE - wide, 3), fade(distance, 12), fade(distance, 35), opening, fade(norm(x, wide), 20),
-        threat(places).sqrt(), threat.against(places).sqrt(),
-        fade(first, 2), fade(first, 7), fade(second, 7), fade(to_opponents, 3).sum(1), fade(to_opponents, 10).sum(1),
-        goal_side.sum(1), (goal_side * fade(to_opponents, 6)).sum(1), blockers.sum(1), blockers.sum(1) * fade(distance, 20),
+        x,
+        wide,
+        fade(MIDDLE - wide, 3),
+        fade(distance, 12),
+        fade(distance, 35),
+        opening,
+        fade(norm(x, wide), 20),
+        threat(places).sqrt(),
+        threat.against(places).sqrt(),
+        fade(first, 2),
+        fade(first, 7),
+        fade(second, 7),
+        fade(to_opponents, 3).sum(1),
+        fade(to_opponents, 10).sum(1),
+        goal_side.sum(1),
+        (goal_side * fade(to_opponents, 6)).sum(1),
+        blockers.sum(1),
+        blockers.sum(1) * fade(distance, 20),
         (view.line[:, None] - x).clamp(-10, 40),
-    ]  # fmt: skip
+    ]
 
 
 def _in_box(players: Tensor) -> Tensor:

@@ -76,7 +76,7 @@ class Standardise(nn.Module):
 
 
 def _save(path: Path, parts: dict[str, Part], curves: list[Metrics]) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, part in parts.items():
         state: dict[str, Any] = part.state_dict()
         if not isinstance(part, nn.Module):

@@ -21,7 +21,7 @@ Action = str | Sequence[Any]
 
 
 def _parse(action: Action) -> tuple[int, tuple[float, float]]:
-    name, *place = [action] if isinstance(action, str) else action
+    name, *place = [action] if isinstance(action, str) else list(action)
     name = str(name).strip().lower().replace("-", "_")
     if name not in TYPES:
         raise SettingsError(f"There is no action {name!r}. There are: {', '.join(TYPES)}.")

@@ -124,11 +124,23 @@ def phase_rewards(task: Task) -> Product:
     rows = steps["play"].to_numpy()
     lost_cost = threat.at(pitch.rotate(table.select("next_x", "next_y").to_numpy()[rows]))
     result = steps.select(
-        *match_columns(task), "action_id", "event_id", "team_id", "play", "possession_id", "step", "last", "phase", "leading",
-        "choice", "completed", "length", "reward_goals",
+        *match_columns(task),
+        "action_id",
+        "event_id",
+        "team_id",
+        "play",
+        "possession_id",
+        "step",
+        "last",
+        "phase",
+        "leading",
+        "choice",
+        "completed",
+        "length",
+        "reward_goals",
         reward_phases=pl.Series(_phase_rewards(steps, scenes[rows], lost_cost), dtype=pl.Float64),
         lane=pitch.lane_of(steps["y"].to_numpy()),
-    )  # fmt: skip
+    )
     return Product({"phase_rewards.parquet": result}, {"rows": len(result), "possessions": int(result["last"].sum())})
 
 

@@ -77,7 +77,7 @@ def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]
     crude = np.abs(aim.crude_lengths(scenes, aim.directions_of(starts, ends)) - pitch.length_of(ends - starts))
     passes, dv = pl.col("type") == "pass", pl.col("dv")
     forward, arrived = passes & (pl.col("aim_x") > pl.col("x") + FORWARD), passes & pl.col("completed")
-    probes = {
+    probes: dict[str, tuple[pl.Expr, pl.Expr | pl.Series]] = {
         "own_half_pass_below_shot": (arrived & (pl.col("x") < pitch.LENGTH / 2), dv < pl.Series(shot)),
         "middle_third_best_is_clearance": (
             pl.col("zone").str.starts_with("middle"),

@@ -13,7 +13,7 @@ from decision_value.pipeline.steps import Scope, Task, is_fresh
 from decision_value.settings import ModelSettings, build_settings, differences
 from decision_value.store import files
 from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.records import Artefact
+from decision_value.store.records import Artefact, Record, records_in
 from decision_value.store.versions import Manifest, read_manifest, read_slot, write_slot
 
 CHALLENGER = "challenger"
@@ -93,6 +93,12 @@ def aim_at(home: Home, slot_name: str, manifest: Manifest) -> None:
     write_slot(home, slot_name, slot)
 
 
+def summaries(task: Task) -> list[tuple[Artefact, Record]]:
+    """The version's tables that cover the same matches as its decisions, and its report, which names its own."""
+    stored, decisions = list(records_in(task.folder(Scope.SUMMARY))), task.artefact(values.decisions).record()
+    return [(a, r) for a, r in stored if r.step == "report" or (decisions and r.matches == decisions.matches)]
+
+
 def publish(home: Home, slot_name: str) -> None:
     """Copy the target version's tables and report to where users read them, once its core tables are whole.
 
@@ -103,10 +109,8 @@ def publish(home: Home, slot_name: str) -> None:
     if not all(is_fresh(step, task) for step in CORE_TABLES):
         return
     folder, wanted = task.folder(Scope.SUMMARY), {}
-    for path in sorted(folder.glob("*.record.json")):
-        artefact = Artefact(folder, path.name.removesuffix(".record.json"))
-        record = artefact.record()
-        for name in record.files if record and artefact.intact(record) else ():
+    for artefact, record in summaries(task):
+        for name in record.files if artefact.intact(record) else ():
             if name.startswith(REPORT) or name.endswith(".parquet"):
                 wanted[name if name.startswith(REPORT) else f"tables/{name}"] = folder / name
     root = home.tables(slot_name).parent

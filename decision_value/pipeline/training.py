@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def threads(count: int = 1) -> Iterator[None]:
-    """Sums come out the same in any process only with a fixed number of threads. Small networks gain nothing from more."""
+    """Sums repeat exactly only with a fixed number of threads, and small networks gain nothing from more."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

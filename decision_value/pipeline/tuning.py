@@ -9,6 +9,7 @@ import numpy as np
 import optuna
 import polars as pl
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
 from decision_value.errors import TrainingError
@@ -60,7 +61,7 @@ def tune(
     folder, name, objectives = task.home.root / "tuning", f"{task.version}-{select}-{steps}", OBJECTIVES[select]
     folder.mkdir(exist_ok=True)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(folder / "studies.log")))
+    storage = optuna.storages.JournalStorage(JournalFileBackend(str(folder / "studies.log")))
     study = optuna.create_study(
         storage=storage, study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True
     )

@@ -58,7 +58,9 @@ def _players(ax: Axes, moment: Moment) -> None:
         (moment.all_opponents, "s", style.ORANGE, "opponent"),
     ):
         places = np.array([player[:2] for player in players]).reshape(-1, 2)
-        ax.scatter(*places.T, s=48, marker=marker, color=colour, edgecolors="white", zorder=4, label=label)
+        ax.scatter(
+            places[:, 0], places[:, 1], s=48, marker=marker, color=colour, edgecolors="white", zorder=4, label=label
+        )
     ax.scatter(*moment.ball, s=60, color=style.INK, edgecolors="white", zorder=6, label="on the ball")
 
 
@@ -136,7 +138,8 @@ def what_if(
         _arrow(ax, moment.ball, (row["x"], row["y"]), style.INK, dashed=not row["supported"])
         beyond = np.array([row["x"], row["y"]]) + 2.8 * pitch.unit(np.array([row["x"], row["y"]]) - moment.ball)
         ax.text(
-            *beyond,
+            beyond[0],
+            beyond[1],
             str(number),
             ha="center",
             va="center",

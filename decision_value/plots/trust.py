@@ -65,7 +65,7 @@ def epo_distributions(possessions: pl.DataFrame) -> Figure:
 def action_counts(decisions: pl.DataFrame) -> Figure:
     """Figure 4.1."""
     figure, (ax,) = new_figure("Decisions by type", 2.6, is_simulated=simulated(decisions))
-    bars = ax.barh(_NAMES, [(decisions["type"] == name).sum() for name in TYPES], color=style.BLUE)
+    bars = ax.barh(_NAMES, [len(decisions.filter(type=name)) for name in TYPES], color=style.BLUE)
     ax.bar_label(bars, fmt="{:,.0f}", padding=3)
     ax.invert_yaxis()
     ax.margins(x=0.18)

@@ -1,4 +1,4 @@
-"""Table 1's baselines for selection and success: naive, logistic regression and gradient boosting, on the cell channels."""
+"""Table 1's baselines on the cell channels: naive, logistic regression and gradient boosting."""
 
 import time
 from collections.abc import Callable

@@ -108,16 +108,38 @@ def mate_features(state: State) -> Tensor:
         moving[..., 2:].sum(1, keepdim=True) + velocity[..., 2:].sum(1, keepdim=True) + 1
     )
     features = [
-        (reach.clamp(max=80) + 1).log() - 2.7, reach.clamp(max=80) / 20 - 1, fade(reach, 4) * 2, ux, uy, x / 35 - 1.5, (y - MIDDLE) / 17,
-        (y - MIDDLE).abs() / 17 - 1, turned(0 * y, (y - MIDDLE) / 17)[1], ((x - view.line[:, None]) / 8).clamp(-2, 2),
-        geometry.soft_step(x - view.line[:, None]), *turned(context["came_x"], context["came_y"]),
-        *turned(velocity[..., 0] / 3, velocity[..., 1] / 3), velocity[..., 2], *turned(drift[..., 0], drift[..., 1]),
-        threats.amax(1), (threats * geometry.soft_step(4 - along)).sum(1), geometry.lane_threats(ball, view.mates, view.mates)[0].sum(1) - 1,
-        *pull(view.opponents, view.mates, 3), *pull(view.opponents, view.mates, 9), *pull(view.mates, view.mates, 7),
-        *pull(view.opponents, ball, 4), view.ball[:, :1] / 35 - 1.5, (view.ball[:, 1:] - MIDDLE).abs() / 17 - 1,
-        context["high_ball"], context["is_keeper"], context["after_carry"], fade(context["seconds_since_last"], 2) * 2,
-        fade(context["seconds_held"], 4), context["progress"].clamp(-30, 30) / 15, fade(context["seconds_since_restart"], 4),
-    ]  # fmt: skip
+        (reach.clamp(max=80) + 1).log() - 2.7,
+        reach.clamp(max=80) / 20 - 1,
+        fade(reach, 4) * 2,
+        ux,
+        uy,
+        x / 35 - 1.5,
+        (y - MIDDLE) / 17,
+        (y - MIDDLE).abs() / 17 - 1,
+        turned(0 * y, (y - MIDDLE) / 17)[1],
+        ((x - view.line[:, None]) / 8).clamp(-2, 2),
+        geometry.soft_step(x - view.line[:, None]),
+        *turned(context["came_x"], context["came_y"]),
+        *turned(velocity[..., 0] / 3, velocity[..., 1] / 3),
+        velocity[..., 2],
+        *turned(drift[..., 0], drift[..., 1]),
+        threats.amax(1),
+        (threats * geometry.soft_step(4 - along)).sum(1),
+        geometry.lane_threats(ball, view.mates, view.mates)[0].sum(1) - 1,
+        *pull(view.opponents, view.mates, 3),
+        *pull(view.opponents, view.mates, 9),
+        *pull(view.mates, view.mates, 7),
+        *pull(view.opponents, ball, 4),
+        view.ball[:, :1] / 35 - 1.5,
+        (view.ball[:, 1:] - MIDDLE).abs() / 17 - 1,
+        context["high_ball"],
+        context["is_keeper"],
+        context["after_carry"],
+        fade(context["seconds_since_last"], 2) * 2,
+        fade(context["seconds_held"], 4),
+        context["progress"].clamp(-30, 30) / 15,
+        fade(context["seconds_since_restart"], 4),
+    ]
     return torch.stack([feature.expand_as(reach) for feature in features], dim=-1)
 
 
@@ -129,7 +151,7 @@ def _squared(places: Tensor, players: Tensor) -> Tensor:
 
 
 def _nearest(squared: Tensor, details: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Distance to the nearest player, (N, D, K) details of the near ones weighted by nearness, and how crowded it is."""
+    """Distance to the nearest player, (N, D, K) details weighted by nearness, and how crowded it is."""
     closeness = squared.add_(1).reciprocal_()
     distance = (closeness.amax(1).reciprocal() - 1).clamp(1e-4, 900).sqrt()
     crowd = closeness.sum(1)
@@ -175,18 +197,50 @@ def cell_channels(state: State, places: Tensor) -> Tensor:
     edge = torch.minimum(52.5 - (x - 52.5).abs(), MIDDLE - (y - MIDDLE).abs())
     context = {name: view.context[:, index, None] for name, index in CONTEXT_INDEX.items()}
     channels = [
-        length / 30, goal / 50, *angles, view.sees(places), (mate / (mate + rival) - 0.5) * 4,
-        lane, blocks.sum(1) - lane, torch.bmm(pressing, blocks)[:, 0], skipped, targets.sum(1) - skipped,
-        (length + 1).log() - 2.5, fade(length, 3), ux, uy * (view.ball[:, 1:] - MIDDLE) / 20,
-        ux * context["came_x"] + uy * context["came_y"], x / 35 - 1.5, (y - MIDDLE).abs() / 17 - 1, fade(edge - 0.5, 0.7),
-        fade(edge, 6), ((x - view.line[:, None]) / 8).clamp(-2, 2),
-        (mate + 0.5).log() - 1.5, fade(mate, 3) * 2, fade(led, 3) * 2, ((mx * ux + my * uy) / 5).clamp(-3, 3),
-        ((mx * uy - my * ux).abs() / 5).clamp(max=3), (mx / 5).clamp(-3, 3), (by_mate[:, 2] * ux + by_mate[:, 3] * uy) / 3,
-        by_mate[:, 2] / 3, *by_mate[:, 4:].unbind(1), mate_crowd.sqrt() * 2,
-        (rival + 0.5).log() - 1.5, fade(rival, 2) * 2, ((ox * ux + oy * uy) / 5).clamp(-3, 3), (ox / 5).clamp(-3, 3),
-        ((ox * uy - oy * ux).abs() / 5).clamp(max=3), ((ox * by_rival[:, 2] + oy * by_rival[:, 3]) / (3 * rival + 3)).clamp(-3, 3),
+        length / 30,
+        goal / 50,
+        *angles,
+        view.sees(places),
+        (mate / (mate + rival) - 0.5) * 4,
+        lane,
+        blocks.sum(1) - lane,
+        torch.bmm(pressing, blocks)[:, 0],
+        skipped,
+        targets.sum(1) - skipped,
+        (length + 1).log() - 2.5,
+        fade(length, 3),
+        ux,
+        uy * (view.ball[:, 1:] - MIDDLE) / 20,
+        ux * context["came_x"] + uy * context["came_y"],
+        x / 35 - 1.5,
+        (y - MIDDLE).abs() / 17 - 1,
+        fade(edge - 0.5, 0.7),
+        fade(edge, 6),
+        ((x - view.line[:, None]) / 8).clamp(-2, 2),
+        (mate + 0.5).log() - 1.5,
+        fade(mate, 3) * 2,
+        fade(led, 3) * 2,
+        ((mx * ux + my * uy) / 5).clamp(-3, 3),
+        ((mx * uy - my * ux).abs() / 5).clamp(max=3),
+        (mx / 5).clamp(-3, 3),
+        (by_mate[:, 2] * ux + by_mate[:, 3] * uy) / 3,
+        by_mate[:, 2] / 3,
+        *by_mate[:, 4:].unbind(1),
+        mate_crowd.sqrt() * 2,
+        (rival + 0.5).log() - 1.5,
+        fade(rival, 2) * 2,
+        ((ox * ux + oy * uy) / 5).clamp(-3, 3),
+        (ox / 5).clamp(-3, 3),
+        ((ox * uy - oy * ux).abs() / 5).clamp(max=3),
+        ((ox * by_rival[:, 2] + oy * by_rival[:, 3]) / (3 * rival + 3)).clamp(-3, 3),
         rival_crowd.sqrt() * 2,
-        view.ball[:, :1] / 35 - 1.5, (view.ball[:, 1:] - MIDDLE).abs() / 17 - 1, pressing.sum(-1) * 2, context["high_ball"],
-        context["is_keeper"], context["after_carry"], fade(context["seconds_since_last"], 2) * 2, fade(context["seconds_held"], 4),
-    ]  # fmt: skip
+        view.ball[:, :1] / 35 - 1.5,
+        (view.ball[:, 1:] - MIDDLE).abs() / 17 - 1,
+        pressing.sum(-1) * 2,
+        context["high_ball"],
+        context["is_keeper"],
+        context["after_carry"],
+        fade(context["seconds_since_last"], 2) * 2,
+        fade(context["seconds_held"], 4),
+    ]
     return torch.stack([channel.expand_as(length) for channel in channels]).transpose(0, 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import stats
+import scipy
 
 from decision_value import pitch
 from decision_value.pitch import Array
@@ -98,7 +98,7 @@ def _margin(values: Array, unit: Array) -> float:
     if len(sums) < 2:
         return float("nan")
     return float(
-        stats.t.ppf(0.975, len(sums) - 1) * np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1)) / len(values)
+        scipy.stats.t.ppf(0.975, len(sums) - 1) * np.sqrt((sums**2).sum() * len(sums) / (len(sums) - 1)) / len(values)
     )
 
 
@@ -130,7 +130,7 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
         left_out = [
             _model_gain({name: whole[name] - counts[name][i] for name in whole}) for i in range(groups * (groups > 1))
         ]
-        margin = stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(left_out)) if left_out else np.nan
+        margin = scipy.stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(left_out)) if left_out else np.nan
         values = _roll_out(whole)
         gains["model_based"] = (values[1] - values[0])[pitch.grid_index(logged.choices.ball[first], *GRID)]
         estimates["model_based"] = _model_gain(whole), float(margin)

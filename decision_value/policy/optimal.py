@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import scipy
 import torch
-from scipy.optimize import brentq
 from torch import Tensor, nn
 
 from decision_value import pitch
@@ -63,10 +63,24 @@ def choice_features(choices: Choices, threat: Threat) -> Tensor:
     length, middle = (aim - ball).norm(dim=-1), pitch.WIDTH / 2
     gain, cost = success * threat(aim), (1 - success) * (1 - shot) * threat.against(aim)
     features = [
-        shot, shot * xg, success, gain, cost, (gain + 1e-6).sqrt(), success * xg, aim[..., 0], (aim[..., 1] - middle).abs(),
-        length, (aim - ball)[..., 0] / (length + 1), ball[..., 0], (ball[..., 1] - middle).abs(), threat(ball).sqrt(),
-        xg[:, SHOOT:], (torch.tensor(choices.chance).float() * success).sum(1, keepdim=True), gain - cost + shot * xg - threat(ball),
-    ]  # fmt: skip
+        shot,
+        shot * xg,
+        success,
+        gain,
+        cost,
+        (gain + 1e-6).sqrt(),
+        success * xg,
+        aim[..., 0],
+        (aim[..., 1] - middle).abs(),
+        length,
+        (aim - ball)[..., 0] / (length + 1),
+        ball[..., 0],
+        (ball[..., 1] - middle).abs(),
+        threat(ball).sqrt(),
+        xg[:, SHOOT:],
+        (torch.tensor(choices.chance).float() * success).sum(1, keepdim=True),
+        gain - cost + shot * xg - threat(ball),
+    ]
     return torch.stack([feature.expand_as(length) for feature in features], dim=-1)
 
 
@@ -89,7 +103,7 @@ def divergence(behaviour: Array, tilt: Array) -> float:
 def _scale_within(behaviour: Array, tilt: Array, limit: float) -> float:
     if divergence(behaviour, tilt) <= limit:
         return 1.0
-    return float(brentq(lambda scale: divergence(behaviour, scale * tilt) - limit, 0, 1, xtol=1e-4))
+    return float(scipy.optimize.brentq(lambda scale: divergence(behaviour, scale * tilt) - limit, 0, 1, xtol=1e-4))
 
 
 class PolicyHeads(nn.Module):

@@ -7,7 +7,7 @@ discounted sum, so it lies in (−1, 1).
 import warnings
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+import scipy
 
 from decision_value import pitch
 from decision_value.pitch import Array
@@ -28,7 +28,7 @@ def pressure_centroids(opponents: Array, velocities: Array) -> Array:
     lines = np.array([line.mean(axis=0) for line in np.array_split(points[points[:, 0].argsort()], CLUSTERS)])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # an emptied cluster keeps its centre, which is what is wanted
-        return kmeans2(points, lines, minit="matrix")[0][:, :2]
+        return scipy.cluster.vq.kmeans2(points, lines, minit="matrix")[0][:, :2]
 
 
 def retained_reward(phase: str, places: Array, success: Array, xg: Array, centroids: Array, leading: bool) -> Array:

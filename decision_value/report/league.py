@@ -84,8 +84,13 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
             for view in ("lane", "phase")
         ]
     return {
-        "key": key, "title": title, "pictures": pictures, "download": site.download(f"{key}-teams", teams),
-        "teams": [row | {"page": page_name(row) if page_name(row) in paged else None} for row in teams.rows(named=True)],
+        "key": key,
+        "title": title,
+        "pictures": pictures,
+        "download": site.download(f"{key}-teams", teams),
+        "teams": [
+            row | {"page": page_name(row) if page_name(row) in paged else None} for row in teams.rows(named=True)
+        ],
         "matches": tables["decisions"]["match_id"].n_unique(),
         "in_sample": (tables["decisions"]["split"] != "held_out").mean(),
-    }  # fmt: skip
+    }

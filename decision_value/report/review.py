@@ -12,8 +12,28 @@ from decision_value.report.team import drawn, moments_of, notable
 from decision_value.results import Results
 
 CLIPS = 10  # of each kind, per side, in the video analyst's list
-_CLIP_COLUMNS = ["period", "clock", "seconds", "team_name", "player_name", "list", "type", "outcome", "advantage", "regret",
-                 "execution", "best_type", "x", "y", "aim_x", "aim_y", "best_x", "best_y", "match_id", "event_id"]  # fmt: skip
+_CLIP_COLUMNS = [
+    "period",
+    "clock",
+    "seconds",
+    "team_name",
+    "player_name",
+    "list",
+    "type",
+    "outcome",
+    "advantage",
+    "regret",
+    "execution",
+    "best_type",
+    "x",
+    "y",
+    "aim_x",
+    "aim_y",
+    "best_x",
+    "best_y",
+    "match_id",
+    "event_id",
+]
 
 
 def find_match(results: Results, match: str, team_id: int | None) -> dict[str, Any]:
@@ -40,7 +60,7 @@ def _against_norm(today: dict[str, Any], norm: dict[str, Any] | None, value: str
     if not norm or today[value] is None or norm[value] is None:
         return "no other match to compare"
     margin = sum((row[f"{value}_high"] - row[value]) ** 2 for row in (today, norm)) ** 0.5
-    difference = (today[value] - norm[value]) * (-1 if value == "regret" else 1)
+    difference = (today[value] - norm[value]) * (-1 if "regret" in value else 1)
     return "as usual" if abs(difference) <= margin else "better" if difference > 0 else "worse"
 
 

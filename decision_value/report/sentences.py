@@ -21,7 +21,10 @@ def _clear(rows: pl.DataFrame, value: str) -> list[dict[str, Any]]:
 
 def _size(row: dict[str, Any], value: str, unit: str) -> str:
     digits = 1 if value == "turnover" else 2
-    return f"{abs(row[f'{value}_vs_league']) * PER:.{digits}f} ± {(row[f'{value}_high'] - row[value]) * PER:.{digits}f} {unit}"
+    return (
+        f"{abs(row[f'{value}_vs_league']) * PER:.{digits}f} ± "
+        f"{(row[f'{value}_high'] - row[value]) * PER:.{digits}f} {unit}"
+    )
 
 
 def _place(row: dict[str, Any], whose: str = "their") -> str:
@@ -35,16 +38,19 @@ def on_the_ball(team: pl.DataFrame, zones: pl.DataFrame, unit: str) -> list[str]
     said = []
     for row in _clear(team, "dv"):
         said.append(
-            f"Their decisions are worth {'more' if row['dv_vs_league'] > 0 else 'less'} than the league's, by {_size(row, 'dv', unit)}. That largely reflects where they have the ball."
+            f"Their decisions are worth {'more' if row['dv_vs_league'] > 0 else 'less'} than the league's, by "
+            f"{_size(row, 'dv', unit)}. That largely reflects where they have the ball."
         )
     for row in _clear(team, "advantage") + _clear(zones, "advantage"):
         where = _place(row) if "zone" in row else "overall"
         said.append(
-            f"They choose {'better' if row['advantage_vs_league'] > 0 else 'worse'} than the league {where}, by {_size(row, 'advantage', unit)}."
+            f"They choose {'better' if row['advantage_vs_league'] > 0 else 'worse'} than the league {where}, "
+            f"by {_size(row, 'advantage', unit)}."
         )
     for row in _clear(team, "execution"):
         said.append(
-            f"They carry out their choices {'better' if row['execution_vs_league'] > 0 else 'worse'} than the league, by {_size(row, 'execution', unit)}."
+            f"They carry out their choices {'better' if row['execution_vs_league'] > 0 else 'worse'} than the "
+            f"league, by {_size(row, 'execution', unit)}."
         )
     return said
 
@@ -55,7 +61,8 @@ def off_the_ball(conceded: list[pl.DataFrame], unit: str) -> list[str]:
         for row in _clear(rows, "dv"):
             where = _place(row, "the opponent's")
             said.append(
-                f"They concede {'more' if row['dv_vs_league'] > 0 else 'less'} value than the league {where}, by {_size(row, 'dv', unit)}."
+                f"They concede {'more' if row['dv_vs_league'] > 0 else 'less'} value than the league {where}, "
+                f"by {_size(row, 'dv', unit)}."
             )
     return said
 

@@ -77,8 +77,8 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         "errors": ("zones", "turnover", "How often they lose the ball", "losses per 100 decisions", False),
     }
     pictures = {
-        key: site.picture(f"{name}-{key}", plots.zones(tables[table], *rest), rest[1])
-        for key, (table, *rest) in maps.items()
+        key: site.picture(f"{name}-{key}", plots.zones(tables[table], value, title, units, good), title)
+        for key, (table, value, title, units, good) in maps.items()
     }
     if "propensities" in tables:
         for view in ("lane", "phase"):
@@ -93,12 +93,23 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
     ]
     epo = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
     site.page(
-        name, "team", team=team, pictures=pictures, phases=phases, epo={row["reward"]: row for row in epo},
+        name,
+        "team",
+        team=team,
+        pictures=pictures,
+        phases=phases,
+        epo={row["reward"]: row for row in epo},
         players=tables["players"].sort("decisions", descending=True, maintain_order=True).rows(named=True),
         moments=drawn(site, job.moments),
         on_the_ball=sentences.on_the_ball(tables["teams"], tables["zones"], unit),
-        off_the_ball=sentences.off_the_ball([tables[key] for key in ("conceded", "conceded_phases") if key in tables], unit)
+        off_the_ball=sentences.off_the_ball(
+            [tables[key] for key in ("conceded", "conceded_phases") if key in tables], unit
+        )
         + sentences.errors(tables["zones"], tables.get("phases")),
-        downloads={key: site.download(f"{name}-{key}", tables[key]) for key in ("zones", "conceded", "phases", "conceded_phases", "players", "propensities") if key in tables},
-    )  # fmt: skip
+        downloads={
+            key: site.download(f"{name}-{key}", tables[key])
+            for key in ("zones", "conceded", "phases", "conceded_phases", "players", "propensities")
+            if key in tables
+        },
+    )
     return site.files

@@ -13,17 +13,49 @@ from decision_value.results import Results
 from decision_value.store.records import code_version
 
 MODELS = {
-    "dv": "DV", "advantage": "Advantage", "regret": "Regret (lower is better play)", "dv_recorded_ends": "DV on recorded ends (hindsight)",
-    "dv_no_frame": "DV without the 360 frame", "xt": "xT of the aim", "xt_added": "xT added", "vaep": "VAEP", "obv": "OBV", "xg": "xG",
-    "xg_difference": "xG difference", "retention": "Ball retention",
-}  # fmt: skip
+    "dv": "DV",
+    "advantage": "Advantage",
+    "regret": "Regret (lower is better play)",
+    "dv_recorded_ends": "DV on recorded ends (hindsight)",
+    "dv_no_frame": "DV without the 360 frame",
+    "xt": "xT of the aim",
+    "xt_added": "xT added",
+    "vaep": "VAEP",
+    "obv": "OBV",
+    "xg": "xG",
+    "xg_difference": "xG difference",
+    "retention": "Ball retention",
+}
 RANKINGS = {
-    "later_xg_correlation": ("Does it foresee chances?", "Correlation with the xG that the team goes on to create in the possession. VAEP, xT added, retention and recorded ends already know how the action turned out.", "decisions"),
-    "points_spearman": ("Does it agree with results?", "Rank correlation of team means with points per match.", "teams"),
-    "later_points_spearman": ("Does it foresee results?", "The same, from each team's earlier matches to its later points.", "teams"),
-    "reliability_within_position": ("Is a player's rating repeatable?", "Correlation between a player's alternate matches, within position. 1 is perfectly repeatable and 0 is noise.", "players"),
-    "reliability": ("The same, across positions", "A measure can do well here just by telling positions apart.", "players"),
-}  # fmt: skip
+    "later_xg_correlation": (
+        "Does it foresee chances?",
+        (
+            "Correlation with the xG that the team goes on to create in the possession. VAEP, xT added, "
+            "retention and recorded ends already know how the action turned out."
+        ),
+        "decisions",
+    ),
+    "points_spearman": (
+        "Does it agree with results?",
+        "Rank correlation of team means with points per match.",
+        "teams",
+    ),
+    "later_points_spearman": (
+        "Does it foresee results?",
+        "The same, from each team's earlier matches to its later points.",
+        "teams",
+    ),
+    "reliability_within_position": (
+        "Is a player's rating repeatable?",
+        "Correlation between a player's alternate matches, within position. 1 is perfectly repeatable and 0 is noise.",
+        "players",
+    ),
+    "reliability": (
+        "The same, across positions",
+        "A measure can do well here just by telling positions apart.",
+        "players",
+    ),
+}
 FIGURES = {
     "calibration_ratio": "Mean DV over mean realised return (1 is ideal)",
     "calibration_slope": "Slope of return on DV across tenths (1 is ideal)",
@@ -114,13 +146,33 @@ def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) ->
         .sort("count", "fate", descending=True)
     )
     site.page(
-        "trust", "trust", models=MODELS, seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
-        curves=[site.picture(f"curves-{i}", plots.training_curves(*curve, results.simulated), curve[1]) for i, curve in enumerate(curves)],
+        "trust",
+        "trust",
+        models=MODELS,
+        seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
+        curves=[
+            site.picture(f"curves-{i}", plots.training_curves(*curve, results.simulated), curve[1])
+            for i, curve in enumerate(curves)
+        ],
         diagnostics=[site.picture("coverage", plots.frame_coverage(matches), "Frame coverage")]
         + [site.picture(plot.__name__, plot(decisions), plot.__name__.replace("_", " ")) for plot in diagnostics],
-        terminal=[(name, decisions.filter(type=name)["terminal"].mean(), (decisions.filter(type=name)["outcome"] == "lost").mean()) for name in TYPES],
+        terminal=[
+            (
+                name,
+                decisions.filter(type=name)["terminal"].mean(),
+                (decisions.filter(type=name)["outcome"] == "lost").mean(),
+            )
+            for name in TYPES
+        ],
         baselines=tables["surface_baselines"].rows(named=True) if "surface_baselines" in tables else [],
         timings=task.facts(policy_tables.surface_baselines).get("ms_per_surface", {}),
-        accounting=accounting.rows(), matches=matches.rows(named=True), settings=task.manifest.settings, code_version=code_version(),
-        downloads={name: site.download(name, tables[name]) for name in ("scorecard", "surface_scores", "policy_evaluation", "matches") if name in tables},
-    )  # fmt: skip
+        accounting=accounting.rows(),
+        matches=matches.rows(named=True),
+        settings=task.manifest.settings,
+        code_version=code_version(),
+        downloads={
+            name: site.download(name, tables[name])
+            for name in ("scorecard", "surface_scores", "policy_evaluation", "matches")
+            if name in tables
+        },
+    )

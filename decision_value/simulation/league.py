@@ -62,7 +62,9 @@ class League:
             steps = [[Step(*(part[index] for part in step)) for step in half] for half in halves]
             teams = [self.team(int(team)) for team in pair]
             records.append(
-                self._record(index, teams, [s.side for half in steps for s in half if s.kind == SHOT and s.success])
+                self._record(
+                    index, teams, [int(s.side) for half in steps for s in half if s.kind == SHOT and s.success]
+                )
             )
             events, frames = export.match_files(steps, teams, random)
             for kind, content in (("events", events), ("three-sixty", frames), ("lineups", export.lineups(teams))):
@@ -82,7 +84,7 @@ class League:
             write_bytes(path, msgspec.json.encode(value))
         return folder
 
-    def _record(self, index: int, teams: list[dict[str, Any]], scorers: list[Array]) -> dict[str, Any]:
+    def _record(self, index: int, teams: list[dict[str, Any]], scorers: list[int]) -> dict[str, Any]:
         week = index // (self.teams // 2)
         date = datetime.date(2000 + self.season_id, 8, 1) + datetime.timedelta(weeks=week)
         record = {

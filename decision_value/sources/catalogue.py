@@ -35,15 +35,17 @@ def open_source(name: str, home: Home) -> Source:
 
 
 @lru_cache(maxsize=2)
-def _parse(data: bytes) -> Catalogue:
-    return msgspec.json.decode(data, type=Catalogue)
+def _parse(path: Path, stamp: tuple[int, ...]) -> Catalogue:
+    return msgspec.json.decode(path.read_bytes(), type=Catalogue)
 
 
 def read_catalogue(home: Home) -> Catalogue:
     """Empty for a new home. A damaged one counts as empty too, since the source can list it all again."""
+    path = home.store / "catalogue.json"
     try:
-        return _parse((home.store / "catalogue.json").read_bytes())
-    except (FileNotFoundError, msgspec.DecodeError):
+        stat = path.stat()
+        return _parse(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return Catalogue()
 
 

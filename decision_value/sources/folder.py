@@ -37,8 +37,12 @@ class FolderSource:
         folder = self.root
         for part in map(str, parts[:-1]):
             folder = self._entries(folder).get(part, folder / part)
-        found = [self._entries(folder).get(f"{parts[-1]}{ending}") for ending in (".json", ".json.gz")]
-        return max((path for path in found if path and path.is_file()), key=lambda p: p.stat().st_mtime, default=None)
+        names = [f"{parts[-1]}{ending}" for ending in (".json", ".json.gz")]
+        # Listing a folder of thousands is slow, so it is kept for names that are not there as spelled.
+        found = [folder / name for name in names if (folder / name).is_file()] or [
+            self._entries(folder)[name] for name in names if name in self._entries(folder)
+        ]
+        return max(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime, default=None)
 
     def _load(self, kind: object, *parts: str | int) -> Loaded:
         path = self._find(*parts)

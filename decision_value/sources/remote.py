@@ -35,6 +35,7 @@ API_PATHS = {
     "lineups": "v4/lineups/{}",
     "three-sixty": "v2/360-frames/{}",
 }
+TIMEOUT, ATTEMPTS, FIRST_WAIT = 60.0, 4, 1.0  # seconds of silence; tries; seconds, doubling after each
 MEGABYTES_PER_MATCH = 11  # events, line-ups and frames as plain JSON
 
 
@@ -46,9 +47,6 @@ class RemoteSource:
     paths: dict[str, str]
     cache: Path
     credentials: tuple[str, str] | None = field(default=None, repr=False)
-    timeout: float = 60
-    attempts: int = 4
-    first_wait: float = 1
 
     @classmethod
     def open_data(cls, downloads: Path) -> Self:
@@ -64,7 +62,7 @@ class RemoteSource:
     @cached_property
     def _client(self) -> httpx.Client:
         # httpx drops the Authorization header when a redirect leaves the origin.
-        return httpx.Client(auth=self.credentials, timeout=self.timeout, follow_redirects=True, max_redirects=5)
+        return httpx.Client(auth=self.credentials, timeout=TIMEOUT, follow_redirects=True, max_redirects=5)
 
     def _get(self, url: str) -> bytes:
         try:
@@ -99,8 +97,8 @@ class RemoteSource:
 
         retrying = Retrying(
             retry=retry_if_exception_type(SourceError),
-            stop=stop_after_attempt(self.attempts),
-            wait=wait_exponential(multiplier=self.first_wait),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=wait_exponential(multiplier=FIRST_WAIT),
             reraise=True,
         )
         return retrying(attempt)

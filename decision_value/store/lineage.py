@@ -6,16 +6,14 @@ from typing import Any
 
 from decision_value.errors import StoreError
 from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.records import Artefact, Record
+from decision_value.store.records import Record, records_in
 from decision_value.store.versions import all_versions, read_manifest, read_slots, resolve_version
 
 Json = dict[str, Any]
 
 
 def _records(folder: Path) -> Iterator[tuple[Path, Record]]:
-    for path in sorted(folder.glob("*.record.json")):
-        if record := Artefact(folder, path.name.removesuffix(".record.json")).record():
-            yield folder, record
+    return ((folder, record) for _, record in records_in(folder))
 
 
 def _version_records(home: Home, version: str) -> list[tuple[Path, Record]]:

@@ -1,6 +1,7 @@
 """Artefacts: a few files, and the record of what made them. The record decides what is up to date."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -92,6 +93,14 @@ class Artefact:
         )  # fmt: skip
         files.write_bytes(self.record_path, msgspec.json.encode(record))
         return record
+
+
+def records_in(folder: Path) -> Iterator[tuple[Artefact, Record]]:
+    """The finished steps of a folder."""
+    for path in sorted(folder.glob("*.record.json")):
+        artefact = Artefact(folder, path.name.removesuffix(".record.json"))
+        if record := artefact.record():
+            yield artefact, record
 
 
 def _encode(name: str, content: bytes | pl.DataFrame | dict[str, Array] | Any) -> bytes:

@@ -43,7 +43,10 @@ def players(
         click.echo(csv_text(table.head(top or len(table)).with_columns(simulated=results.simulated)), nl=False)
     elif len(table):
         printing.show_table(
-            f"Rating: shrunken mean advantage, in {printing.unit(results)}, ± 95%. Ranks are within season and position; – is withheld.",
+            (
+                f"Rating: shrunken mean advantage, in {printing.unit(results)}, ± 95%. Ranks are within season "
+                "and position; – is withheld."
+            ),
             ["player", "team", "position", "season", "rank", "minutes", "decisions", "rating"],
             (
                 (
@@ -62,7 +65,10 @@ def players(
         )
     if table.is_empty():
         click.echo(
-            f"No player fits. The most minutes that anyone has in one position is {results.players['minutes'].max():.0f}.",
+            (
+                "No player fits. The most minutes that anyone has in one position is "
+                f"{results.players.select(pl.max('minutes')).item() or 0:.0f}."
+            ),
             err=True,
         )
     for name, season, value, low, high in (
@@ -182,7 +188,8 @@ def what_if(
     )
     if real:
         click.echo(
-            f"In the match: a {real['type']} aimed at {real['aim_x']:.1f}, {real['aim_y']:.1f}, DV {real['dv'] * 100:+.2f}, {real['outcome']}."
+            f"In the match: a {real['type']} aimed at {real['aim_x']:.1f}, {real['aim_y']:.1f}, DV "
+            f"{real['dv'] * 100:+.2f}, {real['outcome']}."
         )
     printing.say_if_simulated(results)
     click.echo(f"Picture: {picture}")
@@ -243,7 +250,8 @@ def report(
 def lineage(subject: str, home: str | None, model: str, as_json: bool) -> None:
     """What SUBJECT came from or, for a match, went into.
 
-    SUBJECT is a match id, a model version or variant, a table or asset (ASSET/MATCH_ID for one match's), or a file in the home.
+    SUBJECT is a match id, a model version or variant, a table or asset (ASSET/MATCH_ID for one match's),
+    or a file in the home.
     """
     from decision_value.store.lineage import trace
 

@@ -69,9 +69,10 @@ def show_summary(results: Results, slot: str) -> None:
             ),
         )
     matches, valued = results.matches, results.matches.filter(status="ok")
-    in_sample = valued.filter(pl.col("split") != "held_out")["decisions"].sum() / valued["decisions"].sum()
+    in_sample = valued.select(pl.col("decisions").dot(pl.col("split") != "held_out") / pl.sum("decisions")).item()
     click.echo(
-        f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with model {results.version}; {in_sample:.0%} of the values are in-sample."
+        f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with "
+        f"model {results.version}; {in_sample:.0%} of the values are in-sample."
     )
     aside = matches.filter(status="set_aside")
     click.echo(f"Without 360 data: {len(matches.filter(status='no_360'))}. Set aside: {len(aside)}.")

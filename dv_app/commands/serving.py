@@ -87,7 +87,8 @@ def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> No
     ]
     mlflow += ["--host", HOST, "--port", str(mlflow_port), "--workers", "1", "--uvicorn-opts", "--log-level warning"]
     click.echo(
-        f"Dagster: http://{HOST}:{port}\nMLflow:  http://{HOST}:{mlflow_port}\nThey take a few seconds to start. Ctrl-C stops both."
+        f"Dagster: http://{HOST}:{port}\nMLflow:  http://{HOST}:{mlflow_port}\nThey take a few seconds to "
+        "start. Ctrl-C stops both."
     )
     _supervise([dagster, mlflow], environment)
 

@@ -1,0 +1,1 @@
+"""Speed, scale and checks against the simulator: `python -m benchmarks --help`."""

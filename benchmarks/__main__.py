@@ -1,0 +1,83 @@
+"""Each command prints a Markdown table, as docs/performance.md and the model card hold them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
+source_option = click.option("--source", required=True, type=FOLDER, help="A folder in the open-data layout.")
+train_option = click.option("--train", default="55/43", show_default=True)
+
+
+def show(rows: Iterable[tuple[object, ...]]) -> None:
+    for row in rows:
+        print(
+            "| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )
+
+
+@click.group()
+def main() -> None:
+    """Benchmarks. None of them is a test: they report, and never fail on a time."""
+
+
+@main.command()
+@source_option
+@train_option
+@click.option("--home", type=FOLDER, help="A home with a whole run in it, to skip timing one.")
+def speed(source: Path, train: str, home: Path | None) -> None:
+    """Everything, beside the thesis's recipe measured in the same run."""
+    from benchmarks import product
+    from dv_resources.compute import WORKER_ENVIRONMENT
+
+    with tempfile.TemporaryDirectory() as scratch:
+        if not home:
+            home = Path(scratch) / "home"
+            show(product.whole_runs(source, train, home))
+        one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
+        subprocess.run(one_core, env=os.environ | WORKER_ENVIRONMENT, check=True)
+        from benchmarks import ratios
+
+        show(ratios.training(home))
+        show(product.daily_use(source, home, Path(scratch)))
+
+
+@main.command(hidden=True)
+@source_option
+def preparation(source: Path) -> None:
+    from benchmarks import ratios
+
+    show(ratios.preparation(source))
+
+
+@main.command()
+@source_option
+@train_option
+@click.option("--copies", default=10, show_default=True)
+def scale(source: Path, train: str, copies: int) -> None:
+    """Time and peak memory by stage, on copies of the source under new ids."""
+    from benchmarks import product
+
+    with tempfile.TemporaryDirectory() as scratch:
+        show(product.scaled(source, train, copies, Path(scratch)))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home that `dv demo` has filled.")
+@click.option("--matches", default=400, show_default=True, help="Played out for each true value.")
+def simulation(home: Path, matches: int) -> None:
+    """Off-policy estimates and estimated velocities, beside the simulator's truth."""
+    from benchmarks import truth
+
+    show(truth.velocity_errors())
+    show(truth.policy_values(home, matches))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""Our speed over the baseline's, on the same matches in the same process."""
+
+import gzip
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import baseline
+from decision_value import load
+from decision_value.football import rasters
+from decision_value.learning.banks import Transitions
+from decision_value.learning.fitting import critic_schedule
+from decision_value.pipeline import matches
+from decision_value.pipeline import training as steps
+from decision_value.pipeline.steps import Task, run_step
+from decision_value.sources.catalogue import survey, write_catalogue
+from decision_value.store.home import Home
+
+Row = tuple[object, ...]
+MATCHES = 6
+
+
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - started, result
+
+
+def _unpacked(source: Path, folder: Path, match_ids: list[int]) -> Path:
+    """socceraction reads plain JSON only, so both sides get that."""
+    paths = [
+        *source.glob("competitions.*"),
+        *source.glob("matches/*/*"),
+        *(p for i in match_ids for p in source.glob(f"*/{i}.*")),
+    ]
+    for path in paths:
+        target = folder / str(path.relative_to(source)).removesuffix(".gz")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
+    return folder
+
+
+def _prepare(task: Task) -> None:
+    for step in (
+        matches.raw_match,
+        matches.spadl_actions,
+        matches.freeze_frames,
+        matches.episodes,
+        matches.pcm_rasters,
+    ):
+        run_step(step, task)
+
+
+def preparation(source: Path) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Home.at(Path(scratch) / "home").create()
+        chosen = list(survey(home, str(source)).matches.values())[-MATCHES - 1 :]
+        plain = _unpacked(source, Path(scratch) / "plain", [match.record.match_id for match in chosen])
+        write_catalogue(home, survey(home, str(plain)))
+        figures = []
+        for record in (match.record for match in chosen):
+            task = Task(home, match_id=record.match_id)
+            prepared = (
+                timed(_prepare, task)[0],
+                timed(baseline.prepare, plain, record.match_id, record.home_team.home_team_id)[0],
+            )
+            scenes = matches.read_scenes(task)
+            players = [
+                [side[~np.isnan(side[:, 0])] for side in sides]
+                for sides in zip(scenes.ball[:, None], scenes.mates, scenes.opponents, strict=True)
+            ]
+            (ours, images), (theirs, expected) = (
+                timed(rasters.rasterise, scenes),
+                timed(lambda players=players: np.stack([baseline.image(*p) for p in players])),
+            )
+            figures.append((*prepared, ours, theirs, np.abs(images[:, 3] / 255 - expected[:, 3] / 255).mean()))
+    ours, theirs, our_rasters, their_rasters, difference = np.mean(
+        figures[1:], axis=0
+    ).tolist()  # the first pays for imports
+    yield "Preparing a match, one core", f"{ours:.2f} s", f"baseline {theirs:.2f} s", f"{theirs / ours:.1f} times"
+    yield (
+        "Its rasters",
+        f"{our_rasters:.2f} s",
+        f"baseline {their_rasters:.2f} s",
+        f"{their_rasters / our_rasters:.1f} times",
+    )
+    yield "Mean absolute difference in pitch control", difference
+
+
+def training(home: Path) -> Iterator[Row]:
+    task = load(home).task
+    settings, match = (
+        task.settings.model_copy(update={"helper_steps": 10, "max_steps": 1500, "steps_per_epoch": 500}),
+        next(task.each()),
+    )
+    ends: list[float] = []
+    steps.train_critic(
+        task, settings, replace(critic_schedule(settings), report=lambda *_: ends.append(time.perf_counter()))
+    )
+    ours = 1000 * settings.batch_size / (ends[-1] - ends[0])
+    data, images = (
+        Transitions.of(match.table(steps.rewards)),
+        rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet")),
+    )
+    theirs = baseline.samples_per_second(images, data.actions, data.rewards, data.terminal, settings.batch_size)
+    yield (
+        f"Training, samples per second at batch {settings.batch_size}",
+        f"{ours:,.0f}",
+        f"baseline {theirs:.0f}",
+        f"{ours / theirs:.0f} times",
+    )
+    decisions = sum(seen.facts(matches.episodes)["rows"] for seen in task.each(task.manifest.seen))
+    yield f"One baseline epoch over {decisions:,} decisions", f"{decisions / theirs:.0f} s"

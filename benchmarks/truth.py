@@ -1,0 +1,124 @@
+"""Estimates beside what the simulator knows, or can play out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from decision_value import load, pitch
+from decision_value.football.actions import SHOT, TYPES
+from decision_value.football.scenes import Scenes
+from decision_value.football.velocities import with_velocities
+from decision_value.learning.threat import Threat
+from decision_value.pipeline import policies
+from decision_value.pitch import Array
+from decision_value.policy import surfaces
+from decision_value.policy.evaluation import evaluate
+from decision_value.policy.phase_rewards import GAMMA
+from decision_value.policy.possessions import possession_steps
+from decision_value.simulation.engine import OPTION_TYPES, Matches, Step, Tilt, play
+from decision_value.simulation.league import League
+
+Row = tuple[object, ...]
+# The planted policy: shoot more, and pass forward more.
+PLANTED = np.append(0.4 * np.cos(surfaces.SECTOR_ANGLES), 0.7)
+
+
+def _played(count: int, tilt: Tilt | None, seed: int) -> Step:
+    """(steps, matches) arrays from the demo league's pairings, home and away."""
+    league = League()
+    (choice, execution), pairs = league.qualities(), league.fixtures()
+    pairs = np.resize(np.concatenate([pairs, pairs[:, ::-1]]), (count, 2))
+    halves = play(Matches(choice[pairs], execution[pairs], np.random.default_rng(seed), tilt), league.actions_per_half)
+    return Step(*map(np.stack, zip(*halves[0], *halves[1], strict=True)))
+
+
+def velocity_errors() -> Iterator[Row]:
+    steps = Step(*(part[: League().actions_per_half, 0] for part in _played(1, None, 0)))
+    ball = steps.ours[np.arange(len(steps.actor)), steps.actor]
+    mates = np.where((np.arange(11) == steps.actor[:, None])[..., None], np.nan, steps.ours)
+    for noise in (0.0, 0.5):
+        seen = [side + np.random.default_rng(0).normal(0, noise, side.shape) for side in (mates, steps.theirs)]
+        found = with_velocities(
+            Scenes.of(ball, *seen), np.ones(len(ball)), steps.seconds, steps.side
+        ).opponent_velocities[:, :11]
+        known = ~np.isnan(found[..., 0])
+        errors = (pitch.length_of(estimate - steps.their_velocities)[known].mean() for estimate in (found, 0))
+        yield (
+            f"Velocities, places off by {noise} m",
+            f"{known.mean():.0%} estimated",
+            "error {:.2f} m/s; assuming none, {:.2f}".format(*errors),
+        )
+
+
+def _home_returns(steps: Step, threat: Threat) -> Array:
+    """(matches, 2): the home side's summed discounted returns, and its possessions, by the product's own rules."""
+    totals = []
+    for match in (Step(*(part[:, index] for part in steps)) for index in range(steps.side.shape[1])):
+        rows, kind = np.arange(len(match.side)), np.array(TYPES)[match.kind]
+        actions = pl.DataFrame(
+            {
+                "action_id": rows,
+                "period": rows * 2 // len(rows),
+                "team_id": match.side,
+                "type": kind,
+                "type_name": kind,
+                "result_name": np.where(match.success, "success", "fail"),
+                "set_piece": match.restart > 0,
+                "x": match.ours[rows, match.actor, 0],
+                "y": match.ours[rows, match.actor, 1],
+                "xg": match.xg * (match.kind == SHOT),
+            }
+        ).with_columns(left_out=pl.when("set_piece").then(pl.lit("set_piece")))
+        found = possession_steps(actions, threat)
+        found = found.filter(match.side[found["action_id"].to_numpy()] == 0)
+        totals.append(
+            (found.select((pl.col("reward_goals") * GAMMA ** pl.col("step")).sum()).item(), found["last"].sum())
+        )
+    return np.array(totals)
+
+
+def _true_value(count: int, tilt: Tilt | None, threat: Threat) -> tuple[float, float]:
+    """Mean return per possession, and its variance."""
+    returns, possessions = _home_returns(_played(count, tilt, 1), threat).T
+    mean = returns.sum() / possessions.sum()
+    return mean, ((returns - mean * possessions) ** 2).sum() / possessions.sum() ** 2
+
+
+def _at_options(tilts: Array, scenes: Scenes, aims: Array) -> Array:
+    choice = np.where(OPTION_TYPES == SHOT, surfaces.SHOOT, surfaces.sector_of(aims - scenes.ball[:, None]))
+    return np.take_along_axis(tilts, choice, axis=1)
+
+
+def policy_values(home: Path, matches: int) -> Iterator[Row]:
+    """The planted policy was fitted on nothing, so it is evaluated on all of the home's matches."""
+    task = load(home).task
+    heads, network = policies.read_heads(task), policies.read_network(task)
+    everything = policies.read_logged(list(task.each()))
+    held_out = everything[everything.column("split") == "held_out"]
+
+    def planted(scenes: Scenes, aims: Array) -> Array:
+        return _at_options(np.tile(PLANTED, (len(scenes), 1)), scenes, aims)
+
+    def optimised(scenes: Scenes, aims: Array) -> Array:
+        return _at_options(heads.tilt(surfaces.read(network, scenes, scenes.ball[:, None]).choices), scenes, aims)
+
+    base, base_variance = _true_value(2 * matches, None, heads.threat)
+    cases = {
+        "planted": (planted, 2 * matches, everything, np.tile(PLANTED, (len(everything.steps), 1))),
+        "optimised": (optimised, matches // 2, held_out, heads.tilt(held_out.choices)),
+    }
+    for name, (policy, count, logged, tilt) in cases.items():
+        value, variance = _true_value(count, policy, heads.threat)
+        yield (
+            name,
+            "played out",
+            f"{100 * (value - base):+.2f} ± {196 * (variance + base_variance) ** 0.5:.2f} goals per 100 possessions",
+        )
+        for row in evaluate(logged, tilt, heads.values(logged.choices, "goals"), "goals").summary.rows(named=True):
+            yield (
+                name,
+                row["estimator"],
+                f"{100 * row['gain']:+.2f} ({100 * row['gain_low']:+.2f} to {100 * row['gain_high']:+.2f})",
+            )

@@ -1,0 +1,139 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import pearsonr, spearmanr
+from sklearn.metrics import roc_auc_score
+
+from decision_value.analysis import bootstrap, measures, ratings, surface_scores
+from decision_value.analysis.intervals import mean_with_interval
+from decision_value.analysis.scorecard import paired
+from decision_value.analysis.shortlist import shortlist
+from decision_value.analysis.spreadsheet import csv_text
+from decision_value.report import sentences
+
+
+def made_up(groups, matches, seed=0, skill=0.0, form=0.3):
+    """Skill per group, form per match, luck per episode, and noise."""
+    random = np.random.default_rng(seed)
+    shape = (groups, matches, 20, 4)
+    parts = [
+        random.normal(0, spread, shape[:depth] + (1,) * (4 - depth))
+        for depth, spread in enumerate((skill, form, 1, 1), 1)
+    ]
+    group, match, episode, _ = np.indices(shape).reshape(4, -1)
+    return pl.DataFrame(
+        {
+            "player_id": group,
+            "match_id": match,
+            "episode": episode,
+            "advantage": sum(parts).ravel(),
+            "skill": (parts[0] + np.zeros(shape)).ravel(),
+        }
+    ).with_columns(pl.lit(1).cast(pl.Int64).alias(name) for name in ("competition_id", "season_id", "team_id"))
+
+
+@pytest.mark.parametrize("matches", [1, 2, 8])
+def test_intervals_cover_the_truth_even_for_a_single_match(matches):
+    table = mean_with_interval(made_up(600, matches), "advantage", ["season_id", "player_id"], ["season_id"])
+    assert 0.92 < table.select((pl.col("advantage_low") < 0) & (pl.col("advantage_high") > 0)).mean().item() < 0.98
+
+
+@pytest.fixture(scope="module")
+def season():
+    rows = made_up(60, 8, skill=0.3, form=0)
+    substitute = rows.head(5).with_columns(player_id=pl.lit(999, pl.Int64), advantage=2.5)
+    moved = (pl.col("player_id") == 3) & (pl.col("match_id") > 4)
+    rows = pl.concat([rows, substitute]).with_columns(
+        team_id=pl.col("team_id") + moved,
+        date="match_id",
+        dv="advantage",
+        regret="advantage",
+        execution="advantage",
+        aim_confidence=1.0,
+        x=50.0,
+        y=30.0,
+        **{
+            name: pl.lit("a")
+            for name in ("competition", "season", "split", "outcome", "type", "team_name", "player_name", "known_as")
+        },
+        position=pl.lit("full-back"),
+    )
+    return rows, ratings.player_table(
+        rows, rows.select(*ratings.PLAYER, "match_id").unique().with_columns(minutes=90.0)
+    )
+
+
+def test_a_substitutes_five_touches_top_no_list(season):
+    players = season[1]
+    substitute = players.filter(player_id=999).row(0, named=True)
+    assert substitute["advantage"] == players["advantage"].max()
+    assert substitute["rating"] < players["rating"].max()
+    assert substitute["rank"] is None
+    assert shortlist(players, "Full Backs")["rank"][0] == 1
+
+
+def test_shrinking_brings_ratings_nearer_the_truth(season):
+    table = season[1].join(season[0].group_by("player_id").agg(pl.col("skill").first()), on="player_id")
+    assert (table["rating"] - table["skill"]).pow(2).mean() < (table["advantage"] - table["skill"]).pow(2).mean()
+    # Each half has 80 episodes: a skill variance of 0.09 against noise of 1.25 / 80.
+    assert table["reliability_low"][0] < 0.09 / (0.09 + 1.25 / 80) < table["reliability_high"][0]
+
+
+def test_a_transfer_gives_a_row_per_club_and_a_combined_one(season):
+    rows = season[1].filter(player_id=3).sort("team_id").select("team_id", "combined", "decisions", "minutes")
+    assert rows.rows() == [(None, True, 640, 720), (1, False, 400, 450), (2, False, 240, 270)]
+    assert season[1]["combined"].sum() == 1
+    assert shortlist(season[1], min_minutes=700).filter(player_id=3)["team_name"].to_list() == ["all clubs"]
+
+
+def test_bootstrap_statistics_agree_with_the_libraries():
+    rows = made_up(3, 10, skill=1).with_columns(completed=pl.col("advantage") + pl.col("episode") / 9 > 1)
+    x, y = rows["advantage"].to_numpy(), rows["episode"].to_numpy().astype(float)
+    assert bootstrap.correlation(x, y, *bootstrap.units_of(rows))[0] == pytest.approx(pearsonr(x, y)[0])
+    assert bootstrap.rank_correlation(x[:99], y[:99])[0] == pytest.approx(spearmanr(x[:99], y[:99])[0])
+    assert surface_scores._auc(rows, "advantage")[0][0] == pytest.approx(roc_auc_score(rows["completed"], x), abs=1e-3)
+
+
+def test_calibration_and_paired_verdicts():
+    noise = pl.Series(np.random.default_rng(0).normal(size=2400))
+    rows = (
+        made_up(3, 10)
+        .with_columns(dv=pl.col("advantage") + 5, noise=noise)
+        .with_columns(realised_return=2 * pl.col("dv"))
+    )
+    assert measures.calibration_ratio(rows, "dv")[0][0] == pytest.approx(0.5)
+    assert measures.calibration_slope(rows, "dv")[0][0] == pytest.approx(2)
+    good, bad = (measures.return_correlation(rows, column) for column in ("dv", "noise"))
+    assert [paired(a, b, ("a", "b"))[3] for a, b in ((good, bad), (bad, good), (good, good))] == [
+        "a ahead",
+        "b ahead",
+        "no clear difference",
+    ]
+
+
+def test_a_sentence_needs_more_than_one_lucky_zone_in_nine():
+    def said(difference):
+        zones = pl.DataFrame(
+            {
+                "zone": ["middle left"] * 9,
+                "turnover_vs_league": [difference] + [0.0] * 8,
+                "turnover": 0.1,
+                "turnover_high": 0.12,
+            }
+        )
+        return sentences.errors(zones, None)
+
+    assert said(0.022) == []
+    assert said(0.04) == [
+        (
+            "They lose the ball more often than the league on the left of their middle third, by 4.0 ± 2.0 in "
+            "100 decisions."
+        )
+    ]
+
+
+def test_csv_keeps_formulas_as_text_and_numbers_as_numbers():
+    assert (
+        csv_text(pl.DataFrame({"name": ["=1+1", "@a", "N'Golo"], "dv": [-1.5] * 3}))
+        == "name,dv\n'=1+1,-1.5\n'@a,-1.5\nN'Golo,-1.5\n"
+    )

@@ -1,0 +1,156 @@
+"""Files as people really save them, and as they get damaged."""
+
+import gzip
+import json
+import subprocess
+
+import pytest
+
+from decision_value.errors import BadFileError, SettingsError, StoreError
+from decision_value.pipeline import matches
+from decision_value.settings import build_settings
+from decision_value.sources import decode
+from decision_value.sources.catalogue import survey, write_catalogue
+from decision_value.store.home import Home
+from decision_value.store.versions import variant_slot
+from tests.kit import FIRST, command, edit, file_of, prepare, read, write
+
+SAVED = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "UTF-16": lambda text: text.encode("utf-16"),
+}
+
+
+@pytest.fixture(scope="module")
+def clean(league, tmp_path_factory):
+    return prepare(league, tmp_path_factory.mktemp("clean"))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_saved_another_way_has_the_same_content(form, source, clean, tmp_path):
+    for path in [*source.glob(f"*/{FIRST}.json.gz"), source / "competitions.json", source / "matches/9000/1.json"]:
+        text = json.dumps(read(path), indent=1, ensure_ascii=False)
+        path.unlink()
+        path.with_name(path.name.removesuffix(".gz").upper()).write_bytes(SAVED[form](text))
+    (source / "events").rename(source / "Events")
+    assert prepare(source, tmp_path / "home").verdict().digest == clean.verdict().digest
+
+
+def test_optional_fields_stay_optional(source, clean, tmp_path):
+    with edit(source / "matches/9000/1.json") as listing:
+        listing[0] = {key: listing[0][key] for key in ("match_id", "match_date", "home_team", "away_team")}
+        listing[0]["home_team"]["home_team_id"] = str(listing[0]["home_team"]["home_team_id"])
+    with edit(file_of(source, "events")) as events:
+        events[0]["tactics"]["formation"] = 98765
+        events.append(events[-1] | {"id": "new", "index": 99999, "type": {"name": "Something New"}})
+        for event in events:
+            event.pop("duration", None)
+    file_of(source, "lineups").unlink()
+    task = prepare(source, tmp_path / "home")
+    assert task.table(matches.episodes).equals(clean.table(matches.episodes))
+    assert matches.match_info(task) == matches.match_info(clean)
+
+
+def text_of(content):
+    return json.dumps(content).encode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "damage", "cause"),
+    [
+        ("three-sixty", lambda c: text_of(c)[:5000] + b"\0" * 99 + text_of(c)[5000:], "NUL"),
+        ("three-sixty", lambda c: text_of(c)[:5000], "cut short"),
+        ("three-sixty", lambda c: [frame | {"event_uuid": "x" + frame["event_uuid"]} for frame in c], "re-issued"),
+        ("three-sixty", lambda c: [c[0] | {"freeze_frame": c[0]["freeze_frame"] * 20}], "length <= 64"),
+        ("three-sixty", lambda c: b"[" * 100_000, "nested deeper"),
+        ("events", lambda c: b"<!DOCTYPE html><html>Bad gateway</html>", "HTML"),
+        ("events", lambda c: b"", "empty"),
+        ("events", lambda c: [], "no passes"),
+        ("events", lambda c: {"error": "none"}, "Expected `array`"),
+        ("events", lambda c: [*c, c[10]], "repeats"),
+        ("events", lambda c: [event | {"team": {"id": 7}} for event in c], "not the listed"),
+        ("events", lambda c: [*c[:9], c[9] | {"location": ["left", 3]}], "location"),
+        ("events", lambda c: b'["\xe9"]', "UTF-8"),
+    ],
+)
+def test_a_damaged_match_is_set_aside_with_file_and_cause(kind, damage, cause, source, tmp_path):
+    path = file_of(source, kind)
+    write(path, damage(read(path)))
+    verdict = prepare(source, tmp_path / "home").verdict()
+    assert verdict.status == "set_aside"
+    assert str(path) in verdict.reason
+    assert cause in verdict.reason
+
+
+def test_a_gzip_file_that_is_cut_short_or_unpacks_past_the_limit(tmp_path, monkeypatch):
+    path = tmp_path / "1.json.gz"
+    path.write_bytes(gzip.compress(b" " * 2**21)[:-20])
+    with pytest.raises(BadFileError, match="cut short"):
+        decode.read_limited(path)
+    monkeypatch.setattr(decode, "MAX_BYTES", 2**20)
+    with pytest.raises(BadFileError, match="larger than the limit"):
+        decode.read_limited(path)
+
+
+def test_brackets_in_strings_are_no_nesting():
+    assert decode.nesting_depth(json.dumps([{"a": '[[[\\"[[', "": "\\", "b": [["]"]]}]).encode()) == 4
+
+
+@pytest.mark.parametrize("match_id", ["../../escape", -1, 1.5])
+def test_an_id_cannot_steer_a_path(match_id, source, tmp_path):
+    with edit(source / "matches/9000/1.json") as listing:
+        listing[0]["match_id"] = match_id
+    with pytest.raises(BadFileError, match="match_id"):
+        survey(Home.at(tmp_path / "home"), str(source))
+    with pytest.raises(SettingsError):
+        variant_slot("../escape")
+
+
+def test_an_unreadable_listing_withdraws_nothing(source, tmp_path):
+    home = Home.at(tmp_path / "home")
+    with edit(source / "competitions.json") as seasons:
+        seasons.append(seasons[0] | {"season_id": 2})
+    write(source / "matches/9000/2.json", [read(source / "matches/9000/1.json")[0] | {"match_id": 5}])
+    write_catalogue(home, survey(home, str(source)))
+    write(source / "matches/9000/1.json", b"[{")
+    assert len(survey(home).matches) == 11
+    assert len(survey(home, str(source), "9000/2").matches) == 11
+
+
+def test_settings_are_checked_and_layered(tmp_path, monkeypatch):
+    with pytest.raises(SettingsError, match="did you mean 'max_steps'"):
+        build_settings({"max_step": 5})
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "dv.toml", b'\xef\xbb\xbfseed = 1\r\nhidden = 9\r\npreset = "quick"\r\ntrain = ["55/43"]\r\n')
+    write(tmp_path / "home/dv.toml", b"seed = 2\nhidden = 10")
+    settings = Home.at("home").settings({"seed": 3})
+    assert (settings.seed, settings.hidden, settings.train, settings.policy_width) == (3, 10, "55/43", 16)
+    write(tmp_path / "home/dv.toml", b"gamma = 7")
+    with pytest.raises(SettingsError, match=r"dv\.toml: setting gamma"):
+        Home.at("home").settings()
+
+
+def test_a_newer_store_is_refused(tmp_path):
+    write(tmp_path / "format.json", {"format_version": 2})
+    with pytest.raises(StoreError, match="format 2"):
+        Home.at(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "--source", "nowhere"], "is not a folder"),
+        (["run", "--source", ".", "--train", "Euro"], "such as 55/43"),
+        (["run", "--source", "api"], "SB_USERNAME"),
+        (["players"], "no results yet"),
+        (["run", "--source", "source"], "None of the 10 listed matches is usable"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_traceback(arguments, message, source, tmp_path):
+    for path in (source / "three-sixty").iterdir():
+        path.unlink()
+    done = subprocess.run(command(*arguments), cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert message in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,125 @@
+"""docker-compose.yml's own commands, run as processes on loopback against a real Postgres."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from tests.kit import (
+    BIN,
+    LAST,
+    ROOT,
+    copy_match,
+    dv,
+    edit,
+    free_port,
+    listening,
+    program,
+    running,
+    stamps,
+    table,
+    wait_for,
+)
+
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+PASSWORD = "only-for-this-test"
+
+
+def test_services_are_healthchecked_unprivileged_and_private():
+    for name, service in COMPOSE.items():
+        assert service["healthcheck"]["test"], name
+        assert service["user"] in ("1000:1000", "postgres"), name
+        assert all(port.startswith("127.0.0.1:") for port in service.get("ports", [])), name
+    assert COMPOSE["postgres"]["environment"]["POSTGRES_PASSWORD"].startswith("${POSTGRES_PASSWORD:?")
+
+
+@pytest.fixture
+def postgres():
+    initdb, port = Path(program("initdb", "usr/lib/postgresql/*/bin/initdb")), free_port()
+    user = {"user": "postgres"} if os.geteuid() == 0 else {}  # Postgres refuses to run as root
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, "postgres")
+        subprocess.run(
+            [initdb, "-D", "data", "-U", "dv", "-A", "scram-sha-256", "--pwfile", "password", "-N"],
+            check=True,
+            cwd=folder,
+            **user,
+        )
+        with running(
+            [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder, "-F"],
+            cwd=folder,
+            **user,
+        ) as server:
+            psql = [initdb.with_name("psql"), f"postgresql://dv:{PASSWORD}@127.0.0.1:{port}/postgres"]
+            wait_for(lambda: subprocess.run([*psql, "-c", "CREATE DATABASE dagster"]).returncode == 0, "Postgres")
+            subprocess.run([*psql, "-f", ROOT / "deploy/databases.sql"], check=True)
+            yield port
+            server.send_signal(3)  # an immediate shutdown, which also ends its children
+            server.wait()
+
+
+def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
+    postgres, own_home, source, results, tmp_path
+):
+    dv("run", "--source", source, "--home", own_home, "--until", "values")
+    shutil.rmtree(own_home / "mlflow")
+    for name in ("optimal_policy", "peer_models"):  # so that the sensor stops at values
+        (own_home / f"store/models/{results.version}/{name}.record.json").unlink()
+    ports = {"5432": postgres} | {port: free_port() for port in ("3000", "4000", "5000")}
+    folders = {
+        "/dv": own_home,
+        "/source": source,
+        "/mlflow": tmp_path / "artifacts",
+        "/dagster": shutil.copytree(ROOT / "deploy", tmp_path / "dagster"),
+    }
+
+    def here(word):
+        word = re.sub(r"\$\{\w+:-(.*)\}", r"\1", re.sub(r"\$\{POSTGRES_PASSWORD.*", PASSWORD, word))
+        word = re.sub(r"\b(postgres|mlflow)(?=:\d)|^code$|^0\.0\.0\.0$", "127.0.0.1", word)
+        word = re.sub(rf"\b({'|'.join(ports)})\b", lambda port: str(ports[port[0]]), word)
+        return re.sub(rf"^({'|'.join(folders)})\b", lambda folder: str(folders[folder[0]]), word)
+
+    with ExitStack() as stack:
+        for name, port in (("mlflow", "5000"), ("code", "4000"), ("webserver", "3000"), ("daemon", None)):
+            service = COMPOSE[name]
+            environment = os.environ | {key: here(value) for key, value in service["environment"].items()}
+            options = {"env": environment | {"PATH": f"{BIN}:{os.environ['PATH']}"}, "cwd": tmp_path}
+            stack.enter_context(running(map(here, service["command"]), **options))
+            wait_for(lambda port=port: not port or listening(ports[port]), name)
+            healthy = list(map(here, service["healthcheck"]["test"][1:]))
+            wait_for(
+                lambda healthy=healthy, options=options: subprocess.run(healthy, **options).returncode == 0,
+                f"{name}'s health",
+            )
+
+        shards = stamps(own_home / "store/matches", "*.parquet")
+        copy_match(source, LAST, 1)
+        with edit(source / "matches/9000/1.json") as listing:
+            withdrawn = listing.pop(4)["match_id"]
+        wait_for(lambda: 1 in table(own_home, "decisions")["match_id"], "the new match", pause=1)
+        assert withdrawn not in table(own_home, "decisions")["match_id"]
+        assert shards.items() <= stamps(own_home / "store/matches", "*.parquet").items()
+
+        def finished():
+            query = "{ runsOrError { ... on Runs { results { jobName status } } } }"
+            runs = httpx.post(f"http://127.0.0.1:{ports['3000']}/graphql", json={"query": query}).json()["data"][
+                "runsOrError"
+            ]["results"]
+            return {"jobName": "update", "status": "SUCCESS"} in runs
+
+        wait_for(finished, "the run to show in the UI", pause=1)
+        champion = httpx.get(
+            f"http://127.0.0.1:{ports['5000']}/api/2.0/mlflow/registered-models/alias",
+            params={"name": "decision-value", "alias": "champion"},
+        )
+        assert {"key": "model_version", "value": results.version} in champion.json()["model_version"]["tags"]

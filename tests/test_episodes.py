@@ -1,0 +1,228 @@
+"""Terminal rules, rewards and possessions, on passages of play written out by hand."""
+
+import msgspec
+import numpy as np
+import polars as pl
+import pytest
+
+from decision_value.football.actions import CLEARANCE, PASS, SHOT, action_table, action_vector, in_play
+from decision_value.football.episodes import episode_table
+from decision_value.football.events import event_table, formation_table, with_match_state
+from decision_value.football.minutes import minutes_table
+from decision_value.football.spadl import to_actions
+from decision_value.learning import vaep
+from decision_value.learning.rewards import discounted_returns, goals_reward, possession_reward, thesis_reward
+from decision_value.learning.threat import Threat
+from decision_value.policy.possessions import possession_steps
+from decision_value.sources.schema import Event
+
+THREAT = Threat(np.repeat(np.linspace(0.005, 0.155, 16)[:, None], 12, axis=1))
+END = {"end_location": [70, 40]}
+
+
+def named(name):
+    return {"name": name}
+
+
+PLAYS = {
+    "pass": ("Pass", {"pass": END}),
+    "miss": ("Pass", {"pass": END | {"outcome": named("Incomplete")}}),
+    "offside": ("Pass", {"pass": END | {"outcome": named("Pass Offside")}}),
+    "unseen": ("Pass", {"pass": END}),
+    "carry": ("Carry", {"carry": END}),
+    "beat": ("Dribble", {"dribble": {"outcome": named("Complete")}}),
+    "stopped": ("Dribble", {"dribble": {"outcome": named("Incomplete")}}),
+    "shot": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Saved")}}),
+    "goal": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Goal")}}),
+    "clear": ("Clearance", {}),
+    "foul": ("Foul Committed", {}),
+    "miscontrol": ("Miscontrol", {}),
+    "own-goal": ("Own Goal Against", {}),
+    "tackle": ("Duel", {"duel": {"type": named("Tackle"), "outcome": named("Won")}}),
+    "lunge": ("Duel", {"duel": {"type": named("Tackle"), "outcome": named("Lost In Play")}}),
+} | {
+    kind.lower().replace(" ", "-"): ("Pass", {"pass": END | {"type": named(kind)}})
+    for kind in ("Corner", "Throw-in", "Free Kick", "Kick Off")
+}
+
+
+def events_of(story):
+    """Capitals are the opponent's, '|' starts a period and '...' is a long wait."""
+    events, period, seconds = [], 1, 0
+    for word in story.split():
+        period, seconds = period + (word == "|"), seconds + (40 if word == "..." else 1)
+        if word not in ("|", "..."):
+            kind, detail = PLAYS[word.lower()]
+            team = 1 + word.isupper()
+            events.append(
+                {
+                    "id": f"{word}-{len(events)}",
+                    "period": period,
+                    "timestamp": f"00:{seconds // 60:02}:{seconds % 60:02}.000",
+                    "possession": 1,
+                }
+                | {
+                    "type": named(kind),
+                    "team": {"id": team},
+                    "player": {"id": team},
+                    "location": [72 if team == 1 else 24, 40],
+                }
+                | detail
+            )
+    return with_match_state(event_table(msgspec.convert(events, list[Event]), []), 1)
+
+
+def actions_of(story):
+    events = events_of(story)
+    actions = action_table(to_actions(events, 1, 1, (2, 2)), events)
+    unseen = pl.col("event_id").str.starts_with("unseen")
+    return actions.with_columns(left_out=pl.when(unseen).then(pl.lit("frame_missing")).otherwise("left_out"))
+
+
+@pytest.mark.parametrize(
+    ("story", "ending"),
+    [
+        ("pass carry", "continues"),
+        ("pass clear PASS", "continues"),
+        ("carry LUNGE pass", "continues"),
+        ("carry FOUL pass", "continues"),
+        ("beat shot", "continues"),
+        ("miss PASS", "turnover"),
+        ("miss CLEAR pass", "turnover"),
+        ("offside FREE-KICK", "turnover"),
+        ("carry TACKLE CARRY", "turnover"),
+        ("carry miscontrol THROW-IN", "turnover"),
+        ("carry foul FREE-KICK", "turnover"),
+        ("stopped TACKLE PASS", "turnover"),
+        ("pass own-goal kick-off", "turnover"),
+        ("miss | KICK-OFF", "turnover"),
+        ("carry FOUL free-kick", "restart_won"),
+        ("miss CLEAR corner", "restart_won"),
+        ("stopped TACKLE throw-in", "restart_won"),
+        ("pass unseen pass", "gap"),
+        ("pass | pass", "period_end"),
+        ("carry ... PASS", "stoppage"),
+        ("miss OWN-GOAL KICK-OFF", "own_goal_for"),
+        ("shot pass", "shot"),
+        ("goal KICK-OFF", "shot"),
+        ("clear pass", "clearance"),
+        ("clear CORNER", "clearance"),
+    ],
+)
+def test_how_a_decision_ends(story, ending):
+    first = episode_table(actions_of(story)).row(0, named=True)
+    assert (first["ending"], first["terminal"]) == (ending, ending != "continues")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_passage_gives_whole_episodes_of_one_team(seed):
+    random = np.random.default_rng(seed)
+    words = [
+        word.upper() if random.random() < 0.3 else word for word in random.choice([*PLAYS, *["pass", "carry"] * 8], 300)
+    ]
+    actions = actions_of(" ".join([*words[:150], "|", *words[150:]]))
+    table = episode_table(actions)
+    assert len(table) + actions["left_out"].count() == len(actions)
+    per_episode = table.group_by("episode").agg(
+        pl.col("team_id", "period").n_unique(), ends=pl.col("terminal").sum(), last=pl.col("terminal").last()
+    )
+    assert per_episode.drop("episode").unique().rows() == [(1, 1, 1, True)]
+    assert table.filter(pl.col("type").is_in(["shot", "clearance"]))["terminal"].all()
+    assert np.isfinite(goals_reward(table, THREAT, 0.99)).all()
+    steps = possession_steps(in_play(actions), THREAT)
+    assert sorted(steps["action_id"]) == table.filter(pl.col("type").is_in(["pass", "shot"]))["action_id"].to_list()
+
+
+def test_set_pieces_and_shoot_outs_are_no_decisions_and_no_score():
+    actions = actions_of("kick-off corner goal | | | | goal pass")
+    assert actions.drop_nulls("event_id")["left_out"].to_list() == [
+        "set_piece",
+        "set_piece",
+        None,
+        "shoot_out",
+        "shoot_out",
+    ]
+    assert events_of("goal own-goal OWN-GOAL | | | | goal pass").select("goals_for", "goals_against").row(-1) == (2, 1)
+
+
+def test_later_xg_counts_only_the_teams_later_shots():
+    assert events_of("pass SHOT shot pass")["later_xg"].to_list() == [0.2, 0, 0, 0]
+
+
+def test_table_4_7():
+    np.testing.assert_allclose(possession_reward(np.array([0.1, -0.1]), np.array([0.95, 0.55])), [0.095, -0.045])
+
+
+def test_the_action_vector():
+    vectors = action_vector(np.array([PASS, SHOT, CLEARANCE]), np.array([[0, 0], [105, 34], [52.5, 68]]))
+    assert vectors.tolist() == [[1, 0, 0, 0, 0, -1, -1], [0, 0, 0, 0, 1, 1, 0], [0, 0, 0, 1, 0, 0, 1]]
+
+
+def test_both_rewards():
+    table = episode_table(actions_of("pass shot miss CLEAR CORNER carry FOUL free-kick"))
+    # The opponent has the ball at its x = 21, and the first team at its x = 63.
+    theirs, ours = THREAT.at(np.array([[21.0, 34], [63, 34]]))
+    np.testing.assert_allclose(
+        goals_reward(table, THREAT, 0.99), [0, 0.2, -theirs, -THREAT.at(np.array([84.0, 34])), 0.99 * ours], rtol=1e-5
+    )
+    np.testing.assert_allclose(thesis_reward(table, np.full(5, 0.1), np.full(5, 0.5), 1), [0.05, 0.2, -1, 0.05, 0.05])
+
+
+def test_returns_stop_at_the_episodes_end():
+    np.testing.assert_allclose(
+        discounted_returns(np.array([0, 1, 1.0, 2]), np.array([0, 1, 0, 1]), 0.5), [0.5, 1, 2, 2]
+    )
+
+
+def test_a_possession_survives_two_opposing_actions_and_not_three():
+    steps = possession_steps(in_play(actions_of("pass miss TACKLE CARRY pass miss TACKLE CARRY CARRY shot")), THREAT)
+    assert steps["step"].to_list() == [0, 1, 2, 3, 0]
+    assert steps["phase"].to_list() == ["transition", "established", "established", "established", "transition"]
+    np.testing.assert_allclose(steps["reward_goals"], [0, 0, 0, -THREAT.at(np.array([21.0, 34])), 0.2], rtol=1e-5)
+
+
+def test_vaep_labels_count_own_goals():
+    actions = to_actions(events_of("beat OWN-GOAL"), 1, 1, (2, 2))
+    assert vaep.labels(actions).tolist() == [[True, False], [False, True]]
+
+
+def test_minutes_follow_substitutions_cards_and_changes_of_position():
+    def event(period, minute, kind, **more):
+        return {
+            "id": f"{period}-{minute}-{kind}",
+            "period": period,
+            "timestamp": f"00:{minute:02}:00.000",
+            "type": named(kind),
+            "team": {"id": 1},
+        } | more
+
+    def lineup(*positions):
+        return {"lineup": [{"player": {"id": i}, "position": named(name)} for i, name in enumerate(positions, 1)]}
+
+    events = msgspec.convert(
+        [
+            event(1, 0, "Starting XI", tactics=lineup("Left Back", "Right Wing", "Center Back")),
+            event(1, 30, "Bad Behaviour", player={"id": 3}, bad_behaviour={"card": named("Red Card")}),
+            event(1, 47, "Half End"),
+            event(2, 13, "Tactical Shift", tactics=lineup("Left Wing", "Right Wing", "Center Back")),
+            event(
+                2,
+                23,
+                "Substitution",
+                player={"id": 2},
+                position=named("Right Wing"),
+                substitution={"replacement": {"id": 4}},
+            ),
+            event(2, 48, "Half End"),
+            event(5, 10, "Half End"),
+        ],
+        list[Event],
+    )
+    minutes = minutes_table(event_table(events, []), formation_table(events)).drop("team_id")
+    assert sorted(minutes.rows()) == [
+        (1, "full-back", 60),
+        (1, "winger", 35),
+        (2, "winger", 70),
+        (3, "centre-back", 30),
+        (4, "winger", 25),
+    ]

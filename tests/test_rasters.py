@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from matplotlib.path import Path as Polygon
+from scipy.ndimage import gaussian_filter
+from scipy.spatial import Voronoi
+
+from decision_value import pitch
+from decision_value.football import rasters
+from decision_value.football.scenes import Scenes
+from tests.kit import random_scenes
+
+FAR = np.array([[-3000, -3100], [3200, -3000], [3000, 3300], [-3100, 3000]])
+
+
+def scipy_control(ours, theirs):
+    """Far points bound every region, and let Qhull take few or collinear players."""
+    diagram = Voronoi(np.vstack([ours, np.reshape(theirs, (-1, 2)), FAR]))
+    cells, control = pitch.cell_centres().reshape(-1, 2), np.zeros(pitch.CELLS)
+    for index in range(len(ours)):
+        corners = diagram.vertices[diagram.regions[diagram.point_region[index]]]
+        order = np.argsort(np.arctan2(*(corners - corners.mean(0)).T))
+        control[Polygon(corners[order]).contains_points(cells)] = 1
+    return control.reshape(105, 68)
+
+
+CASES = {
+    "one player": ([[30.2, 20.1]], []),
+    "two": ([[30.2, 20.1]], [[60.3, 41.7]]),
+    "three": ([[30.2, 20.1], [80.1, 10.3]], [[60.3, 41.7]]),
+    "collinear": ([[10.1, 34], [50.3, 34]], [[30.7, 34], [70.2, 34]]),
+    "coincident team-mates": ([[30.2, 20.1], [30.2, 20.1]], [[60.3, 41.7], [60.3, 41.7]]),
+    "outside the lines": ([[30.2, 20.1], [-2.1, 70.3]], [[107.3, 41.7]]),
+} | {
+    f"random {seed}": np.split(np.random.default_rng(seed).uniform((0, 0), (105, 68), (17, 2)), [8])
+    for seed in range(8)
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_pitch_control_is_scipys_voronoi_diagram_blurred(case):
+    ours, theirs = CASES[case]
+    scene, expected = Scenes.of([ours[0]], [ours[1:]], [theirs]), scipy_control(ours, theirs)
+    assert np.abs(rasters.voronoi_control(scene)[0] / 255 - expected).mean() < 1e-3
+    blurred = gaussian_filter(expected, rasters.BLUR_SIGMA, mode="nearest")
+    assert np.abs(rasters.rasterise(scene)[0, rasters.CONTROL] / 255 - blurred).mean() < 2e-3
+
+
+def test_opponents_on_one_spot_share_the_pitch():
+    assert (rasters.voronoi_control(Scenes.of([[50, 30]], [[]], [[[50, 30]]])) == 128).all()
+
+
+def test_channels_mark_actor_mates_and_opponents():
+    image = rasters.rasterise(Scenes.of([[105, 0]], [[[10.5, 20.5]]], [[[60.2, 70], [3, 3]]]))[0]
+    assert [np.argwhere(channel).tolist() for channel in image[:3]] == [[[104, 0]], [[10, 20]], [[3, 3], [60, 67]]]
+
+
+def test_a_shard_gives_back_its_images(tmp_path):
+    images = rasters.rasterise(random_scenes(70))
+    (tmp_path / "shard").write_bytes(rasters.shard_bytes(images))
+    assert np.array_equal(rasters.read_shard(tmp_path / "shard"), images)
+    assert (tmp_path / "shard").stat().st_size < images.nbytes / 5

@@ -1,0 +1,224 @@
+"""What a whole run leaves, and the commands that read it."""
+
+import io
+import json
+import re
+import runpy
+
+import numpy as np
+import polars as pl
+import pytest
+
+from decision_value.errors import SettingsError
+from decision_value.store.home import Home
+from dv_resources.instance import open_instance
+from dv_resources.tracking import MlflowResource
+from tests.kit import FIRST, LAST, ROOT, dv, edit, stamps, table, write
+
+INTERVALS = " ".join(f"{value} {value}_low {value}_high" for value in ("dv", "advantage", "regret"))
+COLUMNS = {
+    "matches": "match_id status reason frame_coverage",
+    "decisions": "match_id action_id event_id split date period clock score opponent outcome team_id "
+    "team_name player_id "
+    "player_name "
+    "position type x y end_x end_y aim_x aim_y aim_confidence reward realised_return dv state_value "
+    "advantage execution "
+    "best_type best_x best_y best_dv regret model_version",
+    "teams": f"team_id team_name decisions {INTERVALS}",
+    "players": f"team_id player_id player_name position decisions {INTERVALS}",
+    "zones": f"team_id zone decisions {INTERVALS}",
+    "passes": "match_id event_id selection_log_prob success_probability",
+    "scorecard": "model metric value low high n",
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_tables_have_their_public_columns(name, home):
+    found = table(home, name)
+    assert len(found)
+    assert {"competition_id", "season_id", *COLUMNS[name].split()} <= set(found.columns)
+
+
+def test_the_four_numbers_are_what_the_docs_say(results):
+    rows = results.decisions
+    np.testing.assert_allclose(rows["advantage"], rows["dv"] - rows["state_value"])
+    np.testing.assert_allclose(rows["regret"], rows["best_dv"] - rows["dv"])
+    assert rows["regret"].min() == 0
+    ends = rows.filter("terminal")
+    np.testing.assert_allclose(ends["execution"], ends["reward"] - ends["dv"])
+    inner = rows.with_columns(after=pl.col("state_value").shift(-1), later=pl.col("realised_return").shift(-1)).filter(
+        ~pl.col("terminal")
+    )
+    np.testing.assert_allclose(inner["execution"], 0.99 * inner["after"] - inner["dv"], atol=1e-12)
+    np.testing.assert_allclose(inner["realised_return"], 0.99 * inner["later"])
+
+
+def test_every_action_is_accounted_for(results):
+    assert results.accounting.filter(of="action")["count"].sum() == results.matches["actions"].sum()
+    for name in ("matches", "teams", "players", "zones", "conceded", "team_actions"):
+        assert results.table(name)["decisions"].sum() == len(results.decisions), name
+
+
+def test_conceded_zones_are_the_defending_teams_own(results):
+    team = results.teams["team_id"][0]
+    faced = results.decisions.filter(opponent_id=team, zone="attacking left")
+    assert results.conceded.filter(team_id=team, zone="defensive right")["dv"][0] == pytest.approx(faced["dv"].mean())
+
+
+def test_the_scorecard_is_on_held_out_decisions_beside_the_peers(results):
+    rows = results.scorecard.filter(metric="later_xg_correlation")
+    assert {"dv", "advantage", "regret", "xt", "vaep", "retention", "dv_no_frame", "dv_recorded_ends"} <= set(
+        rows["model"]
+    )
+    moves = results.decisions.filter(pl.col("type").is_in(["pass", "carry", "take_on"]), split="held_out")
+    assert rows.filter(model="dv").select("value", "n").row(0) == pytest.approx(
+        (moves.select(pl.corr("dv", "later_xg")).item(), len(moves))
+    )
+
+
+def test_a_second_run_recomputes_nothing_and_says_when_settings_are_unused(own_home, league, caplog):
+    before = stamps(own_home / "store") | stamps(own_home / "tables") | stamps(own_home / "report")
+    output = dv("run", "--source", league, "--home", own_home, "--seed", 9).output
+    assert before == stamps(own_home / "store") | stamps(own_home / "tables") | stamps(own_home / "report")
+    assert "nothing was recomputed" in output
+    assert "simulated" in output
+    assert "seed: 0 → 9" in caplog.text
+
+
+def test_dagster_shows_the_run(home):
+    import dagster as dg
+
+    from dv_assets.definitions import defs
+    from dv_resources.instance import CONFIG
+
+    dg.Definitions.validate_loadable(defs)
+    assert (ROOT / "dagster.yaml").read_text() == CONFIG
+    with open_instance(Home.at(home)) as instance:
+        for spec in defs.resolve_all_asset_specs():
+            assert spec.description
+            assert instance.get_latest_materialization_event(spec.key), spec.key
+        for match_id in (FIRST, LAST):
+            found = instance.fetch_materializations(
+                dg.AssetRecordsFilter(dg.AssetKey("episodes"), asset_partitions=[str(match_id)]), 1
+            )
+            metadata, match = (
+                found.records[0].asset_materialization.metadata,
+                table(home, "matches").filter(match_id=match_id),
+            )
+            assert metadata["dagster/row_count"].value == match["decisions"][0]
+            assert metadata["content_hashes"].value == {str(match_id): match["content_hash"][0]}
+        logs = [
+            entry
+            for run in instance.get_runs()
+            for entry in instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+        ]
+        assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 4
+
+
+def test_the_checks_can_fail(own_home, results):
+    from dv_assets import checks
+    from dv_resources.store import StoreResource
+
+    with edit(Home.at(own_home).match(FIRST) / "freeze_frames.record.json") as record:
+        record["facts"] |= {"frame_coverage": 0.2, "keeper_at_right_end": 0.5}
+    broken = results.decisions.slice(1).with_columns(
+        dv=pl.when(pl.col("match_id") == FIRST).then(float("nan")).otherwise("dv")
+    )
+    broken.write_parquet(Home.at(own_home).model(results.version) / "tables/decisions.parquet")
+    for check in checks.CHECKS:
+        result = check(StoreResource(home=str(own_home)))
+        assert (result.passed, list(result.metadata["offenders"].value)) == (False, [str(FIRST)])
+
+
+def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own_home, results):
+    tracker = MlflowResource().tracker(Home.at(own_home), results.version)
+    champion = tracker.client.get_model_version_by_alias("decision-value", "champion")
+    run = tracker.client.get_run(champion.run_id)
+    assert champion.source.startswith(own_home.as_uri())  # the copy does not point back at the original
+    assert run.data.params["reward"] == "goals"
+    assert len(tracker.client.get_metric_history(champion.run_id, "critic/validation_error")) == 4
+    assert "scorecard/9000-1/later_xg_correlation/dv" in run.data.metrics
+    stored = {item.path.split("/")[1] for item in tracker.client.list_artifacts(champion.run_id, "checkpoint")}
+    assert stored == {"manifest.json", "critic.safetensors", "aim.safetensors", "xt.json"}
+
+
+def test_lineage_goes_both_ways(home, results):
+    def lineage(subject):
+        return json.loads(dv("lineage", subject, "--home", home, "--json").output)
+
+    hashes = dict(results.matches.select("match_id", "content_hash").rows())
+    for subject in ("teams", home / "tables/player_actions.parquet", "report/index.html"):
+        found = lineage(subject)
+        assert {row["match_id"]: row["content_hash"] for row in found["matches"]} == hashes
+        assert (len(found["model_matches"]), found["settings"]["preset"]) == (8, "quick")
+    assert [row["match_id"] for row in lineage(f"rewards/{LAST}")["matches"]] == [LAST]
+    assert len(lineage(results.version)["matches"]) == 8
+    trained, held_out = ({row["artefact"] for row in lineage(match_id)["went_into"]} for match_id in (FIRST, LAST))
+    assert {"critic", "decisions", "report"} <= trained
+    assert "decisions" in held_out
+    assert "critic" not in held_out
+    assert hashes[FIRST] in dv("lineage", FIRST, "--home", home).output
+
+
+def test_a_what_if_of_the_real_choice_is_its_dv(results):
+    for row in results.decisions.sample(40, seed=0).rows(named=True):
+        moment = results.moment(row["event_id"])
+        asked = [(row["type"], row["aim_x"], row["aim_y"]), (row["best_type"], row["best_x"], row["best_y"])]
+        assert results.what_if(moment, asked)["dv"].to_list() == pytest.approx([row["dv"], row["best_dv"]], abs=1e-5)
+
+
+def test_editing_a_scene_changes_the_value(results):
+    scene, forward = results.scene((60, 34), [(78, 30)], [(88, 50), (85, 10)], keeper=(103, 34)), [("pass", 78, 30)]
+    crowded = scene.add_opponent(70, 32)
+    free, blocked = (results.what_if(moment, forward)["dv"][0] for moment in (scene, crowded))
+    assert blocked < free
+    assert crowded.remove((71, 32)) == scene
+    assert results.what_if(crowded.move((70, 32), (30, 5)), forward)["dv"][0] > blocked
+    assert results.pass_surface(scene)["dv"][78, 30] == pytest.approx(
+        results.what_if(scene, [("pass", 78.5, 30.5)])["dv"][0], abs=1e-6
+    )
+    for wrong in ([("pass", 200, 3)], ["pass"], ["lob"]):
+        with pytest.raises(SettingsError):
+            results.what_if(scene, wrong)
+
+
+def test_the_what_if_command(home, tmp_path):
+    write(tmp_path / "scene.json", {"ball": [30, 34], "teammates": [[45, 30], [90, 30]], "opponents": [[70, 40]]})
+    asked = [word for action in ("pass:45,30", "pass:90,30", "shot") for word in ("--action", action)]
+    output = dv(
+        "what-if",
+        "--home",
+        home,
+        "--scene",
+        tmp_path / "scene.json",
+        *asked,
+        "--json",
+        "--surface",
+        "--picture",
+        tmp_path / "a.png",
+    ).output
+    answer = json.loads(output)
+    assert [action["supported"] for action in answer["actions"]] == [True, False, False]
+    assert "offside" in answer["actions"][1]["note"]
+    assert np.shape(answer["surface"]["dv"]) == (105, 68)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_shortlist(home):
+    done = dv("players", "--home", home, "--position", "striker", "--min-minutes", 30, "--csv")
+    rows = pl.read_csv(io.StringIO(done.stdout))
+    assert set(rows["position"]) == {"striker"}
+    assert {"'=1+1", "N'Golo Kanté"} <= set(rows["player_name"])
+    assert "League strength is not adjusted" in done.stderr
+    assert "No player fits" in dv("players", "--home", home, "--min-minutes", 9000).stderr
+
+
+def test_the_tutorial_runs(home, tmp_path, monkeypatch, capsys):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
+    (tmp_path / "tutorial.py").write_text(code)
+    monkeypatch.setenv("DV_HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path("tutorial.py")
+    assert len(names["zones"]) == 9
+    assert (tmp_path / "moment.png").stat().st_size > 10_000
+    assert "advantage" in capsys.readouterr().out

@@ -1,0 +1,212 @@
+"""A home over a season: drops, variants, retraining and tuning."""
+
+import json
+import shutil
+
+import dagster as dg
+import polars as pl
+import pytest
+
+import decision_value
+from decision_value.errors import SettingsError
+from decision_value.pipeline.comparison import Contest
+from decision_value.store.home import Home
+from decision_value.store.versions import read_slot
+from dv_assets import automation, runner
+from dv_assets.definitions import defs
+from dv_resources.instance import open_instance
+from dv_resources.tracking import MlflowResource
+from tests.kit import CORE, FIRST, LAST, copy_match, dv, edit, file_of, read, stamps, table, write
+
+
+def update(home, source, *more):
+    return dv("run", "--source", source, "--home", home, "--until", "values", *more)
+
+
+def alias(home):
+    client = MlflowResource().tracker(Home.at(home), "").client
+    return client.get_model_version_by_alias("decision-value", "champion").tags["model_version"]
+
+
+@pytest.fixture
+def values_home(own_home, results):
+    """As if it had only been run until values, which keeps these tests quick."""
+    for name in ("optimal_policy", "peer_models"):
+        (Home.at(own_home).model(results.version) / f"{name}.record.json").unlink()
+    return own_home
+
+
+def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, results):
+    for new in (1, 2, 3):
+        copy_match(source, LAST, new)
+    late, damaged = file_of(source, "three-sixty", 2), file_of(source, "three-sixty", 3)
+    frames = read(late)
+    late.unlink()
+    write(damaged, json.dumps(frames).encode()[:9000])
+    with edit(file_of(source, "events", FIRST)) as events:
+        shot = next(event for event in events if event["id"] in results.decisions.filter(type="shot")["event_id"])
+        shot["shot"]["statsbomb_xg"] = 0.875
+        for event in events:
+            if "player" in event:
+                event["player"]["name"] = "An Old Spelling"
+    with edit(source / "matches/9000/1.json") as listing:
+        withdrawn = listing.pop(4)["match_id"]
+    shards, models = stamps(own_home / "store/matches", "*.parquet"), stamps(own_home / "store", "*.safetensors")
+
+    assert str(damaged) in update(own_home, source).output
+    decisions, status = (
+        table(own_home, "decisions"),
+        dict(table(own_home, "matches").select("match_id", "status").rows()),
+    )
+    assert (status[1], status[2], status[3]) == ("ok", "no_360", "set_aside")
+    assert withdrawn not in status
+    assert withdrawn not in decisions["match_id"]
+    assert decisions.filter(event_id=shot["id"])["reward"].to_list() == [0.875]
+    assert decisions.filter(match_id=1)["dv"].equals(results.decisions.filter(match_id=LAST)["dv"])
+    assert "An Old Spelling" not in table(own_home, "players")["player_name"]
+    assert {path.parent.name for path, stamp in shards.items() if path.stat().st_mtime_ns != stamp} == {str(FIRST)}
+    assert models == stamps(own_home / "store", "*.safetensors")
+    assert not (own_home / "tables/passes.parquet").exists()  # it would still hold the withdrawn match
+
+    records = stamps(own_home / "store")
+    update(own_home, source)
+    assert records == stamps(own_home / "store")
+    for path in (late, damaged):
+        write(path, frames)
+    dv("run", "--home", own_home)
+    assert set(table(own_home, "matches")["status"]) == {"ok"}
+    assert set(table(own_home, "passes")["match_id"]) == set(table(own_home, "matches")["match_id"])
+    assert "12 matches" in (own_home / "report/index.html").read_text()
+
+
+def test_competitions_that_share_a_season_id_stay_apart(own_home, source, results):
+    copy_match(source, LAST, 1)
+    with edit(source / "matches/9000/1.json") as listing:
+        write(source / "matches/77/1.json", [listing.pop()])
+    with edit(source / "competitions.json") as seasons:
+        seasons.append(seasons[0] | {"competition_id": 77})
+    dv("run", "--source", source, "--home", own_home)
+    for name in (*CORE, "passes", "scorecard", "team_epo", "propensities", "policy_evaluation"):
+        found = table(own_home, name)
+        assert set(found["competition_id"]) == {77, 9000}, name
+        assert len(found.filter(competition_id=9000)) == len(results.table(name)), name
+    assert table(own_home, "teams").filter(competition_id=9000)["dv"].to_list() == pytest.approx(
+        results.teams["dv"].to_list()
+    )
+
+
+def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, league, results):
+    home, production = values_home, stamps(values_home / "tables")
+    update(home, league, "--variant", "thesis", "--reward", "thesis", "--set", "possession_value=vaep")
+    assert production == stamps(home / "tables")
+    variant = decision_value.load(home, "thesis")
+    assert variant.decisions.filter(~pl.col("kept"), type="pass")["reward"].unique().to_list() == [-1]
+    rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
+    row = next(row for row in rows if row["metric"] == "later_xg_correlation")
+    assert row["low"] <= row["difference"] <= row["high"]
+    assert row["second"] == pytest.approx(
+        results.scorecard.filter(model="dv", metric="later_xg_correlation")["value"][0]
+    )
+
+    (home / "tables/mine.parquet").write_text("a user's own file")
+    dv("promote", "thesis", "--home", home, "--pin")
+    assert alias(home) == variant.version
+    for path in set((home / "tables").iterdir()) - {home / "tables/mine.parquet"}:
+        assert set(pl.read_parquet(path)["model_version"]) == {variant.version}
+    assert decision_value.load(home, results.version).teams.equals(results.teams)
+    with pytest.raises(SettingsError, match="pinned"):
+        update(home, league, "--retrain")
+    dv("promote", "previous", "--home", home, "--unpin")
+    assert alias(home) == results.version
+    assert table(home, "decisions").equals(results.decisions)
+    assert (home / "tables/mine.parquet").exists()
+
+
+def test_the_schedule_promotes_a_challenger_only_if_it_is_no_worse(values_home, source, results, monkeypatch):
+    monkeypatch.setenv("DV_HOME", str(values_home))
+    home = Home.at()
+
+    def due():
+        return isinstance(automation.weekly_retraining(dg.build_schedule_context()), dg.RunRequest)
+
+    assert not due()
+    real_contest = runner.contest
+    with open_instance(home) as instance:
+        for new, lead in ((1, -0.006), (2, -0.004)):
+            copy_match(source, FIRST, new, "2000-01-01")
+            update(values_home, source)
+            assert due()
+
+            def close_contest(*versions, lead=lead):
+                measured = real_contest(*versions)
+                assert measured.matches == 3
+                return Contest(measured.champion + lead, *measured[1:])
+
+            monkeypatch.setattr(runner, "contest", close_contest)
+            assert defs.resolve_job_def("retrain").execute_in_process(instance=instance).success
+            assert (alias(values_home) == results.version) == (lead < -0.005)
+            assert not due()
+    promoted = decision_value.load(values_home)
+    assert promoted.version == read_slot(home, "challenger").published
+    assert promoted.matches.filter(match_id=LAST)["split"][0] == "held_out"
+    assert set(table(values_home, "decisions")["model_version"]) == {promoted.version}
+
+
+def test_the_sensor_waits_for_a_copy_to_finish_and_asks_once(own_home, source, monkeypatch):
+    monkeypatch.setenv("DV_HOME", str(own_home))
+    update(own_home, source)
+    cursor = None
+
+    def tick():
+        nonlocal cursor
+        with open_instance(Home.at()) as instance:
+            result = automation.match_drops.evaluate_tick(dg.build_sensor_context(instance, cursor, definitions=defs))
+        cursor = result.cursor
+        return result
+
+    assert not tick().run_requests
+    copy_match(source, LAST, 1)
+    file_of(source, "events", 1).write_bytes(b"half")
+    assert not tick().run_requests
+    shutil.copy(file_of(source, "events", LAST), file_of(source, "events", 1))
+    assert not tick().run_requests
+    settled = tick()
+    assert len(settled.run_requests) == 1
+    assert settled.dynamic_partitions_requests[0].partition_keys == ["1"]
+    assert not tick().run_requests
+
+
+def test_tuning_tries_every_algorithm_resumes_and_hands_over_its_winner(values_home):
+    def tune(trials):
+        dv(
+            "tune",
+            "--home",
+            values_home,
+            "--trials",
+            trials,
+            "--steps",
+            10,
+            "--workers",
+            1,
+            "--set",
+            "batch_size=32",
+            "--set",
+            "helper_steps=10",
+        )
+        return pl.read_parquet(values_home / "tuning/trials.parquet")
+
+    first, second = tune(2), tune(5)
+    assert second.head(2)["seconds"].equals(first["seconds"])
+    assert second["algorithm"].to_list() == ["iql", "cql", "td3_bc", "awac", "crr"]
+    winner = second.filter("winner").row(0, named=True)
+    assert winner["validation_error"] == second["validation_error"].min()
+    tracker = MlflowResource().tracker(Home.at(values_home), "")
+    assert (
+        sum("mlflow.parentRunId" in run.data.tags for run in tracker.client.search_runs([tracker.experiment_id])) == 5
+    )
+    dv("run", "--home", values_home, "--tuned", "--variant", "best", "--until", "values", "--set", "max_steps=10")
+    assert decision_value.load(values_home, "best").settings.critic_learning_rate == winner["critic_learning_rate"]
+
+
+def test_due_partitions_become_few_ranges():
+    assert runner.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
