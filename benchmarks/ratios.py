@@ -14,7 +14,6 @@ from benchmarks import baseline
 from decision_value import load
 from decision_value.football import rasters
 from decision_value.learning.banks import Transitions
-from decision_value.learning.fitting import critic_schedule
 from decision_value.pipeline import matches
 from decision_value.pipeline import training as steps
 from decision_value.pipeline.steps import Task, run_step
@@ -100,7 +99,7 @@ def training(home: Path) -> Iterator[Row]:
     )
     ends: list[float] = []
     steps.train_critic(
-        task, settings, replace(critic_schedule(settings), report=lambda *_: ends.append(time.perf_counter()))
+        task, settings, replace(steps.schedule_for(task, settings), report=lambda *_: ends.append(time.perf_counter()))
     )
     ours = 1000 * settings.batch_size / (ends[-1] - ends[0])
     data, images = (

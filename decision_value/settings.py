@@ -37,11 +37,12 @@ class ModelSettings(BaseModel):
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
     hidden: int = Field(64, ge=8, le=4096, description="Units per layer of the geometry encoder.")
-    max_steps: int = Field(8000, ge=1, description="Most updates of the critic.")
+    max_steps: int = Field(20000, ge=1, description="Most updates of the critic.")
+    max_passes: int = Field(30, ge=1, description="Most passes over the data, though 1,500 updates are always allowed.")
     steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
-    helper_steps: int = Field(3000, ge=1, description="Most updates of the aim model and of the outcome model.")
-    policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 176 suits a GPU.")
+    helper_steps: int = Field(2000, ge=1, description="Most updates of the aim model and of the outcome model.")
+    policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 184 suits a GPU.")
     policy_steps: int = Field(10000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
@@ -87,7 +88,7 @@ PRESETS: dict[str, dict[str, Any]] = {
               "policy_width": 16},
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,
-               "critic_learning_rate": 3.4e-7, "actor_learning_rate": 9.8e-8, "max_steps": 781_000,
+               "critic_learning_rate": 3.4e-7, "actor_learning_rate": 9.8e-8, "max_steps": 10**7, "max_passes": 781,
                "steps_per_epoch": 1000, "patience": 20},
 }  # fmt: skip
 

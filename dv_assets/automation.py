@@ -112,12 +112,12 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
         context.update_cursor(json.dumps(state | {"seen": seen}))
         return dg.SkipReason("The source has changed; waiting for it to settle.")
     config = {"source": known.source, "seasons": known.seasons, "until": reach(home)}
+    context.update_cursor(json.dumps(state | {"requested": seen, "requested_at": now}))
     return dg.SensorResult(
         [dg.RunRequest(run_config={"ops": {"update_home": {"config": config}}})],
         dynamic_partitions_requests=[
             MATCHES.build_add_request([str(i) for i in listed.matches if i not in known.matches])
         ],
-        cursor=json.dumps(state | {"requested": seen, "requested_at": now}),
     )
 
 

@@ -60,7 +60,7 @@ def season():
     )
     return rows, ratings.player_table(
         rows, rows.select(*ratings.PLAYER, "match_id").unique().with_columns(minutes=90.0)
-    )
+    ).with_columns(model_version=None)
 
 
 def test_a_substitutes_five_touches_top_no_list(season):
@@ -126,7 +126,8 @@ def test_a_sentence_needs_more_than_one_lucky_zone_in_nine():
     assert said(0.022) == []
     assert said(0.04) == [
         (
-            "They lose the ball more often than the league on the left of their middle third, by 4.0 ± 2.0 in "
+            "They lose the ball more often than the league on the left of their middle third, by "
+            "4.0\u00a0±\u00a02.0 in "
             "100 decisions."
         )
     ]

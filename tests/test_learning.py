@@ -10,7 +10,6 @@ from decision_value.errors import SettingsError, TrainingError
 from decision_value.football.actions import CARRY, PASS, SHOT, type_codes
 from decision_value.football.scenes import Scenes
 from decision_value.learning import aim, banks
-from decision_value.learning.fitting import critic_schedule
 from decision_value.learning.geometry import View
 from decision_value.learning.networks import RasterBody
 from decision_value.learning.split import make_manifest, training_matches
@@ -97,7 +96,7 @@ class Interrupted(Exception):
 
 def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(results, tmp_path):
     settings = results.settings.model_copy(update={"max_steps": 60, "steps_per_epoch": 20, "helper_steps": 10})
-    schedule, heard = replace(critic_schedule(settings), checkpoint=tmp_path / "resume"), []
+    schedule, heard = replace(training.schedule_for(results.task, settings), checkpoint=tmp_path / "resume"), []
 
     def stop(metrics, step):
         raise Interrupted
@@ -107,7 +106,7 @@ def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(results, 
     resumed, _ = training.train_critic(
         results.task, settings, replace(schedule, report=lambda _, step: heard.append(step))
     )
-    straight, _ = training.train_critic(results.task, settings, critic_schedule(settings))
+    straight, _ = training.train_critic(results.task, settings, training.schedule_for(results.task, settings))
     assert heard == [40, 60]
     for name, weights in straight.state_dict().items():
         assert torch.equal(weights, resumed.state_dict()[name]), name
@@ -123,7 +122,7 @@ def test_the_thesis_cnn_learns_from_streamed_shards(results, monkeypatch):
         "critic_learning_rate": 1e-4,
     }
     settings = build_settings(chosen).for_model()
-    model, curves = training.train_critic(results.task, settings, critic_schedule(settings))
+    model, curves = training.train_critic(results.task, settings, training.schedule_for(results.task, settings))
     assert curves[-1]["v_loss"] < curves[0]["v_loss"]
     judged = model.judge(random_scenes(3), np.zeros(3, dtype=int), np.full((3, 2), 30.0))
     assert (judged.best_dv >= judged.dv).all()
@@ -134,7 +133,7 @@ def test_obv_can_be_the_thesis_rewards_possession_value(results, monkeypatch):
     table = match.table(matches.episodes).with_columns(obv=pl.when(pl.col("type") == "pass").then(0.25))
     monkeypatch.setattr(type(match), "facts", lambda *_: {"delta_pv": "obv"})
     change = training._delta_pv(match, table, results.critic.threat)
-    assert ((change == 0.25) == (table["type"] == "pass")).all()
+    assert ((change == 0.25) == (table["type"] == "pass").to_numpy()).all()
     assert np.isfinite(change).all()
 
 

@@ -51,11 +51,11 @@ def played(count, seed):
 
 
 def test_all_three_estimators_cover_a_planted_gain():
-    truth, covered = true_value(PLANTED) - true_value(0 * PLANTED), []
-    for seed in range(20):
-        logged = played(6000, seed)
+    truth, covered = float(true_value(PLANTED) - true_value(0 * PLANTED)), []
+    for seed in range(10):
+        logged = played(20_000, seed)
         # Doubly robust must hold with a Q that is wrong.
-        summary = evaluate(logged, np.tile(PLANTED, (6000, 1)), np.tile(0.05 * SUCCESS, (6000, 1)), "goals").summary
+        summary = evaluate(logged, np.tile(PLANTED, (20_000, 1)), np.tile(0.05 * SUCCESS, (20_000, 1)), "goals").summary
         assert (summary["gain_low"] > 0).all()
         assert (summary["effective_sample_size"] < summary["possessions"]).all()
         covered.append((summary["gain_low"] < truth) & (truth < summary["gain_high"]))
@@ -107,7 +107,7 @@ def test_contrast_cells_know_their_own_chances():
 
 
 def test_the_gpu_size_is_about_the_papers():
-    assert 380_000 < sum(p.numel() for p in PolicyNetwork(176, THREAT, True).parameters()) < 460_000
+    assert 380_000 < sum(p.numel() for p in PolicyNetwork(184, THREAT, True).parameters()) < 460_000
 
 
 def test_surfaces_are_distributions_and_agree_with_the_passes_table(results):

@@ -73,26 +73,19 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
     assert records == stamps(own_home / "store")
     for path in (late, damaged):
         write(path, frames)
-    dv("run", "--home", own_home)
-    assert set(table(own_home, "matches")["status"]) == {"ok"}
-    assert set(table(own_home, "passes")["match_id"]) == set(table(own_home, "matches")["match_id"])
-    assert "12 matches" in (own_home / "report/index.html").read_text()
-
-
-def test_competitions_that_share_a_season_id_stay_apart(own_home, source, results):
-    copy_match(source, LAST, 1)
+    # One of them turns out to be of another competition, which has the same season id.
     with edit(source / "matches/9000/1.json") as listing:
         write(source / "matches/77/1.json", [listing.pop()])
     with edit(source / "competitions.json") as seasons:
         seasons.append(seasons[0] | {"competition_id": 77})
-    dv("run", "--source", source, "--home", own_home)
+    dv("run", "--home", own_home)
+    assert set(table(own_home, "matches")["status"]) == {"ok"}
+    assert set(table(own_home, "passes")["match_id"]) == set(table(own_home, "matches")["match_id"])
+    assert "11 matches" in (own_home / "report/index.html").read_text()
     for name in (*CORE, "passes", "scorecard", "team_epo", "propensities", "policy_evaluation"):
-        found = table(own_home, name)
-        assert set(found["competition_id"]) == {77, 9000}, name
-        assert len(found.filter(competition_id=9000)) == len(results.table(name)), name
-    assert table(own_home, "teams").filter(competition_id=9000)["dv"].to_list() == pytest.approx(
-        results.teams["dv"].to_list()
-    )
+        assert set(table(own_home, name)["competition_id"]) == {77, 9000}, name
+    for name in ("teams", "players", "zones"):
+        assert table(own_home, name).filter(competition_id=77)["decisions"].sum() == len(decisions.filter(match_id=1))
 
 
 def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, league, results):

@@ -1,6 +1,9 @@
 """Means with 95% intervals that allow for decisions in one possession, and in one match, being alike."""
 
+import math
+
 import polars as pl
+import scipy
 
 Z = 1.96
 PRIOR_EPISODES = 30  # a group with this many episodes takes half of its variance from its peers
@@ -66,7 +69,8 @@ def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str])
     """Add `rating`, the empirical-Bayes mean, its interval, and `rating_weight`, the share that is the row's own.
 
     How far true means differ is estimated by DerSimonian and Laird's method, in units of each peer group's spread so
-    that a season's groups can pool it.
+    that a season's groups can pool it. The estimate is its mean given that it is not negative: cutting it off at zero
+    would claim to know every player exactly.
     """
     spread, mean = pl.col(f"{value}_spread").clip(lower_bound=1e-30), pl.col(value)
     noise = pl.max_horizontal(pl.col(f"{value}_variance") / spread, 1 / pl.col("decisions"))
@@ -74,8 +78,10 @@ def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str])
     w, total = pl.col("_w"), pl.col("_w").sum().over(peers)
     table = table.with_columns(_centre=(w * mean).sum().over(peers) / total, _share=w / total)
     excess = (w * (mean - pl.col("_centre")) ** 2 / pl.col("_spread") - (1 - pl.col("_share"))).sum().over(season)
-    true = (excess / (w * (1 - pl.col("_share"))).sum().over(season)).fill_nan(0).clip(0, 1e6)
-    table = table.with_columns(rating_weight=true * w / (true * w + 1))
+    freedom, precision = ((factor * (1 - pl.col("_share"))).sum().over(season).clip(1e-9) for factor in (1, w))
+    estimate, error = table.select(a=excess / precision, b=(2 * freedom).sqrt() / precision).to_numpy().T
+    true = pl.Series(estimate + error * (2 / math.pi) ** 0.5 / scipy.special.erfcx(-estimate / error / 2**0.5))
+    table = table.with_columns(rating_weight=w * true / (w * true + 1))
     weight = pl.col("rating_weight")
     rating = pl.col("_centre") + weight * (mean - pl.col("_centre"))
     margin = Z * (pl.col("_spread") / w * (weight + (1 - weight) ** 2 * pl.col("_share"))).sqrt()

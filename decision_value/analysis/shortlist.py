@@ -47,11 +47,13 @@ def one_row_each(players: pl.DataFrame) -> pl.DataFrame:
 
 
 def shortlist(players: pl.DataFrame, position: str = "", min_minutes: float = 0) -> pl.DataFrame:
-    """Ranked players first, each group by shrunken rating."""
+    """Ranked players first, then the others with enough decisions, each group by shrunken rating."""
     table = one_row_each(players).filter(pl.col("minutes").fill_null(0) >= min_minutes)
     if position:
         groups = {_squashed(name): name for name in POSITION_GROUPS}
         if _squashed(position) not in groups:
             raise SettingsError(f"There is no position {position!r}. There are: {', '.join(POSITION_GROUPS)}.")
         table = table.filter(position=groups[_squashed(position)])
-    return table.sort(pl.col("rank").is_null(), -pl.col("rating"), "player_id").select(COLUMNS)
+    return table.sort(pl.col("rank").is_null(), ~pl.col("enough_decisions"), -pl.col("rating"), "player_id").select(
+        COLUMNS
+    )

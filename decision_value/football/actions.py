@@ -69,7 +69,7 @@ def in_play(actions: pl.DataFrame) -> pl.DataFrame:
 
 
 def context_table(actions: pl.DataFrame) -> pl.DataFrame:
-    """`CONTEXT` for each action in play. It reads only the starts, types and heights of earlier actions."""
+    """`CONTEXT` for each action in play. Of earlier actions it reads only starts, types and heights."""
 
     def before(name: str, steps: int = 1) -> pl.Expr:
         return pl.col(name).shift(steps).over("period")
@@ -81,6 +81,7 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     reach = (dx**2 + dy**2).sqrt().clip(lower_bound=1)
     return in_play(actions).with_columns(spell=spell).with_columns(
         high_ball=(before("height") == "High Pass") | (before("type_name") == "clearance"),
+        header=pl.col("body_part") == "Head",
         after_carry=mine & (before("type_name") == "dribble"),
         after_take_on=mine & (before("type_name") == "take_on"),
         is_keeper=pl.col("position") == "Goalkeeper",

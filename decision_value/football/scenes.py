@@ -15,6 +15,7 @@ FULL_PITCH = np.array([[-1, -1], [106, -1], [106, 69], [-1, 69]], dtype=np.float
 # What had just happened. None of it depends on how the decision itself turned out.
 CONTEXT = {
     "high_ball": 0.0,  # the ball arrives in the air
+    "header": 0.0,  # and is played at head height
     "after_carry": 0.0,  # the actor has just carried it
     "after_take_on": 0.0,
     "is_keeper": 0.0,

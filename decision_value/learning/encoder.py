@@ -4,26 +4,19 @@ Goals are rare, but every action shows whether the ball was kept and every shot 
 first leaves the critic far less to find out from sparse rewards.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from decision_value.football.actions import CLEARANCE, SHOT
 from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
 from decision_value.learning.geometry import ACTION_SIZE, STATE_SIZE, View
-from decision_value.learning.loop import Metrics, Schedule, Standardise, fit_supervised, mlp, sample_rows
+from decision_value.learning.loop import Schedule, Standardise, fit_chance, mlp
+from decision_value.learning.shots import ShotModel, in_range
 from decision_value.learning.threat import Threat
 
-SHOT_RANGE = 35.0  # metres from goal; about one open-play shot in a hundred comes from further out
 TERMS = 4  # the last features of a state or an action are the parts of a rough value, which the critic corrects
 _GOALS = 20.0  # brings values in goals to the size of the standardised features
-
-
-def in_range(places: Tensor) -> Tensor:
-    """1 within shooting range, fading to 0 beyond it, where no xG model has seen a shot."""
-    return geometry.soft_step((SHOT_RANGE + 3 - geometry.goal_view(places)[0]) / 2)
 
 
 class GeometryEncoder(nn.Module):
@@ -35,7 +28,7 @@ class GeometryEncoder(nn.Module):
         self.threat, self.use_frame = threat, use_frame
         self.scale_state, self.scale_action = Standardise(STATE_SIZE), Standardise(ACTION_SIZE)
         self.keeps = mlp(STATE_SIZE + ACTION_SIZE, 64, 1)
-        self.scores = mlp(STATE_SIZE, 24, 1)
+        self.shots = ShotModel(threat)
 
     def view(self, scenes: Scenes) -> View:
         return View.of(scenes if self.use_frame else scenes.without_frame(), self.threat.grid.device)
@@ -43,7 +36,7 @@ class GeometryEncoder(nn.Module):
     def state(self, view: View) -> Tensor:
         """(N, STATE). The terms are the place's xT, its xT to the opponent, a constant, and a shot's xG."""
         features = self.scale_state(geometry.state_features(view, self.threat))
-        xg = self.scores(features)[:, 0].sigmoid() * in_range(view.ball)
+        xg = self.shots(view, view.ball[:, None])[:, 0]
         terms = [self.threat(view.ball) / 2, -self.threat.against(view.ball) / 4, torch.full_like(xg, 0.002), xg / 4]
         return torch.cat([features, _GOALS * torch.stack(terms, dim=-1)], dim=-1)
 
@@ -62,7 +55,7 @@ class GeometryEncoder(nn.Module):
 
     def fit(
         self, view: View, kinds: Tensor, aims: Tensor, kept: Tensor, xg: Tensor, training: Tensor, schedule: Schedule
-    ) -> dict[str, list[Metrics]]:
+    ) -> None:
         """Fit on the rows that `training` marks, and stop on the others."""
         chunks = torch.arange(len(aims)).split(4096)
         states = torch.cat([geometry.state_features(view.rows(rows), self.threat) for rows in chunks])
@@ -74,25 +67,5 @@ class GeometryEncoder(nn.Module):
         states = self.scale_state(states)
         moves, shots = kinds[:, SHOT] + kinds[:, CLEARANCE] == 0, kinds[:, SHOT] == 1
         both = torch.cat([states, self.scale_action(actions)], dim=-1)
-        return {
-            "keep": fit_chance(self.keeps, both, kept, moves & training, moves & ~training, schedule),
-            "xg": fit_chance(self.scores, states, xg, shots & training, shots & ~training, schedule),
-        }
-
-
-def fit_chance(
-    network: nn.Module, features: Tensor, targets: Tensor, train: Tensor, validation: Tensor, schedule: Schedule
-) -> list[Metrics]:
-    """Fit a network's logit to chances or outcomes on the `train` rows, stopping on the `validation` rows."""
-    if not train.any():
-        return []
-    rows, held = train.nonzero()[:, 0], validation if validation.any() else train
-
-    def loss(model: nn.Module, random: np.random.Generator) -> Tensor:
-        batch = rows[sample_rows(random, len(rows), 512)]
-        return log_loss(model(features[batch])[:, 0], targets[batch])
-
-    def validate(model: nn.Module) -> Metrics:
-        return {"validation_error": log_loss(model(features[held])[:, 0], targets[held]).item()}
-
-    return fit_supervised(network, loss, validate, schedule, weight_decay=0.3)
+        fit_chance(self.keeps, both, kept, moves & training, moves & ~training, schedule)
+        self.shots.fit(view.rows(shots), xg[shots], training[shots], schedule)

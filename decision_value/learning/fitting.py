@@ -1,7 +1,7 @@
 """From prepared matches to a trained critic."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from decision_value.learning.loop import Metrics, Schedule
 from decision_value.learning.threat import Threat
 from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
+
+MIN_STEPS = 1500  # that rewards need to travel back along an episode
 
 
 class TrainingMatch(NamedTuple):
@@ -68,9 +70,12 @@ def fit_critic(
     else:
         parts = ([(match.rasters, Transitions.of(match.rewards)) for match in part] for part in (train, validation))
         banks = [RasterBank(part, device) for part in parts]
-    critic.networks, curves = fit_values(settings, banks[0], banks[1], replace(schedule, averaging=0.998), device)
+    critic.networks, curves = fit_values(settings, banks[0], banks[1], schedule, device)
     return critic.cpu(), curves
 
 
-def critic_schedule(settings: ModelSettings) -> Schedule:
-    return Schedule(settings.max_steps, settings.steps_per_epoch, settings.patience, settings.seed)
+def critic_schedule(settings: ModelSettings, decisions: int) -> Schedule:
+    """Validation on a few matches is too noisy to stop overfitting alone, so passes over the data are limited too."""
+    epochs = math.ceil(max(settings.max_passes * decisions / settings.batch_size, MIN_STEPS) / settings.steps_per_epoch)
+    steps = min(settings.max_steps, epochs * settings.steps_per_epoch)
+    return Schedule(steps, settings.steps_per_epoch, settings.patience, settings.seed, averaging=0.998)

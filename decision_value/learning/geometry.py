@@ -74,7 +74,8 @@ def along_and_across(start: Tensor, ends: Tensor, players: Tensor) -> tuple[Tens
     """Players' (N, P, K) distances along and across each lane from `start` to `ends`, and its (N, 1, K) length."""
     dx, dy = (ends - start)[:, None].unbind(-1)
     length = norm(dx, dy)
-    ux, uy = dx / length, dy / length
+    # A lane of no length, as when the ball is held, still needs a direction to measure along.
+    ux, uy = torch.where(length < 0.01, 1, dx / length), torch.where(length < 0.01, 0, dy / length)
     px, py = (players[:, :, None] - start[:, None]).unbind(-1)
     return px * ux + py * uy, (px * uy - py * ux).abs(), length
 
@@ -109,8 +110,8 @@ def place_features(view: View, places: Tensor, threat: Threat) -> list[Tensor]:
         fade(distance, 35),
         opening,
         fade(norm(x, wide), 20),
-        threat(places).sqrt(),
-        threat.against(places).sqrt(),
+        (threat(places) + 1e-6).sqrt(),
+        (threat.against(places) + 1e-6).sqrt(),
         fade(first, 2),
         fade(first, 7),
         fade(second, 7),

@@ -15,6 +15,7 @@ import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from decision_value.errors import TrainingError
 from decision_value.store.files import write_bytes
@@ -176,3 +177,28 @@ def fit_supervised(
 
 def sample_rows(random: np.random.Generator, count: int, size: int) -> Tensor:
     return torch.from_numpy(random.integers(count, size=size))
+
+
+def fit_chance(
+    network: nn.Module,
+    features: Tensor,
+    targets: Tensor,
+    train: Tensor,
+    validation: Tensor,
+    schedule: Schedule,
+    learning_rate: float = 3e-3,
+    weight_decay: float = 0.3,
+) -> list[Metrics]:
+    """Fit a network's logit to chances or outcomes on the `train` rows, stopping on the `validation` rows."""
+    if not train.any():
+        return []
+    rows, held = train.nonzero()[:, 0], validation if validation.any() else train
+
+    def loss(model: nn.Module, random: np.random.Generator) -> Tensor:
+        batch = rows[sample_rows(random, len(rows), 512)]
+        return log_loss(model(features[batch])[:, 0], targets[batch])
+
+    def validate(model: nn.Module) -> Metrics:
+        return {"validation_error": log_loss(model(features[held])[:, 0], targets[held]).item()}
+
+    return fit_supervised(network, loss, validate, schedule, learning_rate, weight_decay)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from decision_value.errors import TrainingError
 from decision_value.learning.banks import Bank, GeometryBank
 from decision_value.learning.loop import Metrics, Part, Schedule, fit_supervised, sample_rows, train
 from decision_value.learning.networks import Head, ValueNetworks, blank_head, critic_count, make_body
@@ -170,19 +171,23 @@ def fit_values(
         bank.refill(random, step % schedule.steps_per_epoch)
         algorithm.set_grad_step(step)
         rows = random.integers(len(bank.transitions.rewards), size=settings.batch_size)
-        return algorithm.update(_batch(bank, rows, unit))
+        try:
+            return algorithm.update(_batch(bank, rows, unit))
+        except ValueError:
+            if all(weights.isfinite().all() for weights in modules.policy.parameters()):
+                raise
+            raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
 
     curves = train(
         networks, parts, update, lambda model: validation_errors(model, validation, settings.gamma, device), schedule
     )
     if not iql or settings.expectile == 0.5:
-        _refit_value(networks, bank, settings, device)
+        _refit_value(networks, bank, settings, min(max(schedule.max_steps // 2, 1), 4000), device)
     return networks, curves
 
 
-def _refit_value(networks: ValueNetworks, bank: Bank, settings: ModelSettings, device: str) -> None:
+def _refit_value(networks: ValueNetworks, bank: Bank, settings: ModelSettings, steps: int, device: str) -> None:
     """Regress V on the finished Q of logged actions, so that advantage averages zero in every kind of situation."""
-    steps = max(settings.max_steps // 4, 1)
     calls = iter(range(steps))
 
     def loss(value: Head, random: np.random.Generator) -> Tensor:

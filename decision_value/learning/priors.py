@@ -10,8 +10,8 @@ from decision_value import pitch
 from decision_value.football.actions import CLEARANCE, SHOT, action_vector
 from decision_value.learning.aim import fixed_aims
 from decision_value.learning.banks import GeometryBank, split_action
-from decision_value.learning.encoder import SHOT_RANGE
 from decision_value.learning.networks import ValueNetworks
+from decision_value.learning.shots import SHOT_RANGE
 from decision_value.learning.support import CLEARING_LIMIT
 
 EXAMPLES, BATCH = 20_000, 48

@@ -1,12 +1,14 @@
 """Which actions the data supports: the options open to a player, and the objections to the rest."""
 
 import numpy as np
+import torch
 
 from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
-from decision_value.football.scenes import Scenes
+from decision_value.football.scenes import CONTEXT_INDEX, Scenes
 from decision_value.learning.aim import CARRY_LENGTH, fixed_aims
-from decision_value.learning.encoder import SHOT_RANGE
+from decision_value.learning.geometry import goal_view
+from decision_value.learning.shots import SHOT_OPENING, SHOT_RANGE
 from decision_value.pitch import Array
 
 PASS_RANGE = (2.0, 55.0)
@@ -26,6 +28,7 @@ def objections(scenes: Scenes, types: Array, aims: Array) -> dict[str, Array]:
     ball = scenes.ball[:, None]
     length, passes = pitch.length_of(aims - ball), types == PASS
     anyone, onside = (_nearest(aims, mates) <= BESIDE for mates in (scenes.mates, scenes.onside_mates()))
+    distance, opening = (part.numpy() for part in goal_view(torch.tensor(ball)))
     return {
         "the destination is off the pitch": (aims != pitch.clip(aims)).any(axis=-1),
         "the team-mate there is offside": passes & anyone & ~onside,
@@ -37,9 +40,12 @@ def objections(scenes: Scenes, types: Array, aims: Array) -> dict[str, Array]:
         f"no opponent is within {DUEL_RANGE:g} m to take on": (
             (types == TAKE_ON) & (_nearest(ball, scenes.opponents) > DUEL_RANGE)
         ),
-        f"players hardly ever shoot from beyond {SHOT_RANGE:g} m": (
-            (types == SHOT) & (pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE)
-        ),
+        f"players hardly ever shoot from beyond {SHOT_RANGE:g} m": ((types == SHOT) & (distance > SHOT_RANGE)),
+        "players hardly ever shoot from so tight an angle": (types == SHOT)
+        & (opening < SHOT_OPENING)
+        & (distance <= SHOT_RANGE),
+        "a ball at head height cannot be carried": np.isin(types, (CARRY, TAKE_ON))
+        & (scenes.context[:, CONTEXT_INDEX["header"], None] > 0),
         "players do not clear in the attacking third": (types == CLEARANCE) & (ball[..., 0] > CLEARING_LIMIT),
     }
 

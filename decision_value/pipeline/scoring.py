@@ -11,7 +11,6 @@ from decision_value.football.actions import SHOT, type_codes
 from decision_value.football.scenes import SLOTS, Scenes
 from decision_value.learning import aim
 from decision_value.learning.critic import Critic
-from decision_value.learning.fitting import critic_schedule
 from decision_value.learning.loop import weights_bytes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.matches import read_scenes, spadl_actions
@@ -21,6 +20,7 @@ from decision_value.pipeline.training import (
     possession_value,
     read_critic,
     rewards,
+    schedule_for,
     split_tasks,
     threads,
     train_critic,
@@ -48,7 +48,10 @@ def _train_ablation(job: tuple[Task, str]) -> bytes:
     settings = _ablations(task.settings)[name]
     return weights_bytes(
         train_critic(
-            task, settings, followed(task, "peer_models", name, critic_schedule(settings)), blind=not settings.use_frame
+            task,
+            settings,
+            followed(task, "peer_models", name, schedule_for(task, settings)),
+            blind=not settings.use_frame,
         )[0]
     )
 

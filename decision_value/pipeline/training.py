@@ -178,6 +178,10 @@ def training_match(task: Task, settings: ModelSettings, blind: bool) -> Training
     return TrainingMatch(table, partial(read_scenes, task), partial(rasters.read_shard, shard))
 
 
+def schedule_for(task: Task, settings: ModelSettings) -> Schedule:
+    return critic_schedule(settings, sum(match.facts(episodes)["rows"] for match in split_tasks(task)[0]))
+
+
 def train_critic(
     task: Task, settings: ModelSettings, schedule: Schedule, blind: bool = False
 ) -> tuple[Critic, list[Metrics]]:
@@ -196,7 +200,7 @@ def critic(task: Task) -> Product:
         log.info(
             "Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged."
         )
-    model, curves = train_critic(task, settings, followed(task, "critic", "critic", critic_schedule(settings)))
+    model, curves = train_critic(task, settings, followed(task, "critic", "critic", schedule_for(task, settings)))
     best = min(curves, key=lambda row: row["validation_error"])
     return Product(
         {"critic.safetensors": weights_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},

@@ -13,9 +13,8 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
 from decision_value.errors import TrainingError
-from decision_value.learning.fitting import critic_schedule
 from decision_value.pipeline.steps import Task
-from decision_value.pipeline.training import train_critic
+from decision_value.pipeline.training import schedule_for, train_critic
 from decision_value.settings import Algorithm
 from decision_value.store import files
 
@@ -36,7 +35,7 @@ def _run_trial(job: tuple[Task, Json]) -> Json:
     task, changes = job
     settings, started = task.settings.model_copy(update=changes), time.perf_counter()
     try:
-        curves = train_critic(task, settings, critic_schedule(settings))[1]
+        curves = train_critic(task, settings, schedule_for(task, settings))[1]
     except TrainingError:
         return {}
     best = min(curves, key=lambda row: row["validation_error"])

@@ -77,12 +77,14 @@ def _arrow(ax: Axes, start: tuple[float, float], end: tuple[float, float], colou
 
 
 def decision(moment: Moment, title: str = "") -> Figure:
-    """A real moment with the chosen action, and the better option if there was one."""
+    """A real moment with the chosen action and any better option, on the part of the pitch where it happened."""
     real = moment.decision
-    figure, (ax,) = new_figure(
-        title, 4.75 if title or real.get("simulated") else 4.5, is_simulated=bool(real.get("simulated"))
-    )
+    figure, (ax,) = new_figure(title, 5.2, is_simulated=bool(real.get("simulated")), width=4.4)
     _players(ax, moment)
+    shown = [moment.ball[0], real["aim_x"], real["best_x"]]
+    half = max(33, np.ptp(shown) / 2 + 4)
+    middle = np.clip((min(shown) + max(shown)) / 2, half - 3, pitch.LENGTH + 3 - half)
+    ax.set_xlim(middle - half, middle + half)
     handles = ax.get_legend_handles_labels()[0]
     arrows = [("aim", f"chosen: {real['type']}", style.INK), ("best", f"better: {real['best_type']}", style.GREEN)]
     for prefix, label, colour in arrows[: 1 + (real["regret"] > 0)]:
@@ -95,8 +97,8 @@ def decision(moment: Moment, title: str = "") -> Figure:
         loc="outside lower center",
         ncols=3,
         frameon=False,
-        fontsize=11,
-        columnspacing=1,
+        fontsize=9.5,
+        columnspacing=0.8,
         handletextpad=0.4,
     )
     return figure

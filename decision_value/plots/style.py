@@ -59,21 +59,36 @@ def simulated(table: pl.DataFrame) -> bool:
 
 
 def new_figure(
-    title: str, height: float, rows: int = 1, columns: int = 1, is_simulated: bool = False, **grid: Any
+    title: str,
+    height: float,
+    rows: int = 1,
+    columns: int = 1,
+    is_simulated: bool = False,
+    width: float = WIDTH,
+    **grid: Any,
 ) -> tuple[Figure, list[Axes]]:
-    figure = Picture(figsize=(WIDTH, height), layout="constrained", facecolor="white")
+    figure = Picture(figsize=(width, height), layout="constrained", facecolor="white")
     axes = list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=10, color=GREY)
-    if heading := textwrap.fill(title + " (simulated data)" * is_simulated, 58).strip():
+    if heading := textwrap.fill(title + " (simulated data)" * is_simulated, int(9.5 * width)).strip():
         figure.suptitle(plain(heading), fontsize=12, fontweight="bold", color=INK)
     return figure, axes
 
 
 def draw_pitch(ax: Axes, direction: str = "direction of play", size: float = 10) -> None:
     PITCH.draw(ax=ax)
-    ax.text(pitch.LENGTH / 2, -4.5, f"{direction} →", ha="center", va="center", fontsize=size, color=GREY)
+    ax.text(
+        0.5,
+        -4.5,
+        f"{direction} →",
+        transform=ax.get_yaxis_transform(),
+        ha="center",
+        va="center",
+        fontsize=size,
+        color=GREY,
+    )
 
 
 def intervals(ax: Axes, labels: list[str], table: pl.DataFrame, value: str, centre: float) -> None:

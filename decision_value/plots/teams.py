@@ -41,7 +41,7 @@ def zones(
         ax.text(
             x,
             y,
-            f"{difference * PER:+.{digits}f}\n± {margin * PER:.{digits}f}",
+            f"{round(difference * PER, digits) + 0:+.{digits}f}\n± {margin * PER:.{digits}f}",
             ha="center",
             va="center",
             fontsize=12,

@@ -11,11 +11,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
-from decision_value.learning.encoder import fit_chance
-from decision_value.learning.loop import Metrics, Schedule, fit_supervised, sample_rows
+from decision_value.learning.loop import Metrics, Schedule, fit_chance, fit_supervised, sample_rows
 from decision_value.learning.threat import Threat
 from decision_value.policy.channels import State, cell_channels
-from decision_value.policy.network import PolicyNetwork, shot_features
+from decision_value.policy.network import PolicyNetwork
 from decision_value.settings import ModelSettings
 
 BATCH, NEGATIVES = 64, 63
@@ -122,18 +121,15 @@ def _fit_success(
 
 
 def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> None:
-    """xG learns from StatsBomb's xG and not from goals: a tournament's hundred goals are too few."""
     both = Plays(pl.concat([train.table, validation.table]), Scenes.join([train.scenes, validation.scenes]))
     view = geometry.View.of(both.scenes, device)
     parts = [view.rows(rows) for rows in torch.arange(len(both.table)).split(4096)]
     states = torch.cat([geometry.state_features(part, network.threat) for part in parts])
-    shots = torch.cat([shot_features(part, part.ball[:, None], network.threat)[:, 0] for part in parts])
     shot, xg = both.column(pl.col("type") == "shot").to(device), both.column(pl.col("xg")).to(device)
     training = torch.arange(len(shot), device=device) < len(train.table)
     network.scale_state.fit(states[training])
-    network.scale_shot.fit(shots[training & (shot > 0)])
     fit_chance(network.shoot, network.scale_state(states), shot, training, ~training, schedule)
-    fit_chance(network.score, network.scale_shot(shots), xg, training & (shot > 0), ~training & (shot > 0), schedule)
+    network.xg.fit(view.rows(shot > 0), xg[shot > 0], training[shot > 0], schedule)
 
 
 def fit_network(

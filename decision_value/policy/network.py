@@ -9,18 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.football.scenes import CONTEXT_INDEX
 from decision_value.learning import geometry
-from decision_value.learning.encoder import in_range
 from decision_value.learning.geometry import STATE_SIZE, View
 from decision_value.learning.loop import Standardise, mlp
+from decision_value.learning.shots import ShotModel, in_range
 from decision_value.learning.threat import Threat
 from decision_value.policy import channels
 from decision_value.policy.channels import CELL_SIZE, State
 
 BLOCK = (7, 4)  # cells per coarse cell, along and across the pitch
 _CONTEXT = 6  # channels that the coarse grid hands to each cell
-_SHOT_SIZE = 27
 
 
 class Pointwise(nn.Module):
@@ -33,22 +31,6 @@ class Pointwise(nn.Module):
     def forward(self, cells: Tensor) -> Tensor:
         hidden = self.first(cells.transpose(1, 2).flatten(0, 1)).relu_()
         return self.last(self.second(hidden).relu_()).view(len(cells), -1)
-
-
-def shot_features(view: View, places: Tensor, threat: Threat) -> Tensor:
-    """(N, K, _SHOT_SIZE): a shot from each place, with everyone else standing where they do."""
-    distance = geometry.goal_view(places)[0]
-    goal = places.new_tensor(pitch.GOAL).expand_as(places)
-    along, across, _ = geometry.along_and_across(places, goal, view.keeper[:, None])
-    keeper = (view.keeper[:, :1] > geometry.NOWHERE[0]).float()
-    at_ball = geometry.fade(geometry.distances(places, view.ball[:, None])[:, 0], 2)
-    more = [
-        distance.clamp(min=1).log(), keeper.expand_as(distance), keeper * across[:, 0].clamp(max=5),
-        keeper * (along[:, 0] / distance).clamp(-1, 1.5), keeper * geometry.fade(along[:, 0].abs(), 5),
-        *(at_ball * view.context[:, CONTEXT_INDEX[name], None] for name in ("high_ball", "after_carry")),
-        at_ball * geometry.fade(view.context[:, CONTEXT_INDEX["seconds_since_restart"], None], 3),
-    ]  # fmt: skip
-    return torch.stack(geometry.place_features(view, places, threat) + more, dim=-1)
 
 
 class Receivers(nn.Module):
@@ -100,7 +82,7 @@ class PolicyNetwork(nn.Module):
         self.select = Pointwise(CELL_SIZE + _CONTEXT + 2, width)
         self.receivers = Receivers(width)
         self.succeed = Pointwise(CELL_SIZE, 2 * width)
-        self.scale_shot, self.score = Standardise(_SHOT_SIZE), mlp(_SHOT_SIZE, 32, 1)
+        self.xg = ShotModel(threat)
         self.scale_state, self.shoot = Standardise(STATE_SIZE), mlp(STATE_SIZE, 32, 1)
 
     def _context(self, state: State, places: Tensor) -> Tensor:
@@ -119,12 +101,6 @@ class PolicyNetwork(nn.Module):
         blobs = self.receivers(state, places)
         joined = torch.cat([cells.transpose(0, 1), self._context(state, places).transpose(0, 1), blobs])
         return self.select(joined.transpose(0, 1)) + blobs.mean(0)
-
-    def xg(self, view: View, places: Tensor) -> Tensor:
-        """(N, K) chance that a shot from each place scores."""
-        return self.score(self.scale_shot(shot_features(view, places, self.threat)))[..., 0].sigmoid() * in_range(
-            places
-        )
 
     def shot_chance(self, view: View) -> Tensor:
         """(N,) chance of a shot, given that the player shoots or passes."""

@@ -51,6 +51,10 @@ def _scatters(site: Site, key: str, tables: dict[str, pl.DataFrame]) -> list[dic
     ]
 
 
+def _heading(position: str, players: pl.DataFrame) -> str:
+    return f"Best-rated: {position}" + " (order not reliable)" * players["rank"].is_null().all()
+
+
 def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str]) -> dict[str, Any]:
     """Add the season's pictures and players' page, and return what the front page says of it."""
     teams, unit = tables["teams"], site.common["unit"]
@@ -60,11 +64,11 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
     rankings = [
         site.picture(
             f"{key}-{position}",
-            plots.player_ranking(ranked, f"Best-rated: {position}", unit),
+            plots.player_ranking(ranked, _heading(position, ranked), unit),
             f"The best-rated at {position}",
         )
         for position in POSITION_GROUPS
-        if len(ranked := players.filter(pl.col("rank").is_not_null(), position=position)) > 1
+        if len(ranked := players.filter("enough_decisions", position=position)) > 1
     ]
     site.page(
         f"{key}-players", "players", title=title, players=players.rows(named=True),

@@ -22,7 +22,7 @@ def _clear(rows: pl.DataFrame, value: str) -> list[dict[str, Any]]:
 def _size(row: dict[str, Any], value: str, unit: str) -> str:
     digits = 1 if value == "turnover" else 2
     return (
-        f"{abs(row[f'{value}_vs_league']) * PER:.{digits}f} ± "
+        f"{abs(row[f'{value}_vs_league']) * PER:.{digits}f}\u00a0±\u00a0"
         f"{(row[f'{value}_high'] - row[value]) * PER:.{digits}f} {unit}"
     )
 

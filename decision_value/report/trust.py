@@ -15,7 +15,7 @@ from decision_value.store.records import code_version
 MODELS = {
     "dv": "DV",
     "advantage": "Advantage",
-    "regret": "Regret (lower is better play)",
+    "regret": "Regret",
     "dv_recorded_ends": "DV on recorded ends (hindsight)",
     "dv_no_frame": "DV without the 360 frame",
     "xt": "xT of the aim",
