@@ -84,7 +84,7 @@ class Settings(ModelSettings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"max_steps": 1500, "steps_per_epoch": 250, "helper_steps": 600, "policy_steps": 400,
+    "quick": {"max_steps": 1000, "steps_per_epoch": 250, "helper_steps": 400, "policy_steps": 300,
               "policy_width": 16},
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,

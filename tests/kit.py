@@ -114,7 +114,7 @@ def random_scenes(count, seed=0, mates=7, opponents=8):
 
 def program(name, pattern=""):
     """A program's path. Without it the test skips, except in CI."""
-    found = shutil.which(name) or (pattern and next(iter(sorted(Path("/").glob(pattern))), None))
+    found = (pattern and next(iter(sorted(Path("/").glob(pattern))), None)) or shutil.which(name)
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return str(found)

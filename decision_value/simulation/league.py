@@ -25,7 +25,7 @@ class League:
     seed: int = 0
     teams: int = 8  # an even number, 12 at most
     rounds: int = 7
-    actions_per_half: int = 400
+    actions_per_half: int = 300
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
     competition_id: int = 9000
