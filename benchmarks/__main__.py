@@ -79,5 +79,15 @@ def simulation(home: Path, matches: int) -> None:
     show(truth.policy_values(home, matches))
 
 
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home with held-out matches.")
+@click.option("--steps", default=3000, show_default=True)
+def velocities(home: Path, steps: int) -> None:
+    """The policy network's held-out losses, trained with and without estimated velocities."""
+    from benchmarks import ablation
+
+    show(ablation.velocities(home, steps))
+
+
 if __name__ == "__main__":
     main()

@@ -38,7 +38,9 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="dagster|mlflow|sqlalchemy|gym")
     try:
         dv()
-    except Exception as error:
+    except BaseException as error:
+        if type(error).__name__ == "DagsterExecutionInterruptedError":  # Ctrl-C during a step
+            sys.exit("Interrupted. The same command resumes the work.")
         cause = _for_the_user(error)
         if cause is None or os.environ.get("DV_TRACEBACK"):
             raise

@@ -79,12 +79,11 @@ def tune() -> None:
 
 
 def _unfinished(context: dg.SensorEvaluationContext, home: Home) -> bool:
-    """Whether the sensor's last run failed, or left a download that may work now."""
+    """Whether the sensor's last run failed, a match was never prepared, or a download may work now."""
     last = context.instance.get_runs(dg.RunsFilter(tags={SENSOR_TAG: "match_drops"}), limit=1)
-    task = Task(home)
-    return any(run.is_failure for run in last) or any(
-        task.on(i).facts(raw_match).get("retry") for i in task.catalogue.matches
-    )
+    matches = [Task(home, match_id=match_id) for match_id in read_catalogue(home).matches]
+    waiting = any(match.verdict() is None or match.facts(raw_match).get("retry") for match in matches)
+    return waiting or any(run.is_failure for run in last)
 
 
 @dg.sensor(job=update, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)

@@ -39,14 +39,14 @@ class RasterBody(nn.Module):
             nn.Conv2d(4, 32, 8, 4), nn.ReLU(), nn.Conv2d(32, 64, 4, 2), nn.ReLU(), nn.Conv2d(64, 64, 3, 1), nn.ReLU(),
             nn.Flatten(),
         )  # fmt: skip
-        self.layers = nn.Sequential(nn.Linear(64 * 10 * 5 + 7 * with_action, self.size), nn.ReLU())
+        # One dense layer over both, in two parts, so that a scene's many options share the image's part.
+        self.of_image = nn.Linear(64 * 10 * 5, self.size)
+        self.of_action = nn.Linear(7, self.size, bias=False) if with_action else None
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
         """(N, 4, 105, 68) uint8 images, or (N, 1, 4, 105, 68) with (N, K, 7) actions."""
-        seen = self.convolutions(state.flatten(0, -4) / 255).unflatten(0, state.shape[:-3])
-        if action is not None:
-            seen = torch.cat([seen.expand(*action.shape[:-1], -1), action], dim=-1)
-        return self.layers(seen)
+        seen = self.of_image(self.convolutions(state.flatten(0, -4) / 255)).unflatten(0, state.shape[:-3])
+        return (seen if self.of_action is None else seen + self.of_action(action)).relu()
 
 
 def make_body(settings: ModelSettings, with_action: bool, hidden: int | None = None) -> GeometryBody | RasterBody:
