@@ -67,6 +67,14 @@ def test_mirroring_and_the_order_of_players_change_no_value(results):
             np.testing.assert_allclose(getattr(judged, name), table[name], atol=2e-5)
 
 
+def test_an_unseen_keeper_is_no_open_goal_and_a_shot_from_the_wing_no_chance(results):
+    def shot(ball, **keeper):
+        return results.what_if(results.scene(ball, [], [(90, 50)], **keeper), ["shot"])["dv"][0]
+
+    assert shot((96, 34)) == pytest.approx(shot((96, 34), keeper=(103.5, 34)))
+    assert max(shot((x, y)) for x in (85, 95, 104) for y in (1, 8)) < 0.1 < shot((96, 34))
+
+
 def test_options_are_onside_in_range_and_on_the_pitch():
     scene = Scenes.of([[60, 2]], [[[70, 30], [95, 30]]], [[[80, 20], [75, 40]]])
     types, aims, open_ = options(scene)

@@ -10,6 +10,7 @@ from decision_value.pitch import Array
 
 SLOTS = 14  # players kept per side, nearest the ball first
 OFFSIDE_MARGIN = 0.5  # metres; frames are not exact, and level is onside
+KEEPERS_PLACE = (pitch.LENGTH - 1.5, pitch.WIDTH / 2)
 FULL_PITCH = np.array([[-1, -1], [106, -1], [106, 69], [-1, 69]], dtype=np.float32)
 
 # What had just happened. None of it depends on how the decision itself turned out.
@@ -86,6 +87,14 @@ class Scenes:
     def without_frame(self) -> Self:
         """What event data alone would show."""
         return self.of(self.ball, [], [], context=self.context)
+
+    def with_keeper(self) -> Self:
+        """An opposing goalkeeper whom the frame does not show stands on the goal line: unseen is not empty."""
+        keeper, opponents = self.keeper.copy(), self.opponents.copy()
+        unseen = np.flatnonzero(np.isnan(keeper[:, 0]))
+        free = np.isnan(opponents[unseen, :, 0])
+        keeper[unseen] = opponents[unseen, np.where(free.any(axis=1), free.argmax(axis=1), -1)] = KEEPERS_PLACE
+        return replace(self, keeper=keeper, opponents=opponents)
 
     def offside_line(self) -> Array:
         """(N,) x beyond which a team-mate is offside.

@@ -31,7 +31,7 @@ class GeometryEncoder(nn.Module):
         self.shots = ShotModel(threat)
 
     def view(self, scenes: Scenes) -> View:
-        return View.of(scenes if self.use_frame else scenes.without_frame(), self.threat.grid.device)
+        return View.of(scenes.with_keeper() if self.use_frame else scenes.without_frame(), self.threat.grid.device)
 
     def state(self, view: View) -> Tensor:
         """(N, STATE). The terms are the place's xT, its xT to the opponent, a constant, and a shot's xG."""

@@ -42,10 +42,10 @@ def _crowded(bank: GeometryBank, rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def prior_penalty(bank: GeometryBank, networks: ValueNetworks) -> Callable[[], Tensor]:
-    """A loss that is zero when no unsupported action beats losing the ball, and no extra opponent helps."""
+    """A loss that is zero when an unsupported action is worth what losing the ball is, and no extra opponent helps."""
     rows = torch.randperm(len(bank.view.ball))[:EXAMPLES].to(bank.view.ball.device)
     with torch.no_grad():
-        states, actions, ceiling = _unsupported(bank, rows)
+        states, actions, given_away = _unsupported(bank, rows)
         crowded_states, crowded_actions = _crowded(bank, rows)
 
     def penalty() -> Tensor:
@@ -55,7 +55,7 @@ def prior_penalty(bank: GeometryBank, networks: ValueNetworks) -> Callable[[], T
             torch.cat([actions[odd], crowded_actions[busy], bank.logged_action(rows[busy])]),
         )
         unplayed, crowded, logged = values.split(BATCH)
-        loss = UNSUPPORTED_WEIGHT * (unplayed - ceiling[odd]).relu().mean()
+        loss = UNSUPPORTED_WEIGHT * (unplayed - given_away[odd]).abs().mean()
         return (loss + CROWDING_WEIGHT * (crowded - logged).relu().mean()) / networks.unit
 
     return penalty

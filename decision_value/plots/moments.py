@@ -139,6 +139,7 @@ def what_if(
     for number, row in enumerate(rows, 1):
         _arrow(ax, moment.ball, (row["x"], row["y"]), style.INK, dashed=not row["supported"])
         beyond = np.array([row["x"], row["y"]]) + 2.8 * pitch.unit(np.array([row["x"], row["y"]]) - moment.ball)
+        beyond = pitch.clip(beyond)
         ax.text(
             beyond[0],
             beyond[1],

@@ -109,6 +109,7 @@ def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame,
 
 def create_app(results: Results) -> Flask:
     app, turn = Flask(__name__), threading.Lock()
+    results.what_if(results.decisions["event_id"][0])  # loads the critic, so that the first page does not wait
     # Only pages served from this machine may ask: a foreign host name pointed at loopback is refused.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=50_000)
 

@@ -120,6 +120,7 @@ const NAMES = { dv: "DV of a pass", xg: "xG", xt: "xT", selection: "where passes
 for (const name of home.surfaces) add($("surface"), "option", { value: name }, `Show: ${NAMES[name] ?? words(name)}`);
 for (const match of home.matches) add($("match"), "option", { value: match.match_id }, `${match.date} ${match.home_team} v ${match.away_team}`);
 $("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}`;
+$("epo").hidden = !home.surfaces.includes("optimal");
 $("unit").textContent = `in ${home.goals ? "goals" : "reward"} per 100 such moments`;
 $("credit").textContent = `${home.simulated ? "Simulated data." : "Data: StatsBomb (Hudl)."} Set pieces are left out.`;
 const [costliest] = await search();
