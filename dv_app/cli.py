@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 import warnings
 
@@ -31,6 +32,8 @@ def _for_the_user(error: BaseException | None) -> BaseException | None:
 
 
 def main() -> None:
+    # Dagster gives SIGTERM the handler of SIGINT, which a shell sets to "ignore" for a background job.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     handler, log = logging.StreamHandler(sys.stderr), logging.getLogger("decision_value")
     log.addHandler(handler)
     log.setLevel(logging.INFO)

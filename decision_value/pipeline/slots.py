@@ -81,7 +81,7 @@ def aim_at(home: Home, slot_name: str, manifest: Manifest) -> None:
     """Store the manifest, and make its version the one that the slot's runs work on."""
     files.write_json(home.model(manifest.version) / "manifest.json", msgspec.to_builtins(manifest))
     slot = read_slot(home, slot_name)
-    if manifest.version != slot.published:
+    if manifest.version not in (slot.published, slot.target):
         slot.considered = data_fingerprint(home)
         if len(manifest.seen) < FEW_MATCHES:
             log.warning(
