@@ -11,6 +11,8 @@ from decision_value.store.home import Home
 CONFIG = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   pools:
     default_limit: 1
