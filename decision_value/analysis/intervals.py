@@ -76,7 +76,7 @@ def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str])
     noise = pl.max_horizontal(pl.col(f"{value}_variance") / spread, 1 / pl.col("decisions"))
     table = table.with_columns(_w=1 / noise, _spread=spread)
     w, total = pl.col("_w"), pl.col("_w").sum().over(peers)
-    table = table.with_columns(_centre=(w * mean).sum().over(peers) / total, _share=w / total)
+    table = table.with_columns(_centre=pl.col(f"league_{value}"), _share=w / total)
     excess = (w * (mean - pl.col("_centre")) ** 2 / pl.col("_spread") - (1 - pl.col("_share"))).sum().over(season)
     freedom, precision = ((factor * (1 - pl.col("_share"))).sum().over(season).clip(1e-9) for factor in (1, w))
     estimate, error = table.select(a=excess / precision, b=(2 * freedom).sqrt() / precision).to_numpy().T

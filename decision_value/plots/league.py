@@ -34,12 +34,16 @@ def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
 
 
 def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int = 12) -> Figure:
-    """The best ratings among one position's rows of `players` (Table 5.5, Figure 5.18)."""
-    best = players.sort("rating", descending=True).head(top)
+    """The best ratings among one position's rows of `players` (Table 5.5, Figure 5.18).
+
+    Where ranks are withheld, every rating is shrunk to about the same, so the plain means are drawn instead.
+    """
+    value, name = ("advantage", "mean choice") if players["rank"].is_null().all() else ("rating", "rating")
+    best = players.sort(value, descending=True).head(top)
     figure, (ax,) = new_figure(title, 1.5 + 0.27 * len(best), is_simulated=style.simulated(players))
-    labels = [f"{plain(name, 20)} ({plain(team, 12)})" for name, team in best.select("known_as", "team_name").rows()]
-    style.intervals(ax, labels, best, "rating", best["league_advantage"][0])
-    ax.set_xlabel(f"rating, {unit}\n95% interval; dashed: position's mean")
+    labels = [f"{plain(who, 20)} ({plain(team, 13)})" for who, team in best.select("known_as", "team_name").rows()]
+    style.intervals(ax, labels, best, value, best["league_advantage"][0])
+    ax.set_xlabel(f"{name}, {unit}\n95% interval; dashed: position's mean")
     return figure
 
 

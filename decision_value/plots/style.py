@@ -100,4 +100,5 @@ def intervals(ax: Axes, labels: list[str], table: pl.DataFrame, value: str, cent
         ax.plot(mean, y, "o", color=colour)
     ax.axvline(centre * PER, color=INK, linewidth=0.8, linestyle="--")
     ax.set_yticks(range(len(labels)), labels)
+    ax.locator_params(axis="x", nbins=4)
     ax.set_ylim(len(labels) - 0.4, -0.6)
