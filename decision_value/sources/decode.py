@@ -55,7 +55,7 @@ def decode(data: bytes, kind: Any, name: str) -> Any:
     try:
         return msgspec.json.decode(text, type=kind, strict=False)
     except msgspec.ValidationError as error:
-        raise BadFileError(f"{name}: not in StatsBomb's format, or past a limit: {error}") from None
+        raise BadFileError(f"{name}: not in the expected format, or past a limit: {error}") from None
     except msgspec.DecodeError as error:
         raise BadFileError(f"{name}: {_diagnose(text)} ({error})") from None
 
