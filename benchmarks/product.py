@@ -130,10 +130,10 @@ def daily_use(source: Path, home: Path, scratch: Path) -> Iterator[Row]:
         path.stat().st_size
         for folder in ("store/matches", "store/models", "tables")
         for path in (home / folder).rglob("*")
-        if path.is_file()
+        if path.is_file() and "report" not in path.parts
     ]
     yield (
-        "Stored per match, with one model and its tables",
+        "Stored per match, with one model and its tables but not the report",
         f"{sum(sizes) / 1e6 / len(list((home / 'store/matches').iterdir())):.1f} MB",
     )
     yield "`dv --help`", f"{min(dv('--help').seconds for _ in range(3)):.2f} s"

@@ -58,7 +58,8 @@ def test_all_three_estimators_cover_a_planted_gain():
         summary = evaluate(logged, np.tile(PLANTED, (20_000, 1)), np.tile(0.05 * SUCCESS, (20_000, 1)), "goals").summary
         assert (summary["gain_low"] > 0).all()
         assert (summary["effective_sample_size"] < summary["possessions"]).all()
-        covered.append((summary["gain_low"] < truth) & (truth < summary["gain_high"]))
+        # The learned model of so plain a game is exact, so its interval is no wider than rounding.
+        covered.append((summary["gain_low"] - 1e-6 < truth) & (truth < summary["gain_high"] + 1e-6))
     assert (np.mean(covered, axis=0) >= 0.8).all()
 
 
