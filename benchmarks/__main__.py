@@ -9,12 +9,14 @@ from pathlib import Path
 
 import click
 
+from benchmarks import Row
+
 FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
 source_option = click.option("--source", required=True, type=FOLDER, help="A folder in the open-data layout.")
 train_option = click.option("--train", default="55/43", show_default=True)
 
 
-def show(rows: Iterable[tuple[object, ...]]) -> None:
+def show(rows: Iterable[Row]) -> None:
     for row in rows:
         print(
             "| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
@@ -62,10 +64,10 @@ def preparation(source: Path) -> None:
 @click.option("--copies", default=10, show_default=True)
 def scale(source: Path, train: str, copies: int) -> None:
     """Time and peak memory by stage, on copies of the source under new ids."""
-    from benchmarks import product
+    from benchmarks.scale import scaled
 
     with tempfile.TemporaryDirectory() as scratch:
-        show(product.scaled(source, train, copies, Path(scratch)))
+        show(scaled(source, train, copies, Path(scratch)))
 
 
 @main.command()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import Row
 from decision_value import load
 from decision_value.learning.loop import Schedule
 from decision_value.pipeline import policies, scoring, training
@@ -14,7 +15,7 @@ from decision_value.policy.behaviour import fit_network
 EVERY = 5  # of the held-out passes is scored
 
 
-def velocities(home: Path, steps: int) -> Iterator[tuple[object, ...]]:
+def velocities(home: Path, steps: int) -> Iterator[Row]:
     task = load(home).task
     train, validation = map(policies.read_plays, training.split_tasks(task))
     table, scenes = policies.read_plays(scoring.held_out(task)).where(policies.IS_PASS)

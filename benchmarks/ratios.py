@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import baseline
+from benchmarks import Row, baseline
 from decision_value import load
 from decision_value.football import rasters
 from decision_value.learning.banks import Transitions
@@ -20,7 +20,6 @@ from decision_value.pipeline.steps import Task, run_step
 from decision_value.sources.catalogue import survey, write_catalogue
 from decision_value.store.home import Home
 
-Row = tuple[object, ...]
 MATCHES = 6
 
 

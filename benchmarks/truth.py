@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks import Row
 from decision_value import load, pitch
 from decision_value.football.actions import SHOT, TYPES
 from decision_value.football.scenes import Scenes
@@ -20,7 +21,6 @@ from decision_value.policy.possessions import possession_steps
 from decision_value.simulation.engine import OPTION_TYPES, Matches, Step, Tilt, play
 from decision_value.simulation.league import League
 
-Row = tuple[object, ...]
 # The planted policy: shoot more, and pass forward more.
 PLANTED = np.append(0.4 * np.cos(surfaces.SECTOR_ANGLES), 0.7)
 

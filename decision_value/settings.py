@@ -35,6 +35,7 @@ class ModelSettings(BaseModel):
     expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
     critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
+    actor_interval: int = Field(10, ge=1, description="Critic updates per actor update in IQL, whose Q never reads it.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
     hidden: int = Field(64, ge=8, le=4096, description="Units per layer of the geometry encoder.")
     max_steps: int = Field(20000, ge=1, description="Most updates of the critic.")
@@ -89,7 +90,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,
                "critic_learning_rate": 3.4e-7, "actor_learning_rate": 9.8e-8, "max_steps": 10**7, "max_passes": 781,
-               "steps_per_epoch": 1000, "patience": 20},
+               "steps_per_epoch": 1000, "patience": 20, "actor_interval": 1},
 }  # fmt: skip
 
 

@@ -10,6 +10,7 @@ from decision_value.pipeline.steps import Scope, Step, Task, run_step
 from decision_value.store import lineage
 from dv_assets import describe
 from dv_resources.compute import DEVICE_POOL, DeviceResource, PoolResource
+from dv_resources.instance import partitions_remembered
 from dv_resources.store import StoreResource
 from dv_resources.tracking import MlflowResource
 
@@ -34,7 +35,7 @@ def match_asset(step: Step, group: str, description: str) -> dg.AssetsDefinition
     )  # fmt: skip
     def asset(context: dg.AssetExecutionContext, store: StoreResource, pool: PoolResource) -> None:
         home, keys = store.open(), context.partition_keys
-        with home.writing():
+        with home.writing(), partitions_remembered(context.instance):
             task = Task(home, "" if step.scope is Scope.MATCH else store.version())
             matches, built = [task.on(int(key)) for key in keys], 0
             for done, (match, made) in enumerate(

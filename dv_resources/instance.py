@@ -1,7 +1,11 @@
 """The Dagster instance of a home."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import dagster as dg
 
@@ -37,3 +41,16 @@ def instance_folder(home: Home) -> Path:
 def open_instance(home: Home) -> dg.DagsterInstance:
     with home.create().lock_file("instance"):  # two first runs would both create the databases
         return dg.DagsterInstance.from_config(str(instance_folder(home)))
+
+
+@contextmanager
+def partitions_remembered(instance: dg.DagsterInstance) -> Iterator[None]:
+    """For the holder of the home's lock, under which partitions do not change.
+
+    Dagster reads every partition key from its database again for each partition that is given metadata.
+    """
+    with (
+        patch.object(instance, "get_dynamic_partitions", cache(instance.get_dynamic_partitions)),
+        patch.object(instance, "has_dynamic_partition", cache(instance.has_dynamic_partition)),
+    ):
+        yield

@@ -151,16 +151,18 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame
     peers, who = [*SEASON, "position"], [*SEASON, "player_id", "position"]
     moved = decisions.filter(pl.col("team_id").n_unique().over(*SEASON, "player_id") > 1)
     minutes = pl.concat([minutes, minutes.with_columns(team_id=pl.lit(None, pl.Int64))])
-    tables, reliability = [], _reliability(decisions)
-    # Each row is rated among the season's other players, who count once in either table.
-    for combined, rows in ((False, decisions), (True, decisions.with_columns(team_id=pl.lit(None, pl.Int64)))):
+    reliability = _reliability(decisions)
+
+    def rated(rows: pl.DataFrame, combined: bool) -> pl.DataFrame:
         table = shrink(rate(rows, PLAYER, peers), "advantage", peers, SEASON)
         table = table.join(_shots(rows, PLAYER), on=PLAYER, nulls_equal=True).with_columns(combined=combined)
-        table = table.join(reliability, on=SEASON)
-        tables.append(_ranked(table, peers).join(moved, on=who, how="semi") if combined else _ranked(table, peers))
-    table = pl.concat(tables).join(
-        minutes.group_by(PLAYER).agg(pl.col("minutes").sum()), on=PLAYER, how="left", nulls_equal=True
-    )
+        return _ranked(table.join(reliability, on=SEASON), peers)
+
+    table = rated(decisions, combined=False)
+    if len(moved):  # each is rated among the season's other players, who count once in either table
+        clubless = rated(decisions.with_columns(team_id=pl.lit(None, pl.Int64)), combined=True)
+        table = pl.concat([table, clubless.join(moved, on=who, how="semi")])
+    table = table.join(minutes.group_by(PLAYER).agg(pl.col("minutes").sum()), on=PLAYER, how="left", nulls_equal=True)
     table = table.with_columns(**_per_90(pl.col("minutes")))
     table = table.sort(
         [*peers, "rank", "rating", "player_id", "team_id"],
@@ -172,10 +174,11 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame
 
 def _ranked(table: pl.DataFrame, peers: list[str]) -> pl.DataFrame:
     count = pl.col("decisions")
+    below_average, too_few = count < count.mean().over(peers), (count < HALF) | (pl.col("matches") < 2)
     withheld = (
-        pl.when(count < count.mean().over(peers))
+        pl.when(below_average)
         .then(pl.lit("fewer decisions than the position's average"))  # section 5.3.2
-        .when((count < HALF) | (pl.col("matches") < 2))
+        .when(too_few)
         .then(pl.lit(f"under {HALF} decisions, or a single match"))
         .when(pl.col("reliability_low").fill_null(0) <= 0)
         .then(pl.lit("the rating is not shown to repeat this season"))
@@ -183,5 +186,5 @@ def _ranked(table: pl.DataFrame, peers: list[str]) -> pl.DataFrame:
         .then(pl.lit("too little to tell from the position's average"))
     )
     rank = pl.when(pl.col("rank_withheld").is_null()).then("rating").rank("min", descending=True).over(peers)
-    enough = (count >= count.mean().over(peers)) & (count >= HALF) & (pl.col("matches") > 1)
+    enough = ~(below_average | too_few)
     return table.with_columns(enough_decisions=enough, rank_withheld=withheld).with_columns(rank=rank.cast(pl.Int64))

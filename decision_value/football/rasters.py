@@ -65,7 +65,7 @@ def shard_bytes(images: Array) -> bytes:
     buffer = io.BytesIO()
     pq.write_table(
         pa.table({"image": column}), buffer, compression="zstd", use_dictionary=False, write_statistics=False,
-        write_batch_size=32,
+        compression_level=3, data_page_size=2**23, write_batch_size=32,
     )  # fmt: skip
     return buffer.getvalue()
 

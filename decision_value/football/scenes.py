@@ -88,13 +88,18 @@ class Scenes:
         """What event data alone would show."""
         return self.of(self.ball, [], [], context=self.context)
 
+    def with_opponent(self, places: Array) -> Self:
+        """One more opponent at each of (N, 2) places that is not NaN. In a full scene the furthest makes room."""
+        opponents, rows = self.opponents.copy(), np.flatnonzero(~np.isnan(places[:, 0]))
+        free = np.isnan(opponents[rows, :, 0])
+        opponents[rows, np.where(free.any(axis=1), free.argmax(axis=1), -1)] = places[rows]
+        return replace(self, opponents=opponents)
+
     def with_keeper(self) -> Self:
         """An opposing goalkeeper whom the frame does not show stands on the goal line: unseen is not empty."""
-        keeper, opponents = self.keeper.copy(), self.opponents.copy()
-        unseen = np.flatnonzero(np.isnan(keeper[:, 0]))
-        free = np.isnan(opponents[unseen, :, 0])
-        keeper[unseen] = opponents[unseen, np.where(free.any(axis=1), free.argmax(axis=1), -1)] = KEEPERS_PLACE
-        return replace(self, keeper=keeper, opponents=opponents)
+        unseen = np.isnan(self.keeper)
+        keeper = np.where(unseen, np.array(KEEPERS_PLACE, dtype=np.float32), self.keeper)
+        return replace(self.with_opponent(np.where(unseen, keeper, np.nan)), keeper=keeper)
 
     def offside_line(self) -> Array:
         """(N,) x beyond which a team-mate is offside.

@@ -14,32 +14,42 @@ TOP_SPEED = 8.0  # m/s
 PLACE_NOISE = 1.0  # metres
 
 
-def _match(now: Array, before: Array, seconds: float) -> Array:
-    """Velocities from the pairing of anonymous players that moves them least. NaN where nobody is in reach."""
-    reach = TOP_SPEED * seconds + PLACE_NOISE
-    moves = now[:, None] - before[None]
-    cost = np.fmin(moves[..., 0] ** 2 + moves[..., 1] ** 2, reach**2)
-    players, earlier = scipy.optimize.linear_sum_assignment(cost)
-    paired = cost[players, earlier] < reach**2 * 0.999
-    velocities = np.full_like(now, np.nan)
-    velocities[players[paired]] = moves[players, earlier][paired] / seconds
-    return velocities
+def _earlier(period: Array, seconds: Array) -> tuple[Array, Array]:
+    """The scenes that have one to be compared with, and that one: the latest at least `MIN_GAP` before."""
+    pairs, periods, times = [], period.tolist(), seconds.tolist()
+    for now in range(len(times)):
+        before = now - 1
+        while before >= 0 and periods[before] == periods[now] and times[now] - times[before] < MIN_GAP:
+            before -= 1
+        if before >= 0 and periods[before] == periods[now] and times[now] - times[before] <= MAX_GAP:
+            pairs.append((now, before))
+    later, earlier = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    return later, earlier
+
+
+def _paired(now: Array, before: Array, seconds: Array) -> Array:
+    """(N, P, 2) velocities from the pairing of anonymous players that moves them least; NaN if nobody is in reach."""
+    limit = ((TOP_SPEED * seconds + PLACE_NOISE) ** 2)[:, None]
+    dx, dy = (now[:, :, None, axis] - before[:, None, :, axis] for axis in (0, 1))
+    costs = np.fmin(dx**2 + dy**2, limit[..., None].astype(now.dtype))
+    earlier = np.array([scipy.optimize.linear_sum_assignment(cost)[1] for cost in costs], dtype=np.int64)
+    earlier = earlier.reshape(*now.shape[:2], 1)
+    moves = now - np.take_along_axis(before, earlier, axis=1)
+    in_reach = np.take_along_axis(costs, earlier, axis=2) < 0.999 * limit[..., None]
+    return np.where(in_reach, moves / seconds[:, None, None].astype(now.dtype), np.nan)
 
 
 def with_velocities(scenes: Scenes, period: Array, seconds: Array, team: Array) -> Scenes:
     """Fill in velocities for scenes in match order."""
-    with_actor = np.concatenate([scenes.mates, scenes.ball[:, None]], axis=1)
-    mates, opponents = np.full_like(scenes.mates, np.nan), np.full_like(scenes.opponents, np.nan)
-    for now in range(len(scenes)):
-        before = now - 1
-        while before >= 0 and period[before] == period[now] and seconds[now] - seconds[before] < MIN_GAP:
-            before -= 1
-        gap = float(seconds[now] - seconds[before])
-        if before < 0 or period[before] != period[now] or gap > MAX_GAP:
-            continue
-        ours, theirs = with_actor[before], scenes.opponents[before]
-        if team[before] != team[now]:
-            ours, theirs = pitch.rotate(theirs), pitch.rotate(ours)
-        mates[now] = _match(with_actor[now], ours, gap)[:-1]
-        opponents[now] = _match(scenes.opponents[now], theirs, gap)
-    return replace(scenes, mate_velocities=mates, opponent_velocities=opponents)
+    now, before = _earlier(period, seconds)
+    ours = np.concatenate([scenes.mates, scenes.ball[:, None]], axis=1)
+    theirs = np.concatenate([scenes.opponents, np.full_like(scenes.ball[:, None], np.nan)], axis=1)
+    same_team, gaps = (team[now] == team[before])[:, None, None], seconds[now] - seconds[before]
+
+    def of(side: Array, other: Array) -> Array:
+        velocities = np.full_like(scenes.mates, np.nan)
+        then = np.where(same_team, side[before], pitch.rotate(other[before]).astype(side.dtype))
+        velocities[now] = _paired(side[now], then, gaps)[:, :-1]
+        return velocities
+
+    return replace(scenes, mate_velocities=of(ours, theirs), opponent_velocities=of(theirs, ours))

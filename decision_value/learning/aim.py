@@ -8,9 +8,14 @@ from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
 from decision_value.football.scenes import CONTEXT_INDEX, Scenes
 from decision_value.learning import geometry
+from decision_value.learning.batches import random_rows
+from decision_value.learning.checkpoints import Metrics
 from decision_value.learning.geometry import View, fade
-from decision_value.learning.loop import Metrics, Schedule, Standardise, fit_supervised, mlp, sample_rows
+from decision_value.learning.layers import Standardise, mlp
+from decision_value.learning.loop import Schedule
+from decision_value.learning.supervised import fit_supervised
 from decision_value.pitch import Array
+from decision_value.settings import ModelSettings
 
 CARRY_LENGTH, TAKE_ON_LENGTH, CLEARANCE_LENGTH = 5.0, 3.0, 25.0
 TYPICAL_PASS = 15.0
@@ -116,8 +121,15 @@ def directions_of(ball: Array, ends: Array) -> Array:
     return np.where(pitch.length_of(moves)[:, None] > STILL, pitch.unit(moves), 0.0)
 
 
-def blind_aims(types: Array, starts: Array, ends: Array) -> Array:
-    """Aims for a model that may not see the frame, from which an inferred length would leak: every pass goes 15 m."""
+def rule_of(settings: ModelSettings) -> str:
+    """A length inferred from the frame would leak it to a model that may not see it, whose rule is 'blind'."""
+    return settings.aim if settings.use_frame or settings.aim == "recorded" else "blind"
+
+
+def frameless_aims(types: Array, starts: Array, ends: Array, rule: str) -> Array:
+    """(N, 2) aims by the rule 'recorded', or by 'blind', where every pass goes 15 m."""
+    if rule == "recorded":
+        return pitch.clip(ends)
     directions = directions_of(starts, ends)
     passes = pitch.clip(starts + TYPICAL_PASS * directions)
     return np.where((types == PASS)[:, None], passes, fixed_aims(pitch.clip(starts), types, directions))
@@ -136,25 +148,24 @@ def fit_aim_model(
     model, (features, targets), held = AimModel(), examples(*train), examples(*validation)
     model.standardise.fit(features[:5000])
 
-    def loss(network: AimModel, random: np.random.Generator) -> Tensor:
-        rows = sample_rows(random, len(targets), 128)
+    def loss(network: AimModel, rows: Tensor) -> Tensor:
         return nn.functional.cross_entropy(network(features[rows]), targets[rows])
 
     def validate(network: AimModel) -> Metrics:
         return {"validation_error": nn.functional.cross_entropy(network(held[0]), held[1]).item()}
 
-    return model, fit_supervised(model, loss, validate, schedule, learning_rate=6e-3)
+    return model, fit_supervised(model, random_rows(len(targets), 128), loss, validate, schedule, learning_rate=6e-3)
 
 
 def infer_aims(
     scenes: Scenes, types: Array, starts: Array, ends: Array, rule: str, model: AimModel
 ) -> tuple[Array, Array]:
-    """(N, 2) aims by the rule 'learned', 'crude' or 'recorded', and their confidence from 0 to 1.
+    """(N, 2) aims by the rule 'learned', 'crude', 'blind' or 'recorded', and their confidence from 0 to 1.
 
     The recorded length informs the confidence alone: a ball blocked at the foot shows little of its direction.
     """
     if rule == "recorded":
-        return pitch.clip(ends), np.ones(len(types))
+        return frameless_aims(types, starts, ends, rule), np.ones(len(types))
     directions, passes = directions_of(starts, ends), types == PASS
     travelled = pitch.length_of(ends - starts)
     aims = fixed_aims(scenes.ball, types, directions)
@@ -166,4 +177,4 @@ def infer_aims(
         aims[passes] = pitch.clip(scenes.ball[passes] + lengths[:, None] * directions[passes])
         seen = View.of(scenes[passes]).sees(torch.tensor(aims[passes, None], dtype=torch.float32))[:, 0].numpy()
         confidence[passes] = chance * np.clip((travelled[passes] - 1) / 3, 0, 1) * np.where(seen, 1, 0.4)
-    return aims, confidence
+    return frameless_aims(types, starts, ends, rule) if rule == "blind" else aims, confidence

@@ -5,6 +5,7 @@ batch costs no copy from the host, and geometry is computed once instead of ten 
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Protocol, Self
 
@@ -16,11 +17,12 @@ from torch import Tensor
 from decision_value import pitch
 from decision_value.football.actions import action_vector, type_codes
 from decision_value.football.rasters import SHAPE
+from decision_value.learning.batches import ahead, random_rows
 from decision_value.learning.encoder import GeometryEncoder
 from decision_value.learning.geometry import View
 from decision_value.pitch import Array
 
-RASTER_MATCHES = 6  # matches whose images are in memory at once
+RASTER_MATCHES = 6  # matches that batches are drawn from at one time
 RASTER_STEPS = 50  # updates before other matches take their place
 
 
@@ -63,8 +65,8 @@ class Bank(Protocol):
 
     def logged_action(self, rows: Tensor) -> Tensor: ...
 
-    def refill(self, random: np.random.Generator, step_in_epoch: int) -> None:
-        """Called before each update; a bank too large for memory swaps rows here."""
+    def batches(self, random: np.random.Generator, steps: int, size: int) -> Iterator[Tensor]:
+        """Row numbers for each update. A bank too large for memory swaps its rows between two of them."""
 
     def sweep(self) -> Iterator[Self]:
         """The bank's whole content, as much at a time as fits."""
@@ -89,27 +91,44 @@ class GeometryBank:
     def logged_action(self, rows: Tensor) -> Tensor:
         return self._logged.index_select(0, rows)
 
-    def refill(self, random: np.random.Generator, step_in_epoch: int) -> None:
-        """Everything fits."""
+    def batches(self, random: np.random.Generator, steps: int, size: int) -> Iterator[Tensor]:
+        return random_rows(len(self._states), size)(random, steps)
 
     def sweep(self) -> Iterator[Self]:
         yield self
 
 
 class RasterBank:
-    """Streams shards, a few matches at a time, so that memory does not grow with their number."""
+    """Streams shards, a few matches at a time, so that memory does not grow with their number.
+
+    The next matches are unpacked, on CUDA into pinned memory, while training goes on with the present ones.
+    """
 
     def __init__(self, matches: list[tuple[Callable[[], Array], Transitions]], device: str) -> None:
-        self._matches, self._device = matches, device
-        self._load([0])
+        self._matches, self._device, self.transitions = matches, device, matches[0][1]
+        room = sum(sorted(len(transitions.actions) for _, transitions in matches)[-RASTER_MATCHES:])
+        # These two stay where they are in memory, since a CUDA graph reads them by their addresses.
+        self._images = torch.empty((room, *SHAPE), dtype=torch.uint8, device=device)
+        self._actions = torch.zeros((room, 7), device=device)
 
-    def _load(self, chosen: list[int]) -> None:
-        self.transitions = Transitions.join([self._matches[index][1] for index in chosen])
-        self._actions = torch.tensor(self.transitions.actions, device=self._device)
-        self._images = torch.empty((len(self._actions), *SHAPE), dtype=torch.uint8, device=self._device)
-        parts = self._images.split([len(self._matches[index][1].actions) for index in chosen])
-        for index, part in zip(chosen, parts, strict=True):
-            part.copy_(torch.tensor(self._matches[index][0]()))
+    def _unpack(self, index: int) -> Tensor:
+        images = self._matches[index][0]()
+        staged = torch.empty(images.shape, dtype=torch.uint8, pin_memory=self._images.is_cuda)
+        staged.numpy()[:] = images
+        return staged
+
+    def _fetch(self, chosen: list[int]) -> tuple[list[Tensor], Transitions]:
+        with ThreadPoolExecutor(len(chosen) if self._images.is_cuda else 1) as threads:
+            return list(threads.map(self._unpack, chosen)), Transitions.join([self._matches[i][1] for i in chosen])
+
+    def _hold(self, groups: list[list[int]]) -> Iterator[Self]:
+        """The bank with each group of matches in turn."""
+        for parts, transitions in ahead(self._fetch, groups):
+            self.transitions, rows = transitions, len(transitions.actions)
+            self._actions[:rows] = torch.from_numpy(transitions.actions)
+            for place in reversed(self._images[:rows].split([len(part) for part in parts])):
+                place.copy_(parts.pop(), non_blocking=True)
+            yield self
 
     def state(self, rows: Tensor) -> Tensor:
         return self._images[rows]
@@ -120,11 +139,12 @@ class RasterBank:
     def logged_action(self, rows: Tensor) -> Tensor:
         return self._actions[rows]
 
-    def refill(self, random: np.random.Generator, step_in_epoch: int) -> None:
-        if step_in_epoch % RASTER_STEPS == 0:
-            self._load(random.permutation(len(self._matches))[:RASTER_MATCHES].tolist())
+    def batches(self, random: np.random.Generator, steps: int, size: int) -> Iterator[Tensor]:
+        starts = range(0, steps, RASTER_STEPS)
+        groups = [random.permutation(len(self._matches))[:RASTER_MATCHES].tolist() for _ in starts]
+        for start, _ in zip(starts, self._hold(groups), strict=True):
+            yield from random_rows(len(self.transitions.actions), size)(random, min(RASTER_STEPS, steps - start))
 
     def sweep(self) -> Iterator[Self]:
-        for index in range(len(self._matches)):
-            self._load([index])
-            yield self
+        every = list(range(len(self._matches)))
+        return self._hold([every[start : start + RASTER_MATCHES] for start in every[::RASTER_MATCHES]])

@@ -11,8 +11,10 @@ from decision_value.football.actions import CLEARANCE, SHOT
 from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
 from decision_value.learning.geometry import ACTION_SIZE, STATE_SIZE, View
-from decision_value.learning.loop import Schedule, Standardise, fit_chance, mlp
+from decision_value.learning.layers import Standardise, mlp
+from decision_value.learning.loop import Schedule
 from decision_value.learning.shots import ShotModel, in_range
+from decision_value.learning.supervised import fit_chance
 from decision_value.learning.threat import Threat
 
 TERMS = 4  # the last features of a state or an action are the parts of a rough value, which the critic corrects

@@ -10,9 +10,10 @@ import torch
 
 from decision_value.football.scenes import Scenes
 from decision_value.learning.banks import Bank, GeometryBank, RasterBank, Transitions, split_action
+from decision_value.learning.checkpoints import Metrics
 from decision_value.learning.critic import Critic
 from decision_value.learning.encoder import GeometryEncoder
-from decision_value.learning.loop import Metrics, Schedule
+from decision_value.learning.loop import Schedule, helper_schedule
 from decision_value.learning.threat import Threat
 from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
@@ -26,10 +27,6 @@ class TrainingMatch(NamedTuple):
     rewards: pl.DataFrame
     scenes: Callable[[], Scenes]
     rasters: Callable[[], Array]
-
-
-def helper_schedule(settings: ModelSettings) -> Schedule:
-    return Schedule(settings.helper_steps, max(settings.helper_steps // 10, 1), 4, settings.seed)
 
 
 def _geometry_banks(

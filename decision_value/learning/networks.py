@@ -1,10 +1,12 @@
 """The networks behind Q(s, a) and V(s)."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
 from decision_value.learning.encoder import TERMS, GeometryEncoder
-from decision_value.learning.loop import mlp
+from decision_value.learning.layers import mlp
 from decision_value.settings import ModelSettings
 
 
@@ -31,6 +33,8 @@ class GeometryBody(nn.Module):
 class RasterBody(nn.Module):
     """The DQN-style CNN of Figure 4.8. The action vector joins after the convolutions."""
 
+    half_precision = True
+
     def __init__(self, with_action: bool) -> None:
         super().__init__()
         self.size = 512
@@ -45,7 +49,9 @@ class RasterBody(nn.Module):
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
         """(N, 4, 105, 68) uint8 images, or (N, 1, 4, 105, 68) with (N, K, 7) actions."""
-        seen = self.of_image(self.convolutions(state.flatten(0, -4) / 255)).unflatten(0, state.shape[:-3])
+        with torch.autocast("cuda", torch.bfloat16) if state.is_cuda and self.half_precision else nullcontext():
+            seen = self.of_image(self.convolutions(state.flatten(0, -4) / 255))
+        seen = seen.float().unflatten(0, state.shape[:-3])
         return (seen if self.of_action is None else seen + self.of_action(action)).relu()
 
 

@@ -1,8 +1,10 @@
 """Offline reinforcement learning with d3rlpy: IQL by default, and the four other algorithms of Table 4.8."""
 
 import io
+from collections.abc import Iterator
 from contextlib import redirect_stderr
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,12 @@ from torch import Tensor, nn
 
 from decision_value.errors import TrainingError
 from decision_value.learning.banks import Bank, GeometryBank
-from decision_value.learning.loop import Metrics, Part, Schedule, fit_supervised, sample_rows, train
+from decision_value.learning.checkpoints import Metrics, Part
+from decision_value.learning.loop import Schedule, train
 from decision_value.learning.networks import Head, ValueNetworks, blank_head, critic_count, make_body
 from decision_value.learning.priors import prior_penalty
+from decision_value.learning.supervised import fit_supervised
+from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
 
 with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
@@ -99,6 +104,8 @@ def _create(settings: ModelSettings, bank: Bank, device: str) -> Any:
         options |= {"tau": 0.02}
     if settings.algorithm == "iql":
         options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
+        # Launching the CNN's kernels one by one takes longer than running them.
+        options["compile_graph"] = settings.encoder == "cnn" and device != "cpu"
     elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
         options["n_action_samples"] = 4
     algorithm = CONFIGS[settings.algorithm](**options).create(device="cpu:0" if device == "cpu" else device)
@@ -112,18 +119,22 @@ def _head(function: Any) -> Head:
     return Head(parts[_Lookup].body, parts[nn.Linear])
 
 
-def _batch(bank: Bank, rows: np.ndarray, unit: float) -> Any:
+def _batch(bank: Bank, rows: Array, unit: float, device: str) -> Any:
+    """Made here because d3rlpy would turn row numbers into float32, which is exact only up to 2²⁴."""
     data, after = bank.transitions, bank.transitions.next_rows(rows)
-    return d3rlpy.dataset.TransitionMiniBatch(
-        observations=rows[:, None].astype(np.float32),
-        actions=data.actions[rows],
-        rewards=data.rewards[rows, None] / np.float32(unit),
-        next_observations=after[:, None].astype(np.float32),
-        next_actions=data.actions[after],
-        terminals=data.terminal[rows, None],
-        intervals=np.ones((len(rows), 1), dtype=np.float32),
-        transitions=[],
-    )
+    ones = np.ones((len(rows), 1), dtype=np.float32)
+    parts = {
+        "observations": rows[:, None],
+        "actions": data.actions[rows],
+        "rewards": data.rewards[rows, None] / np.float32(unit),
+        "next_observations": after[:, None],
+        "next_actions": data.actions[after],
+        "returns_to_go": 0 * ones,
+        "terminals": data.terminal[rows, None],
+        "intervals": ones,
+    }
+    tensors: dict[str, Any] = {name: torch.as_tensor(part, device=device) for name, part in parts.items()}
+    return d3rlpy.torch_utility.TorchMiniBatch(**tensors, device=device)
 
 
 def _chunks(bank: Bank, device: str) -> tuple[Tensor, ...]:
@@ -167,19 +178,25 @@ def fit_values(
         penalty = prior_penalty(bank, networks)
         modules.critic_optim.optim.register_step_pre_hook(lambda *_: penalty().backward())
 
-    def update(random: np.random.Generator, step: int) -> Metrics:
-        bank.refill(random, step % schedule.steps_per_epoch)
-        algorithm.set_grad_step(step)
-        rows = random.integers(len(bank.transitions.rewards), size=settings.batch_size)
+    def update(batch: Any, step: int, with_actor: bool) -> Metrics:
+        if not with_actor:
+            losses = algorithm.impl.update_critic(batch)
+            algorithm.impl.update_critic_target()
+            return losses
         try:
-            return algorithm.update(_batch(bank, rows, unit))
+            return algorithm.impl.update(batch, step)
         except ValueError:
             if all(weights.isfinite().all() for weights in modules.policy.parameters()):
                 raise
             raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
 
+    def epoch(random: np.random.Generator, steps: range) -> Iterator[Metrics]:
+        for index, rows in enumerate(bank.batches(random, len(steps), settings.batch_size)):
+            with_actor = not iql or index % settings.actor_interval == 0
+            yield update(_batch(bank, rows.numpy(), unit, device), steps[index], with_actor)
+
     curves = train(
-        networks, parts, update, lambda model: validation_errors(model, validation, settings.gamma, device), schedule
+        networks, parts, epoch, lambda model: validation_errors(model, validation, settings.gamma, device), schedule
     )
     if not iql or settings.expectile == 0.5:
         _refit_value(networks, bank, settings, min(max(schedule.max_steps // 2, 1), 4000), device)
@@ -188,16 +205,13 @@ def fit_values(
 
 def _refit_value(networks: ValueNetworks, bank: Bank, settings: ModelSettings, steps: int, device: str) -> None:
     """Regress V on the finished Q of logged actions, so that advantage averages zero in every kind of situation."""
-    calls = iter(range(steps))
 
-    def loss(value: Head, random: np.random.Generator) -> Tensor:
-        bank.refill(random, next(calls))
-        rows = sample_rows(random, len(bank.transitions.rewards), settings.batch_size).to(device)
+    def loss(value: Head, rows: Tensor) -> Tensor:
+        rows = rows.to(device)
         with torch.no_grad():
             target = networks.q(bank.state(rows), bank.logged_action(rows)) / networks.unit
         return nn.functional.mse_loss(value(bank.state(rows)), target)
 
-    schedule = Schedule(steps, steps, 1, settings.seed)
-    fit_supervised(
-        networks.value, loss, lambda _: {"validation_error": 0.0}, schedule, settings.critic_learning_rate * 2, 0.01
-    )
+    batches, schedule = partial(bank.batches, size=settings.batch_size), Schedule(steps, steps, 1, settings.seed)
+    rate = settings.critic_learning_rate * 2
+    fit_supervised(networks.value, batches, loss, lambda _: {"validation_error": 0.0}, schedule, rate, 0.01)

@@ -7,7 +7,9 @@ from decision_value import pitch
 from decision_value.football.scenes import CONTEXT_INDEX
 from decision_value.learning import geometry
 from decision_value.learning.geometry import View, fade
-from decision_value.learning.loop import Schedule, Standardise, fit_chance, mlp
+from decision_value.learning.layers import Standardise, mlp
+from decision_value.learning.loop import Schedule
+from decision_value.learning.supervised import fit_chance
 from decision_value.learning.threat import Threat
 
 SHOT_RANGE = 35.0  # metres from goal

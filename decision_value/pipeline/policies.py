@@ -7,9 +7,9 @@ import torch
 from decision_value import pitch
 from decision_value.football.actions import in_play
 from decision_value.football.scenes import Scenes
-from decision_value.learning.fitting import helper_schedule
+from decision_value.learning.checkpoints import read_weights, weights_bytes
 from decision_value.learning.geometry import View
-from decision_value.learning.loop import Schedule, read_weights, weights_bytes
+from decision_value.learning.loop import Schedule, helper_schedule
 from decision_value.pipeline.matches import episodes, freeze_frames, read_scenes
 from decision_value.pipeline.steps import Scope, Task, step
 from decision_value.pipeline.training import followed, possession_value, read_threat, rewards, split_tasks, threads

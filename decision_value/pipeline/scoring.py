@@ -1,21 +1,20 @@
 """The steps that set DV beside its peers on held-out matches."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from decision_value import pitch
 from decision_value.analysis.scorecard import calibration_table, scorecard_table
 from decision_value.football.actions import SHOT, type_codes
-from decision_value.football.scenes import SLOTS, Scenes
+from decision_value.football.scenes import Scenes
 from decision_value.learning import aim
+from decision_value.learning.checkpoints import weights_bytes
 from decision_value.learning.critic import Critic
-from decision_value.learning.loop import weights_bytes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.matches import read_scenes, spadl_actions
 from decision_value.pipeline.steps import Scope, Task, step
 from decision_value.pipeline.training import (
+    aims_under,
     followed,
     possession_value,
     read_critic,
@@ -46,14 +45,8 @@ def _ablations(settings: ModelSettings) -> dict[str, ModelSettings]:
 def _train_ablation(job: tuple[Task, str]) -> bytes:
     task, name = job
     settings = _ablations(task.settings)[name]
-    return weights_bytes(
-        train_critic(
-            task,
-            settings,
-            followed(task, "peer_models", name, schedule_for(task, settings)),
-            blind=not settings.use_frame,
-        )[0]
-    )
+    schedule = followed(task, "peer_models", name, schedule_for(task, settings))
+    return weights_bytes(train_critic(task, settings, schedule)[0])
 
 
 @step(Scope.MODEL, rewards, spadl_actions, possession_value)
@@ -70,10 +63,9 @@ def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]
     types, aims = type_codes(table["type"])[:, None], table.select("aim_x", "aim_y").to_numpy()[:, None]
 
     def crowded(along: float) -> pitch.Array:
-        opponents = scenes.opponents.copy()
-        free = np.minimum((~np.isnan(opponents[..., 0])).sum(axis=1), SLOTS - 1)
-        opponents[np.arange(len(scenes)), free] = scenes.ball + along * (aims[:, 0] - scenes.ball)
-        return model.values(replace(scenes, opponents=opponents), types, aims)[0][:, 0]
+        return model.values(scenes.with_opponent(scenes.ball + along * (aims[:, 0] - scenes.ball)), types, aims)[0][
+            :, 0
+        ]
 
     shot = model.values(scenes, 0 * types + SHOT, 0 * aims + pitch.GOAL)[0][:, 0]
     starts, ends = table.select("x", "y").to_numpy(), table.select("end_x", "end_y").to_numpy()
@@ -104,13 +96,12 @@ def peer_values(task: Task) -> Product:
         table.select("x", "y").to_numpy(),
         table.select("end_x", "end_y").to_numpy(),
     )
-    aims = {"dv_recorded_ends": ends, "dv_no_frame": aim.blind_aims(types, starts, ends)}
     with threads():
         model = read_critic(task)
-        ablated = {
-            name: read_critic(task, name, settings).values(scenes, types[:, None], aims[name][:, None])[0][:, 0]
-            for name, settings in _ablations(task.settings).items()
-        }
+        ablated = {}
+        for name, settings in _ablations(task.settings).items():
+            q, _ = read_critic(task, name, settings).values(scenes, types[:, None], aims_under(task, settings)[:, None])
+            ablated[name] = q[:, 0]
         result = table.select(
             "match_id", "action_id", *_probes(model, scenes, table), **ablated,
             xt_added=pl.when(pl.col("type").is_in(["pass", "carry"]) & pl.col("completed"))

@@ -47,7 +47,6 @@ class Step:
         return self.scope in (Scope.MATCH, Scope.MODEL_MATCH)
 
 
-STEPS: dict[str, Step] = {}
 # The steps that can set a match aside, in order.
 GATES = ("raw_match", "spadl_actions", "freeze_frames", "episodes")
 
@@ -56,8 +55,7 @@ def step(scope: Scope, *needs: Step, revision: int = 1) -> Callable[[Callable[["
     """Declare a step, named after its function."""
 
     def declare(build: Callable[["Task"], Product]) -> Step:
-        STEPS[build.__name__] = Step(build.__name__, scope, build, needs, revision)
-        return STEPS[build.__name__]
+        return Step(build.__name__, scope, build, needs, revision)
 
     return declare
 
@@ -82,12 +80,9 @@ class Task:
 
     def on(self, match_id: int | None) -> Self:
         """The same task for one match, with nothing in it that a worker process could not receive."""
-        task = replace(self, match_id=match_id, observer=Observer(), map=map)
-        if "manifest" in vars(self):
-            task.manifest = self.manifest
-        return task
+        return replace(self, match_id=match_id, observer=Observer(), map=map)
 
-    @cached_property
+    @property
     def manifest(self) -> Manifest:
         return read_manifest(self.home, self.version)
 

@@ -18,9 +18,10 @@ from decision_value.football.episodes import EXCUSED
 from decision_value.football.events import SHOOT_OUT
 from decision_value.football.scenes import Scenes
 from decision_value.learning import aim
+from decision_value.learning.checkpoints import Metrics, read_weights, weights_bytes
 from decision_value.learning.critic import Critic
-from decision_value.learning.fitting import TrainingMatch, critic_schedule, fit_critic, helper_schedule
-from decision_value.learning.loop import Metrics, Schedule, read_weights, weights_bytes
+from decision_value.learning.fitting import TrainingMatch, critic_schedule, fit_critic
+from decision_value.learning.loop import Schedule, helper_schedule
 from decision_value.learning.rewards import discounted_returns, goals_reward, thesis_reward
 from decision_value.learning.threat import Threat
 from decision_value.pipeline import vaep
@@ -147,7 +148,7 @@ def rewards(task: Task) -> Product:
     control = rasters.control_at(rasters.read_shard(task.path(pcm_rasters, "rasters.parquet")), ends)
     with threads():
         aims, confidence = aim.infer_aims(
-            read_scenes(task), type_codes(table["type"]), starts, ends, settings.aim, read_aim_model(task)
+            read_scenes(task), type_codes(table["type"]), starts, ends, aim.rule_of(settings), read_aim_model(task)
         )
     both = {
         "goals": goals_reward(table, threat, settings.gamma),
@@ -165,15 +166,19 @@ def rewards(task: Task) -> Product:
     )
 
 
-def training_match(task: Task, settings: ModelSettings, blind: bool) -> TrainingMatch:
-    table = task.table(rewards)
-    if settings.aim == "recorded":
-        table = table.with_columns(aim_x="end_x", aim_y="end_y")
-    elif blind:
-        starts, ends = task.table(episodes, columns=["x", "y"]).to_numpy(), table.select("end_x", "end_y").to_numpy()
-        aims = aim.blind_aims(type_codes(table["type"]), starts, ends)
-        table = table.with_columns(aim_x=aims[:, 0], aim_y=aims[:, 1])
-    table = table.select("type", "ending", "terminal", "xg", "aim_x", "aim_y", "reward", "realised_return")
+def aims_under(task: Task, settings: ModelSettings) -> pitch.Array:
+    """The match's aims for a critic with these settings: the version's own, or an ablation's, which need no frame."""
+    if (rule := aim.rule_of(settings)) == aim.rule_of(task.settings):
+        return task.table(rewards, columns=["aim_x", "aim_y"]).to_numpy()
+    table = task.table(episodes)
+    starts, ends = table.select("x", "y").to_numpy(), table.select("end_x", "end_y").to_numpy()
+    return aim.frameless_aims(type_codes(table["type"]), starts, ends, rule)
+
+
+def training_match(task: Task, settings: ModelSettings) -> TrainingMatch:
+    table = task.table(rewards, columns=["type", "ending", "terminal", "xg", "reward", "realised_return"])
+    aims = aims_under(task, settings)
+    table = table.with_columns(aim_x=aims[:, 0], aim_y=aims[:, 1])
     shard = task.path(pcm_rasters, "rasters.parquet")
     return TrainingMatch(table, partial(read_scenes, task), partial(rasters.read_shard, shard))
 
@@ -182,11 +187,9 @@ def schedule_for(task: Task, settings: ModelSettings) -> Schedule:
     return critic_schedule(settings, sum(match.facts(episodes)["rows"] for match in split_tasks(task)[0]))
 
 
-def train_critic(
-    task: Task, settings: ModelSettings, schedule: Schedule, blind: bool = False
-) -> tuple[Critic, list[Metrics]]:
-    """A critic with these settings on the version's matches and rewards; `blind`, on aims that ignore the frame."""
-    train, validation = ([training_match(match, settings, blind) for match in part] for part in split_tasks(task))
+def train_critic(task: Task, settings: ModelSettings, schedule: Schedule) -> tuple[Critic, list[Metrics]]:
+    """A critic with these settings on the version's matches and rewards."""
+    train, validation = ([training_match(match, settings) for match in part] for part in split_tasks(task))
     with threads(1 if settings.encoder == "geometry" else torch.get_num_threads()):
         return fit_critic(settings, read_threat(task), train, validation, schedule, task.device)
 

@@ -67,7 +67,8 @@ def tune(
     for killed in study.get_trials(states=[TrialState.RUNNING]):
         study.tell(killed.number, state=TrialState.FAIL)
         study.enqueue_trial(killed.params)
-    budget = {"max_steps": steps, "steps_per_epoch": max(steps // 5, 1)}
+    # The actor's loss is one of the thesis's objectives, so IQL trains its actor as often as the others do.
+    budget = {"max_steps": steps, "steps_per_epoch": max(steps // 5, 1), "actor_interval": 1}
 
     def done() -> list[optuna.trial.FrozenTrial]:
         return study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED])

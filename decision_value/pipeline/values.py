@@ -182,11 +182,9 @@ def teams(task: Task) -> Product:
 
 @step(Scope.SUMMARY, decisions)
 def players(task: Task) -> Product:
-    rows = _rated(task)
+    rows, minutes = _rated(task), _minutes(task)
     by_type = ratings.breakdown(rows, ratings.PLAYER, ["position", "type"])
-    return tables(
-        task, players=ratings.player_table(rows, _minutes(task)), player_actions=by_type, minutes=_minutes(task)
-    )
+    return tables(task, players=ratings.player_table(rows, minutes), player_actions=by_type, minutes=minutes)
 
 
 @step(Scope.SUMMARY, decisions)

@@ -11,7 +11,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
-from decision_value.learning.loop import Metrics, Schedule, fit_chance, fit_supervised, sample_rows
+from decision_value.learning.batches import random_rows
+from decision_value.learning.checkpoints import Metrics
+from decision_value.learning.loop import Schedule, helper_schedule
+from decision_value.learning.supervised import fit_chance, fit_supervised
 from decision_value.learning.threat import Threat
 from decision_value.policy.channels import State, cell_channels
 from decision_value.policy.network import PolicyNetwork
@@ -87,8 +90,7 @@ def _fit_selection(
     ends, held_ends = train.end_cells().to(device), validation.end_cells().to(device)
     held_rows = torch.arange(0, len(held_ends), len(held_ends) // VALIDATION_PASSES + 1).split(256)
 
-    def loss(model: PolicyNetwork, random: np.random.Generator) -> Tensor:
-        rows = sample_rows(random, len(ends), BATCH)
+    def loss(model: PolicyNetwork, rows: Tensor) -> Tensor:
         return _selection_loss(model, state.rows(rows), ends[rows])
 
     def validate(model: PolicyNetwork) -> Metrics:
@@ -96,7 +98,9 @@ def _fit_selection(
         losses = [len(rows) * _selection_loss(model, held.rows(rows), held_ends[rows]).item() for rows in held_rows]
         return {"validation_error": sum(losses) / sum(map(len, held_rows))}
 
-    return fit_supervised(network, loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03)
+    return fit_supervised(
+        network, random_rows(len(ends), BATCH), loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03
+    )
 
 
 def _fit_success(
@@ -109,15 +113,16 @@ def _fit_success(
 
     (cells, completed), held = examples(train), examples(validation)
 
-    def loss(head: nn.Module, random: np.random.Generator) -> Tensor:
-        rows = sample_rows(random, len(cells), 512)
+    def loss(head: nn.Module, rows: Tensor) -> Tensor:
         noisy = cells[rows] + 0.08 * torch.randn_like(cells[rows])
         return binary_cross_entropy_with_logits(head(noisy)[:, 0], completed[rows])
 
     def validate(head: nn.Module) -> Metrics:
         return {"validation_error": binary_cross_entropy_with_logits(head(held[0])[:, 0], held[1]).item()}
 
-    return fit_supervised(network.succeed, loss, validate, schedule, learning_rate=6e-3, weight_decay=0.15)
+    return fit_supervised(
+        network.succeed, random_rows(len(cells), 512), loss, validate, schedule, learning_rate=6e-3, weight_decay=0.15
+    )
 
 
 def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> None:
@@ -138,7 +143,7 @@ def fit_network(
     """The network, on the CPU, and the curves of its selection and success heads."""
     torch.manual_seed(settings.seed)
     network = PolicyNetwork(settings.policy_width, threat, settings.policy_velocities).to(device)
-    short = Schedule(settings.helper_steps, max(settings.helper_steps // 10, 1), 4, settings.seed)
+    short = helper_schedule(settings)
     _fit_shots(network, train, validation, short, device)
     passes, held = (plays.where(pl.col("type") == "pass") for plays in (train, validation))
     passes = passes.with_mirror()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from decision_value import pitch
 from decision_value.learning import geometry
 from decision_value.learning.geometry import STATE_SIZE, View
-from decision_value.learning.loop import Standardise, mlp
+from decision_value.learning.layers import Standardise, mlp
 from decision_value.learning.shots import ShotModel, in_range
 from decision_value.learning.threat import Threat
 from decision_value.policy import channels

@@ -10,8 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.learning.loop import Metrics, Schedule, Standardise, fit_supervised, mlp, sample_rows
+from decision_value.learning.batches import random_rows
+from decision_value.learning.checkpoints import Metrics
+from decision_value.learning.layers import Standardise, mlp
+from decision_value.learning.loop import Schedule
 from decision_value.learning.rewards import discounted_returns
+from decision_value.learning.supervised import fit_supervised
 from decision_value.learning.threat import Threat
 from decision_value.pitch import Array
 from decision_value.policy.phase_rewards import GAMMA
@@ -173,14 +177,13 @@ def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Sche
     (features, returns), held = examples(train), examples(validation)
     heads.units.copy_(returns.std(0).clamp(min=1e-4))
 
-    def loss(q: nn.Module, random: np.random.Generator) -> Tensor:
-        rows = sample_rows(random, len(returns), 512)
+    def loss(q: nn.Module, rows: Tensor) -> Tensor:
         return nn.functional.mse_loss(q(features[rows]), returns[rows] / heads.units)
 
     def validate(q: nn.Module) -> Metrics:
         return {"validation_error": nn.functional.mse_loss(q(held[0]), held[1] / heads.units).item()}
 
-    fit_supervised(heads.q, loss, validate, schedule)
+    fit_supervised(heads.q, random_rows(len(returns), 512), loss, validate, schedule)
 
 
 def fit_league(
@@ -197,10 +200,9 @@ def fit_league(
     optimiser = torch.optim.AdamW([*heads.hidden.parameters(), *heads.out.parameters()], 3e-3, weight_decay=0.3)
     random, steps = np.random.default_rng(schedule.seed), max(schedule.max_steps // 4, 1)
     heads.price.fill_(0.3)
-    for step in range(steps):
+    for step, rows in enumerate(random_rows(len(choice), 512)(random, steps)):
         if step % 100 == 99:
             weights = torch.tensor(possession_weights(train, heads.tilt(train.choices))).float()
-        rows = sample_rows(random, len(choice), 512)
         log_policy = (log_behaviour[rows] + heads(features[rows])).log_softmax(-1)
         gain = (weights[rows] * advantage[rows] * log_policy[torch.arange(len(rows)), choice[rows]]).mean()
         kl = (log_policy.exp() * (log_policy - log_behaviour[rows])).sum(-1).mean()

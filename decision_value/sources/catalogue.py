@@ -1,7 +1,6 @@
 """The catalogue: every match that a home knows, as its source last listed it."""
 
 import logging
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -12,7 +11,7 @@ from decision_value.sources.base import Listed, Source
 from decision_value.sources.folder import FolderSource
 from decision_value.sources.remote import RemoteSource
 from decision_value.sources.schema import Competition, MatchRecord
-from decision_value.store.files import write_bytes
+from decision_value.store.files import until_changed, write_bytes
 from decision_value.store.home import Home
 
 log = logging.getLogger(__name__)
@@ -34,17 +33,15 @@ def open_source(name: str, home: Home) -> Source:
     return RemoteSource.api(home.downloads) if name == "api" else FolderSource(Path(name))
 
 
-@lru_cache(maxsize=2)
-def _parse(path: Path, stamp: tuple[int, ...]) -> Catalogue:
+@until_changed
+def _parse(path: Path) -> Catalogue:
     return msgspec.json.decode(path.read_bytes(), type=Catalogue)
 
 
 def read_catalogue(home: Home) -> Catalogue:
     """Empty for a new home. A damaged one counts as empty too, since the source can list it all again."""
-    path = home.store / "catalogue.json"
     try:
-        stat = path.stat()
-        return _parse(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+        return _parse(home.store / "catalogue.json")
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return Catalogue()
 

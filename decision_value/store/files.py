@@ -5,8 +5,10 @@ import io
 import json
 import os
 import uuid
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from decision_value.errors import StoreError
 from decision_value.pitch import Array
 
 PARTIAL = ".partial"
+T = TypeVar("T")
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -62,6 +65,23 @@ def read_json(path: Path, default: Any = None) -> Any:
         return default
     except ValueError as error:
         raise StoreError(f"{path} is damaged ({error}). Restore it from a backup, or delete it.") from None
+
+
+def until_changed(read: Callable[[Path], T]) -> Callable[[Path], T]:
+    """`read`, remembered while the file stays as it is. Callers share the result, and must not change it.
+
+    Every match's step consults files that list all matches, so parsing them each time would cost their number squared.
+    """
+
+    @lru_cache(maxsize=32)
+    def remembered(path: Path, stamp: tuple[int, int, int]) -> T:
+        return read(path)
+
+    def current(path: Path) -> T:
+        stat = path.stat()
+        return remembered(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+
+    return current
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

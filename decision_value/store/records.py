@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from decision_value.pitch import Array
 from decision_value.store import files
 
 
-class Record(msgspec.Struct):
+class Record(msgspec.Struct, dict=True):
     """Written after the files that it describes, so a record vouches for whole files."""
 
     step: str
@@ -29,10 +29,15 @@ class Record(msgspec.Struct):
     status: str = "ok"
     reason: str = ""
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Changes when, and only when, what later steps can read changes."""
         return files.fingerprint([self.files, sorted(self.matches.items()), self.status, self.reason])
+
+
+@files.until_changed
+def _parse(path: Path) -> Record:
+    return msgspec.json.decode(path.read_bytes(), type=Record)
 
 
 @dataclass
@@ -69,7 +74,7 @@ class Artefact:
     def record(self) -> Record | None:
         """None where the step has not finished, or its record is damaged."""
         try:
-            return msgspec.json.decode(self.record_path.read_bytes(), type=Record)
+            return _parse(self.record_path)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return None
 

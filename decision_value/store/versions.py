@@ -1,6 +1,7 @@
 """Model versions, and the slots (production and variants) that point at them."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from decision_value.store import files
 from decision_value.store.home import PRODUCTION, Home
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, dict=True):
     """What a model version is made from: settings, and matches by content hash."""
 
     settings: dict[str, Any]
@@ -28,7 +29,7 @@ class Manifest(msgspec.Struct):
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**self.settings)
 
-    @property
+    @cached_property
     def seen(self) -> dict[int, str]:
         return self.train | self.validation
 
@@ -50,11 +51,19 @@ def _decode(path: Path, kind: Any, default: Any) -> Any:
     try:
         return msgspec.convert(files.read_json(path, default), kind, str_keys=True)
     except msgspec.ValidationError as error:
-        raise StoreError(f"{path} is missing or damaged ({error}). Restore it from a backup.") from None
+        raise StoreError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+
+
+@files.until_changed
+def _parse_manifest(path: Path) -> Manifest:
+    return _decode(path, Manifest, None)
 
 
 def read_manifest(home: Home, version: str) -> Manifest:
-    return _decode(home.model(version) / "manifest.json", Manifest, None)
+    try:
+        return _parse_manifest(home.model(version) / "manifest.json")
+    except FileNotFoundError as error:
+        raise StoreError(f"{error.filename} is missing. Restore it from a backup.") from None
 
 
 def read_slots(home: Home) -> dict[str, Slot]:
