@@ -71,6 +71,30 @@ def scale(source: Path, train: str, copies: int) -> None:
 
 
 @main.command()
+@source_option
+@train_option
+@click.option("--commit", required=True, help="The earlier version.")
+def previous(source: Path, train: str, commit: str) -> None:
+    """The time that default training takes to reach an earlier version's best validation error."""
+    from benchmarks.previous import against
+
+    with tempfile.TemporaryDirectory() as scratch:
+        show(against(commit, source, train, Path(scratch)))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
+@click.option("--device", "name", default="cuda:0", show_default=True)
+@click.option("--steps", default=3000, show_default=True, type=click.IntRange(12))
+@click.option("--seeds", default=3, show_default=True, help="Trainings of the CNN in each precision.")
+def device(home: Path, name: str, steps: int, seeds: int) -> None:
+    """Each network's speed and validation error on a GPU."""
+    from benchmarks.device import measure
+
+    show(measure(home, name, steps, seeds))
+
+
+@main.command()
 @click.option("--home", required=True, type=FOLDER, help="A home that `dv demo` has filled.")
 @click.option("--matches", default=400, show_default=True, help="Played out for each true value.")
 def simulation(home: Path, matches: int) -> None:

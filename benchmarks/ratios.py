@@ -4,19 +4,19 @@ import gzip
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks import Row, baseline
+from benchmarks.training import timed_epochs, updates_per_second
 from decision_value import load
 from decision_value.football import rasters
 from decision_value.learning.banks import Transitions
 from decision_value.pipeline import matches
-from decision_value.pipeline import training as steps
 from decision_value.pipeline.steps import Task, run_step
+from decision_value.pipeline.training import rewards
 from decision_value.sources.catalogue import survey, write_catalogue
 from decision_value.store.home import Home
 
@@ -90,22 +90,20 @@ def preparation(source: Path) -> Iterator[Row]:
     yield "Mean absolute difference in pitch control", difference
 
 
-def training(home: Path) -> Iterator[Row]:
-    task = load(home).task
-    settings, match = (
-        task.settings.model_copy(update={"helper_steps": 10, "max_steps": 1500, "steps_per_epoch": 500}),
-        next(task.each()),
-    )
-    ends: list[float] = []
-    steps.train_critic(
-        task, settings, replace(steps.schedule_for(task, settings), report=lambda *_: ends.append(time.perf_counter()))
-    )
-    ours = 1000 * settings.batch_size / (ends[-1] - ends[0])
+def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates: int = 5) -> float:
+    match = next(load(home).task.each())
     data, images = (
-        Transitions.of(match.table(steps.rewards)),
+        Transitions.of(match.table(rewards)),
         rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet")),
     )
-    theirs = baseline.samples_per_second(images, data.actions, data.rewards, data.terminal, settings.batch_size)
+    return baseline.samples_per_second(images, data.actions, data.rewards, data.terminal, batch_size, device, updates)
+
+
+def training(home: Path) -> Iterator[Row]:
+    task = load(home).task
+    settings = task.settings
+    ours = settings.batch_size * updates_per_second(timed_epochs(home, helper_steps=10, max_steps=1500))
+    theirs = baseline_training(home, settings.batch_size)
     yield (
         f"Training, samples per second at batch {settings.batch_size}",
         f"{ours:,.0f}",

@@ -44,6 +44,10 @@ class View(NamedTuple):
     def rows(self, rows: Any) -> Self:
         return type(self)(*(part[rows] for part in self))
 
+    def named_context(self) -> dict[str, Tensor]:
+        """Each column of `context`, as (N, 1)."""
+        return dict(zip(CONTEXT_INDEX, self.context.split(1, dim=1), strict=True))
+
     def sees(self, places: Tensor) -> Tensor:
         """(N, K): 1 where a place of (N, K, 2) is in the camera's view, by the even-odd rule."""
         x, y = places[:, None, :, 0], places[:, None, :, 1].clamp(0.01, pitch.WIDTH - 0.01)

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.football.scenes import CONTEXT_INDEX
 from decision_value.learning import geometry
 from decision_value.learning.geometry import View, fade
 from decision_value.learning.layers import Standardise, mlp
@@ -31,7 +30,7 @@ def _features(view: View, places: Tensor, threat: Threat) -> Tensor:
     keeper = (view.keeper[:, :1] > geometry.NOWHERE[0]).float()
     blockers = geometry.lane_threats(places, goal, view.opponents)[0].sum(1)
     at_ball = fade(geometry.distances(places, view.ball[:, None])[:, 0], 2)
-    context = {name: view.context[:, index, None] for name, index in CONTEXT_INDEX.items()}
+    context = view.named_context()
     near = fade(distance, 12)
     features = [
         distance.clamp(1, 45), opening.clamp(0.05, 2).log(), opening.clamp(0, 2), blockers.clamp(max=4).sqrt(),

@@ -21,6 +21,7 @@ from decision_value.policy.optimal import Logged, PolicyHeads, divergence, fit_l
 from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
 from decision_value.policy.possessions import possession_steps
 from decision_value.policy.surfaces import SHOOT, Choices
+from decision_value.settings import ModelSettings
 from decision_value.store import files
 from decision_value.store.records import Product
 
@@ -34,11 +35,16 @@ def read_plays(matches: list[Task]) -> Plays:
     return Plays(pl.concat(part.table for part in parts), Scenes.join([part.scenes for part in parts]))
 
 
+def training_threads(settings: ModelSettings) -> int:
+    """A narrow network gains more from leaving the second core to draw its batches."""
+    return 1 if settings.policy_width <= 96 else torch.get_num_threads()
+
+
 @step(Scope.MODEL, episodes, possession_value)
 def surface_models(task: Task) -> Product:
     settings, (train, validation) = task.settings, map(read_plays, split_tasks(task))
     schedule = Schedule(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
-    with threads(1 if settings.policy_width <= 96 else torch.get_num_threads()):
+    with threads(training_threads(settings)):
         network, curves = fit_network(
             settings,
             read_threat(task),

@@ -14,8 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from decision_value import pitch
 from decision_value.pitch import Array
 from decision_value.policy.behaviour import Plays
-from decision_value.policy.channels import State, all_cells, cell_channels
-from decision_value.policy.network import PolicyNetwork
+from decision_value.policy.cells import cell_channels
+from decision_value.policy.channels import State, all_cells
+from decision_value.policy.network import Layout, PolicyNetwork
 from decision_value.policy.surfaces import selection_surface
 
 SELECTION_PASSES, NEGATIVES = 6000, 30  # at most a fifth of the passes, each against this many other cells
@@ -63,7 +64,7 @@ def _scorers(
 
     def ours(state: State, places: torch.Tensor) -> Array:
         if surface == "selection":  # only ever asked for whole
-            return selection_surface(network, state).numpy()
+            return selection_surface(network, state, network.survey(state.view, Layout.of(state))).numpy()
         return network.succeed(cell_channels(state, places)).numpy()
 
     parts = [network.succeed] if surface == "success" else [network.select, network.coarse, network.receivers]

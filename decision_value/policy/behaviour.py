@@ -1,5 +1,6 @@
 """Fit the policy network to what players really did."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
-from decision_value.learning.batches import random_rows
+from decision_value.learning.batches import ahead, random_rows
 from decision_value.learning.checkpoints import Metrics
 from decision_value.learning.loop import Schedule, helper_schedule
 from decision_value.learning.supervised import fit_chance, fit_supervised
 from decision_value.learning.threat import Threat
-from decision_value.policy.channels import State, cell_channels
-from decision_value.policy.network import PolicyNetwork
+from decision_value.policy.cells import cell_channels
+from decision_value.policy.channels import State
+from decision_value.policy.network import Layout, PolicyNetwork
 from decision_value.settings import ModelSettings
 
 BATCH, NEGATIVES = 64, 63
@@ -69,38 +71,57 @@ def contrast_cells(state: State, ends: Tensor, count: int) -> tuple[Tensor, Tens
     for axis, size in enumerate((pitch.LENGTH, pitch.WIDTH)):
         offsets = (torch.arange(size).to(ends) + 0.5 - centres[..., axis, None]) / spreads[:, None]
         spread = (-(offsets**2) / 2).clamp(min=-20).softmax(-1)
-        draws = torch.searchsorted(spread.cumsum(-1), torch.rand(*weights.shape, count).to(ends)).clamp(max=size - 1)
-        index = torch.cat([ends[:, axis, None].long(), draws.gather(1, drawn[:, None])[:, 0]], dim=1)
+        # With the centres' cumulative chances end to end, one search finds a cell of the centre that was drawn.
+        found = torch.searchsorted(spread.flatten(1).cumsum(-1), drawn + torch.rand_like(drawn, dtype=ends.dtype))
+        index = torch.cat([ends[:, axis, None].long(), (found - drawn * size).clamp(0, size - 1)], dim=1)
         chance = chance * spread.gather(2, index[:, None].expand(-1, spread.shape[1], -1))
         cells.append(index + 0.5)
     return torch.stack(cells, dim=-1), chance.sum(1).log()
 
 
-def _selection_loss(network: PolicyNetwork, state: State, ends: Tensor) -> Tensor:
-    with torch.no_grad():
-        places, log_chance = contrast_cells(state, ends, NEGATIVES)
-        cells = cell_channels(state, places)
-    return -(network.selection(state, places, cells) - log_chance).log_softmax(-1)[:, 0].mean()
+class _Contest(NamedTuple):
+    """Passes, each with its true end cell first among others, as the network reads them."""
+
+    view: geometry.View
+    layout: Layout
+    places: Tensor
+    cells: Tensor
+    log_chance: Tensor
+
+
+def _contests(passes: Plays, velocities: bool, device: str) -> Callable[[Tensor], _Contest]:
+    """A way to draw contrast cells for any rows of the passes."""
+    every, ends = State.of(passes.scenes, velocities, device), passes.end_cells().to(device)
+
+    def draw(rows: Tensor) -> _Contest:
+        rows = rows.to(device)
+        state = every.rows(rows)
+        places, log_chance = contrast_cells(state, ends[rows], NEGATIVES)
+        return _Contest(state.view, Layout.of(state), places, cell_channels(state, places), log_chance)
+
+    return draw
+
+
+def _selection_loss(network: PolicyNetwork, batch: _Contest) -> Tensor:
+    logits = network.selection(network.survey(batch.view, batch.layout), batch.places, batch.cells)
+    return -(logits - batch.log_chance).log_softmax(-1)[:, 0].mean()
 
 
 def _fit_selection(
     network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str
 ) -> list[Metrics]:
-    state, held = (State.of(plays.scenes, network.velocities, device) for plays in (train, validation))
-    ends, held_ends = train.end_cells().to(device), validation.end_cells().to(device)
-    held_rows = torch.arange(0, len(held_ends), len(held_ends) // VALIDATION_PASSES + 1).split(256)
+    draw, draw_held = (_contests(plays, network.velocities, device) for plays in (train, validation))
+    held_rows = torch.arange(0, len(validation.table), len(validation.table) // VALIDATION_PASSES + 1)
+    held = [draw_held(rows) for rows in held_rows.split(256)]
 
-    def loss(model: PolicyNetwork, rows: Tensor) -> Tensor:
-        return _selection_loss(model, state.rows(rows), ends[rows])
+    def batches(random: np.random.Generator, steps: int) -> Iterator[_Contest]:
+        return ahead(draw, random_rows(len(train.table), BATCH)(random, steps))
 
     def validate(model: PolicyNetwork) -> Metrics:
-        torch.manual_seed(0)  # the same contrast cells every time
-        losses = [len(rows) * _selection_loss(model, held.rows(rows), held_ends[rows]).item() for rows in held_rows]
-        return {"validation_error": sum(losses) / sum(map(len, held_rows))}
+        total = sum(len(batch.places) * _selection_loss(model, batch).item() for batch in held)
+        return {"validation_error": total / len(held_rows)}
 
-    return fit_supervised(
-        network, random_rows(len(ends), BATCH), loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03
-    )
+    return fit_supervised(network, batches, _selection_loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03)
 
 
 def _fit_success(

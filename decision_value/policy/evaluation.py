@@ -12,7 +12,6 @@ from decision_value.policy.optimal import WEIGHT_CLIP, Logged, log_ratios, tilte
 from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import SHOOT
 
-ESTIMATORS = ("importance_sampling", "doubly_robust", "model_based")
 EVALUATION_CLIP = 4 * WEIGHT_CLIP
 GRID = (14, 7)  # the learned model's zones
 HORIZON = 80  # steps that a possession is rolled out for

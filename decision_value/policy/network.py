@@ -5,6 +5,8 @@ the full-resolution channels in 1 × 1 convolutions. Those can be evaluated at a
 makes training affordable on a CPU.
 """
 
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor, nn
 
@@ -15,7 +17,9 @@ from decision_value.learning.layers import Standardise, mlp
 from decision_value.learning.shots import ShotModel, in_range
 from decision_value.learning.threat import Threat
 from decision_value.policy import channels
-from decision_value.policy.channels import CELL_SIZE, State
+from decision_value.policy.cells import CELL_SIZE
+from decision_value.policy.channels import State
+from decision_value.policy.receivers import Blobs, Receivers, mate_features
 
 BLOCK = (7, 4)  # cells per coarse cell, along and across the pitch
 _CONTEXT = 6  # channels that the coarse grid hands to each cell
@@ -28,45 +32,41 @@ class Pointwise(nn.Module):
         super().__init__()
         self.first, self.second, self.last = nn.Linear(inputs, width), nn.Linear(width, width), nn.Linear(width, 1)
 
-    def forward(self, cells: Tensor) -> Tensor:
-        hidden = self.first(cells.transpose(1, 2).flatten(0, 1)).relu_()
-        return self.last(self.second(hidden).relu_()).view(len(cells), -1)
+    def forward(self, *parts: Tensor) -> Tensor:
+        """The channels may come in parts, which saves joining them, and the gradient of those that need none."""
+        hidden: Tensor = self.first.bias
+        for part, weights in zip(parts, self.first.weight.split([p.shape[1] for p in parts], dim=1), strict=True):
+            hidden = torch.addmm(hidden, part.transpose(1, 2).flatten(0, 1), weights.T)
+        return self.last(self.second(hidden.relu_()).relu_()).view(len(parts[0]), -1)
 
 
-class Receivers(nn.Module):
-    """Two channels that paint each team-mate as a blob, tight and wide, of learned weight, offset and shape."""
+class Layout(NamedTuple):
+    """What the network reads once per scene, whichever cells are asked about. No weights go into it."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.describe = mlp(channels.MATE_SIZE, width, 2 * 6)
+    grid: Tensor  # the coarse channels
+    mates: Tensor
 
-    def forward(self, state: State, places: Tensor) -> Tensor:
-        """(2, N, K) log-densities."""
-        ball = state.view.ball[:, None]
-        mates = state.view.mates - ball
-        reach = geometry.norm(*mates.unbind(-1))
-        weight, ahead, aside, forward, long, wide = (
-            self.describe(channels.mate_features(state)).unflatten(-1, (6, 2)).permute(2, 3, 0, 1)
-        )
-        ux, uy = (mates / reach[..., None]).unbind(-1)
-        spread = (1 + 0.06 * reach) * mates.new_tensor([1.0, 2.5])[:, None, None]
-        long, wide = spread * (1.5 * long.tanh()).exp(), spread * (1.5 * wide.tanh()).exp()
-        # A place's offset from the blob's centre, along and across the pass, is linear in (x, y, 1).
-        along = (
-            torch.stack([ux.expand_as(long), uy.expand_as(long), -reach - spread * (ahead + forward * ux)], dim=-1)
-            / long[..., None]
-        )
-        across = (
-            torch.stack([-uy.expand_as(wide), ux.expand_as(wide), spread * (forward * uy - aside)], dim=-1)
-            / wide[..., None]
-        )
-        points = torch.cat([places - ball, torch.ones_like(places[..., :1])], dim=-1).transpose(1, 2)
-        height = (3 * weight).clamp(-12, 8).exp() / (long * wide) * (reach < 200)
-        blobs = (1 + ((along @ points).square() + (across @ points).square()) / 4).reciprocal()
-        density = (height[:, :, None] @ (blobs * blobs * blobs))[:, :, 0] / (
-            (height * long * wide).sum(-1, keepdim=True) + 0.1
-        )
-        return ((density + 1e-5).log() + 7) / 2
+    @classmethod
+    def of(cls, state: State) -> Self:
+        players = channels.player_channels(state, BLOCK)
+        players[:, 2:6] /= 3
+        axes = [(torch.arange(size) + 0.5) * block for size, block in zip(players.shape[2:], BLOCK, strict=True)]
+        centres = torch.cartesian_prod(*axes).to(players).expand(len(players), -1, -1)
+        ball, goal, _, cos, _ = channels.place_channels(state.view, centres)
+        dense = torch.stack([geometry.fade(ball, 12), goal / 50, cos], dim=1).unflatten(2, players.shape[2:])
+        grid = torch.cat([players, dense], dim=1).contiguous(memory_format=torch.channels_last)
+        return cls(grid, mate_features(state))
+
+
+class Survey(NamedTuple):
+    """What the network makes of a `Layout`."""
+
+    ball: Tensor
+    context: Tensor
+    blobs: Blobs
+
+    def rows(self, rows: slice) -> Self:
+        return type(self)(self.ball[rows], self.context[rows], Blobs(*(part[rows] for part in self.blobs)))
 
 
 class PolicyNetwork(nn.Module):
@@ -85,22 +85,15 @@ class PolicyNetwork(nn.Module):
         self.xg = ShotModel(threat)
         self.scale_state, self.shoot = Standardise(STATE_SIZE), mlp(STATE_SIZE, 32, 1)
 
-    def _context(self, state: State, places: Tensor) -> Tensor:
-        players = channels.player_channels(state, BLOCK)
-        players[:, 2:6] /= 3
-        axes = [(torch.arange(size) + 0.5) * block for size, block in zip(players.shape[2:], BLOCK, strict=True)]
-        centres = torch.cartesian_prod(*axes).to(places).expand(len(places), -1, -1)
-        ball, goal, _, cos, _ = channels.place_channels(state.view, centres)
-        dense = torch.stack([geometry.fade(ball, 12), goal / 50, cos], dim=1).unflatten(2, players.shape[2:])
-        where = (places / places.new_tensor(pitch.SIZE) * 2 - 1).flip(-1)[:, None]
-        context = self.coarse(torch.cat([players, dense], dim=1))
-        return nn.functional.grid_sample(context, where, padding_mode="border", align_corners=False)[:, :, 0]
+    def survey(self, view: View, layout: Layout) -> Survey:
+        return Survey(view.ball[:, None], self.coarse(layout.grid), self.receivers(view, layout.mates))
 
-    def selection(self, state: State, places: Tensor, cells: Tensor) -> Tensor:
+    def selection(self, survey: Survey, places: Tensor, cells: Tensor) -> Tensor:
         """(N, K) logits at places whose `cell_channels` are `cells`. Their softmax over all cells is the surface."""
-        blobs = self.receivers(state, places)
-        joined = torch.cat([cells.transpose(0, 1), self._context(state, places).transpose(0, 1), blobs])
-        return self.select(joined.transpose(0, 1)) + blobs.mean(0)
+        where = (places / places.new_tensor(pitch.SIZE) * 2 - 1).flip(-1)[:, None]
+        context = nn.functional.grid_sample(survey.context, where, padding_mode="border", align_corners=False)[:, :, 0]
+        blobs = survey.blobs.at(places - survey.ball)
+        return self.select(cells, torch.cat([context, blobs], dim=1)) + blobs.mean(1)
 
     def shot_chance(self, view: View) -> Tensor:
         """(N,) chance of a shot, given that the player shoots or passes."""

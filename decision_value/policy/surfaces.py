@@ -15,8 +15,9 @@ from torch.nn.functional import interpolate
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
-from decision_value.policy.channels import State, all_cells, cell_channels
-from decision_value.policy.network import PolicyNetwork
+from decision_value.policy.cells import cell_channels
+from decision_value.policy.channels import State, all_cells
+from decision_value.policy.network import Layout, PolicyNetwork, Survey
 
 SECTORS = 32
 SHOOT = SECTORS  # the index of the last choice
@@ -25,6 +26,7 @@ SECTOR_ANGLES = (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS - np.pi
 EXACT_CELLS = 700
 _LATTICE = (36, 23)
 _DRAWS = 8  # cells that stand for a sector
+_SCENES, _BLOCK = 480, 24  # scenes at a time; and at a time cell by cell, which then stays in the processor's cache
 
 
 def sector_of(offsets: Array) -> Array:
@@ -67,7 +69,7 @@ class Reading(NamedTuple):
     xg: Array
 
 
-def selection_surface(network: PolicyNetwork, state: State) -> Tensor:
+def selection_surface(network: PolicyNetwork, state: State, survey: Survey) -> Tensor:
     """(N, 7140) log-chances that sum to 1.
 
     The network is read on a 3 m lattice, and again at each of the likeliest cells. The other cells, which hold
@@ -79,33 +81,40 @@ def selection_surface(network: PolicyNetwork, state: State) -> Tensor:
         for size, points in zip((pitch.LENGTH, pitch.WIDTH), _LATTICE, strict=True)
     ]
     lattice = torch.cartesian_prod(*axes).expand(len(centres), -1, -1)
-    rough = network.selection(state, lattice, cell_channels(state, lattice)).view(-1, 1, *_LATTICE)
+    rough = network.selection(survey, lattice, cell_channels(state, lattice)).view(-1, 1, *_LATTICE)
     logits = interpolate(rough, (pitch.LENGTH, pitch.WIDTH), mode="bilinear", align_corners=True).flatten(1)
     likely = logits.topk(EXACT_CELLS, sorted=False).indices
     places = centres[0][likely]
-    return logits.scatter(1, likely, network.selection(state, places, cell_channels(state, places))).log_softmax(-1)
+    return logits.scatter(1, likely, network.selection(survey, places, cell_channels(state, places))).log_softmax(-1)
 
 
-def _sector_draws(selection: Tensor, ball: Array) -> tuple[Tensor, Tensor]:
-    """Each sector's mass, and (N, SECTORS, _DRAWS) cells at even quantiles of it."""
-    sectors = sector_of(pitch.cell_centres().reshape(-1, 2).astype(np.float32) - ball[:, None]).astype(np.uint8)
-    order = torch.from_numpy(np.argsort(sectors, axis=1, kind="stable"))
+def _sector_draws(selection: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each sector's mass, and (N, SECTORS, _DRAWS) cells at even quantiles of it. `offsets` are (N, 2, 7140)."""
+    angles = torch.atan2(offsets[:, 1], offsets[:, 0])
+    sectors = angles.add_(np.pi).mul_(SECTORS / 2 / np.pi).byte() % SECTORS
+    order = torch.from_numpy(np.argsort(sectors.numpy(), axis=1, kind="stable"))
     selection = selection.double()
-    mass = selection.new_zeros(len(ball), SECTORS).scatter_add(1, torch.from_numpy(sectors).long(), selection)
+    mass = selection.new_zeros(len(selection), SECTORS).scatter_add(1, sectors.long(), selection)
     quantiles = (mass.cumsum(1) - mass)[..., None] + mass[..., None] * (torch.arange(_DRAWS) + 0.5) / _DRAWS
     found = torch.searchsorted(selection.gather(1, order).cumsum(1), quantiles.flatten(1)).clamp(max=pitch.CELLS - 1)
     return mass.float(), order.gather(1, found).unflatten(1, (SECTORS, _DRAWS))
 
 
-def _read_block(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
-    state = State.of(scenes, network.velocities)
-    view, centres = state.view, all_cells(state)[0]
-    log_selection = selection_surface(network, state)
-    mass, drawn = _sector_draws(log_selection.clamp(min=-40).exp(), scenes.ball)
-    x, y = pitch.cell_of(places)
-    asked = torch.from_numpy(x * pitch.WIDTH + y)
+def _read_cells(network: PolicyNetwork, state: State, survey: Survey, asked: Tensor) -> tuple[Tensor, ...]:
+    """Each sector's mass and drawn cells, selection at the cells asked about, and success at both."""
+    centres, log_selection = all_cells(state)[0], selection_surface(network, state, survey)
+    offsets = centres.T.contiguous() - state.view.ball[..., None]
+    mass, drawn = _sector_draws(log_selection.clamp(min=-40).exp(), offsets)
     cells = centres[torch.cat([drawn.flatten(1), asked], dim=1)]
-    success = network.succeed(cell_channels(state, cells)).sigmoid()
+    return mass, drawn, log_selection.gather(1, asked), network.succeed(cell_channels(state, cells)).sigmoid()
+
+
+def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
+    state, (x, y) = State.of(scenes, network.velocities), pitch.cell_of(places)
+    view, centres, asked = state.view, all_cells(state)[0], torch.from_numpy(x * pitch.WIDTH + y)
+    survey, blocks = network.survey(view, Layout.of(state)), (slice(i, i + _BLOCK) for i in range(0, len(x), _BLOCK))
+    parts = [_read_cells(network, state.rows(rows), survey.rows(rows), asked[rows]) for rows in blocks]
+    mass, drawn, log_selection, success = map(torch.cat, zip(*parts, strict=True))
 
     ends, arrives = centres[drawn], success[:, : SECTORS * _DRAWS].unflatten(1, (SECTORS, _DRAWS)) + 1e-6
     aims = (ends * arrives[..., None]).sum(2) / arrives.sum(2, keepdim=True)
@@ -121,14 +130,16 @@ def _read_block(network: PolicyNetwork, scenes: Scenes, places: Array) -> Readin
     ]
     nearest = torch.cdist(ends.flatten(1, 2), view.mates).argmin(-1)
     votes = torch.zeros(view.mates.shape[:2]).scatter_add(1, nearest, (mass[..., None] * arrives).flatten(1))
-    answers = (votes.argmax(1), log_selection.gather(1, asked), success[:, SECTORS * _DRAWS :], xg[:, SHOOT + 1 :])
+    answers = (votes.argmax(1), log_selection, success[:, SECTORS * _DRAWS :], xg[:, SHOOT + 1 :])
     return Reading(Choices(scenes.ball, *(part.numpy() for part in choices)), *(part.numpy() for part in answers))
 
 
 @torch.no_grad()
 def read(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
     """Run the network over every cell of every scene, and keep the choices and the answers at (N, K, 2) places."""
-    parts = [_read_block(network, scenes[i : i + 24], places[i : i + 24]) for i in range(0, len(scenes), 24)]
+    parts = [
+        _read_scenes(network, scenes[i : i + _SCENES], places[i : i + _SCENES]) for i in range(0, len(scenes), _SCENES)
+    ]
     choices, *answers = zip(*parts, strict=True)
     return Reading(Choices.join(list(choices)), *map(np.concatenate, answers))
 

@@ -1,0 +1,116 @@
+"""Training from arrays alone, as on a bare GPU box. The CUDA cases skip without one."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+from decision_value import pitch
+from decision_value.football.rasters import rasterise
+from decision_value.learning import banks
+from decision_value.learning.batches import ahead
+from decision_value.learning.fitting import TrainingMatch, fit_critic
+from decision_value.learning.loop import Schedule
+from decision_value.learning.threat import Threat
+from decision_value.pipeline.training import threads
+from decision_value.policy import surfaces
+from decision_value.policy.behaviour import Plays, fit_network
+from decision_value.settings import ModelSettings
+from tests.kit import random_scenes
+
+THREAT = np.tile(np.linspace(0.005, 0.1, 16)[:, None], (1, 12))
+CUDA = pytest.param("cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU"))
+
+
+def match(seed, count=150):
+    """Shots earn 0.3 and passes nothing, and each ends its episode."""
+    scenes, shot = random_scenes(count, seed), np.arange(count) % 3 == 0
+    scenes = replace(scenes, ball=np.where(shot[:, None], scenes.ball / 5 + (80, 27), scenes.ball).astype(np.float32))
+    x, y = np.where(shot[:, None], pitch.GOAL, scenes.mates[:, 0]).T
+    table = pl.DataFrame({"type": np.where(shot, "shot", "pass"), "aim_x": x, "aim_y": y, "end_x": x, "end_y": y})
+    table = table.with_columns(
+        xg=0.3 * shot, reward=0.3 * shot, realised_return=0.3 * shot, terminal=True, ending="type", completed=x < 70
+    )
+    return TrainingMatch(table, lambda: scenes, lambda: rasterise(scenes))
+
+
+def test_the_next_item_is_made_while_this_one_is_in_use():
+    second_made = threading.Event()
+
+    def make(number):
+        if number == 1:
+            second_made.set()
+        return 6 // (3 - number)
+
+    made = ahead(make, range(5))
+    assert next(made) == 2
+    assert second_made.wait(60)
+    assert [next(made), next(made)] == [3, 6]
+    with pytest.raises(ZeroDivisionError):
+        next(made)
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
+    monkeypatch.setattr(banks, "RASTER_MATCHES", 2)
+    monkeypatch.setattr(banks, "RASTER_STEPS", 3)
+
+    def numbered(marks):
+        images = np.broadcast_to(marks[:, None, None, None], (len(marks), 4, 105, 68)).astype(np.uint8)
+        return lambda: images, banks.Transitions(np.tile(marks[:, None], 7), marks, 0 * marks + 1, marks)
+
+    marks = np.arange(60, dtype=np.float32)
+    bank, seen = banks.RasterBank([numbered(part) for part in np.split(marks, [5, 25, 32, 50])], device), set()
+    for rows in bank.batches(np.random.default_rng(0), 40, 16):
+        expected = bank.transitions.rewards[rows].tolist()
+        assert bank.state(rows)[:, -1, -1, -1].tolist() == bank.logged_action(rows)[:, 0].tolist() == expected
+        seen |= set(expected)
+    assert len(seen) > 50
+    swept = [part.state(torch.arange(len(part.transitions.rewards)))[:, 0, 0, 0].tolist() for part in bank.sweep()]
+    assert np.concatenate(swept).tolist() == marks.tolist()
+
+
+def fitted(device, schedule, **chosen):
+    settings = ModelSettings(helper_steps=100, batch_size=64, **chosen)
+    with threads():
+        return fit_critic(settings, Threat(THREAT), [match(0), match(1)], [match(2)], schedule, device)
+
+
+def test_iqls_critic_is_the_same_however_seldom_its_actor_is_updated():
+    always, seldom = (fitted("cpu", Schedule(20, 10, 4, 0), actor_interval=every)[0] for every in (1, 10))
+    for name, weights in always.state_dict().items():
+        assert torch.equal(weights, seldom.state_dict()[name]), name
+
+
+@pytest.mark.parametrize("device", [CUDA])
+@pytest.mark.parametrize(
+    ("encoder", "algorithm"),
+    [*(("geometry", name) for name in ("iql", "cql", "td3_bc", "awac", "crr")), ("cnn", "iql"), ("cnn", "td3_bc")],
+)
+def test_a_critic_resumes_on_the_gpu_and_gives_its_values_on_the_cpu(device, encoder, algorithm, tmp_path):
+    schedule, chosen = (
+        Schedule(100, 100, 4, 0, checkpoint=tmp_path / "resume"),
+        {"encoder": encoder, "algorithm": algorithm},
+    )
+    first = fitted(device, schedule, **chosen)[1]
+    critic, curves = fitted(device, replace(schedule, max_steps=300), **chosen)
+    assert (curves[0], len(curves)) == (first[0], 3)
+    table, scenes, _ = match(2)
+    types, aims = np.where(table["type"] == "shot", 4, 0), table.select("aim_x", "aim_y").to_numpy()
+    error = ((critic.judge(scenes(), types, aims).dv - table["reward"].to_numpy()) ** 2).mean()
+    assert error == pytest.approx(min(row["validation_error"] for row in curves), rel=0.05, abs=1e-5)
+    assert error < table["reward"].var() / 4
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_the_policy_network_learns_who_gets_the_ball(device):
+    train, held = (Plays(part.rewards, part.scenes()) for part in (match(0, 600), match(1)))
+    with threads():
+        settings, schedule = ModelSettings(helper_steps=20, policy_width=16), Schedule(60, 30, 4, 0)
+        network, _ = fit_network(settings, Threat(THREAT), train, held, schedule, device)
+    table, scenes = held.where(pl.col("type") == "pass")
+    reading = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
+    assert reading.log_selection.mean() > 2 - np.log(pitch.CELLS)
