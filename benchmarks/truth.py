@@ -116,7 +116,9 @@ def policy_values(home: Path, matches: int) -> Iterator[Row]:
             "played out",
             f"{100 * (value - base):+.2f} ± {196 * (variance + base_variance) ** 0.5:.2f} goals per 100 possessions",
         )
-        for row in evaluate(logged, tilt, heads.values(logged.choices, "goals"), "goals").summary.rows(named=True):
+        for row in evaluate(logged, tilt, heads.outlook(logged.choices).values("goals"), "goals").summary.rows(
+            named=True
+        ):
             yield (
                 name,
                 row["estimator"],

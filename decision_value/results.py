@@ -81,6 +81,11 @@ class Results:
         return self.task.settings
 
     @property
+    def unit(self) -> str:
+        """Of values as pages and pictures show them."""
+        return f"{'goals' if self.settings.reward == 'goals' else 'thesis reward'} per 100 decisions"
+
+    @property
     def simulated(self) -> bool:
         return bool(self.matches["simulated"].any())
 
@@ -118,10 +123,10 @@ class Results:
             )
         return found[0]
 
-    def moment(
+    def decision(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
-    ) -> Moment:
-        """A real moment, by StatsBomb's event id, or by match and action."""
+    ) -> dict[str, Any]:
+        """A row of `decisions`, by StatsBomb's event id, or by match and action."""
         keys = {"event_id": event_id and event_id.strip().lower(), "match_id": match_id, "action_id": action_id}
         keys = {name: value for name, value in keys.items() if value is not None}
         if "event_id" not in keys and len(keys) < 2:
@@ -131,7 +136,13 @@ class Results:
             raise StoreError(
                 f"{len(found) or 'No'} valued decisions have {', '.join(f'{k} {v}' for k, v in keys.items())}."
             )
-        decision = found.row(0, named=True)
+        return found.row(0, named=True)
+
+    def moment(
+        self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
+    ) -> Moment:
+        """That decision's scene."""
+        decision = self.decision(event_id, match_id=match_id, action_id=action_id)
         match = self.task.on(decision["match_id"])
         verdict = match.verdict()
         if (
@@ -174,7 +185,8 @@ class Results:
         (network, heads, teams), scene, real = self._policy, moment.scene(), moment.decision
         choices, grids = surfaces.grids(network, scene)
         team = teams.get("-".join(str(real.get(key)) for key in ("competition_id", "season_id", "team_id")))
-        ratios = np.exp(log_ratios(choices.chance, heads.tilt(choices, np.array(team) if team else None)))[0]
+        outlook = heads.outlook(choices)
+        ratios = np.exp(log_ratios(choices.chance, outlook.team_tilt(np.array(team)) if team else outlook.tilt))[0]
         cells = pitch.cell_centres()
         optimal = grids["selection"] * ratios[surfaces.sector_of(cells - scene.ball[0])]
         phase, leading = self._phase(moment)

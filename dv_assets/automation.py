@@ -19,33 +19,34 @@ from dv_assets.runner import Runner, no_contest, reach
 from dv_assets.stages import STAGES
 from dv_assets.step_assets import MATCHES
 from dv_resources.store import StoreResource, fail_killed_runs
+from dv_resources.tracking import MlflowResource
 
 RETRY_SECONDS = 3600  # before a run that failed, or a download that did, is tried again with nothing changed
 SENSOR_TAG = "dagster/sensor_name"
 
 
-def _runner(context: dg.OpExecutionContext, store: StoreResource) -> Runner:
+def _runner(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> Runner:
     flags = {name: value for name, value in (context.op_config or {}).items() if name in ALL_SETTINGS}
-    return Runner(store.open(), context.instance, flags, store.variant)
+    return Runner(store.open(), context.instance, flags, store.variant, mlflow)
 
 
 @dg.op(
     config_schema=ALL_SETTINGS
     | {"retrain": RETRAIN, "until": dg.Field(str, default_value="report", description="values, scorecard or report.")}
 )
-def update_home(context: dg.OpExecutionContext, store: StoreResource) -> None:
+def update_home(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> None:
     """What `dv run` does. Each stage that is due shows as a run of its own."""
     if context.op_config["until"] not in STAGES:
         raise SettingsError("until must be values, scorecard or report.")
-    runner = _runner(context, store)
+    runner = _runner(context, store, mlflow)
     runner.update(context.op_config["until"], context.op_config["retrain"])
     context.add_output_metadata({"jobs": ", ".join(runner.launched)})
 
 
 @dg.op
-def challenge_champion(context: dg.OpExecutionContext, store: StoreResource) -> None:
+def challenge_champion(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> None:
     """Train on all but the newest matches, compare there, and move the alias if the challenger is no worse."""
-    if result := _runner(context, store).challenge():
+    if result := _runner(context, store, mlflow).challenge():
         context.add_output_metadata(result._asdict())
 
 
@@ -57,9 +58,9 @@ _STUDY: dict[str, Any] = {
 
 
 @dg.op(config_schema=ALL_SETTINGS | _STUDY)
-def study_algorithms(context: dg.OpExecutionContext, store: StoreResource) -> None:
+def study_algorithms(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> None:
     """What `dv tune` does."""
-    table = _runner(context, store).tune(*(context.op_config[name] for name in _STUDY))
+    table = _runner(context, store, mlflow).tune(*(context.op_config[name] for name in _STUDY))
     context.add_output_metadata({"trials": describe.preview(table)})
 
 

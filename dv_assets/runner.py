@@ -57,6 +57,7 @@ class Runner:
     instance: dg.DagsterInstance
     flags: dict[str, Any] = field(default_factory=dict)
     variant: str = ""
+    mlflow: MlflowResource = field(default_factory=MlflowResource)
     launched: list[str] = field(default_factory=list)
 
     @property
@@ -72,6 +73,7 @@ class Runner:
             "source": self._given("source", "seasons"),
             "device": self._given("device"),
             "pool": self._given("workers", "scheduler"),
+            "mlflow": {"uri": self.mlflow.uri},
         }
         config = {
             "resources": {name: {"config": values} for name, values in resources.items()},
@@ -128,7 +130,7 @@ class Runner:
             self._run_if_due(stage)
         if until != "rewards":
             slots.publish(self.home, self.slot)
-            MlflowResource().follow(self.home, self.slot)
+            self.mlflow.follow(self.home, self.slot)
 
     def update(self, until: str = "report", retrain: bool = False) -> None:
         """Read the source, and recompute whatever is out of date."""
@@ -174,7 +176,7 @@ class Runner:
                 "challenger is promoted" if won else "champion stays",
             )  # fmt: skip
             figures = {f"challenge/{name}": value for name, value in result._asdict().items() if value is not None}
-            MlflowResource().tracker(self.home, manifest.version).metrics(figures)
+            self.mlflow.tracker(self.home, manifest.version).metrics(figures)
             if won:
                 self.promote(manifest.version)
             slot = read_slot(self.home)
@@ -193,7 +195,7 @@ class Runner:
             device = DeviceResource(**self._given("device")).resolve(self.home)
             task = Task(self.home, version, device=device, map=partial(pool.map, self.home))
             at_once = pool.size(self.home) if device == "cpu" else 1
-            return tuning.tune(task, trials, steps, select, at_once, MlflowResource().tracker(self.home, version).trial)
+            return tuning.tune(task, trials, steps, select, at_once, self.mlflow.tracker(self.home, version).trial)
 
 
 def no_contest(home: Home) -> str:

@@ -12,7 +12,6 @@ import loky
 from pydantic import Field
 
 from decision_value.errors import SettingsError
-from decision_value.settings import Settings
 from decision_value.store.home import Home
 
 DEVICE_POOL = "gpu"
@@ -27,10 +26,6 @@ WORKER_ENVIRONMENT = {
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def _settings(home: Home, **given: Any) -> Settings:
-    return home.settings({name: value for name, value in given.items() if value})
-
-
 class DeviceResource(dg.ConfigurableResource):
     """Where networks train. The assets that use it share a Dagster pool of one."""
 
@@ -39,7 +34,7 @@ class DeviceResource(dg.ConfigurableResource):
     def resolve(self, home: Home) -> str:
         import torch
 
-        name = _settings(home, device=self.device).device
+        name = home.settings_with(device=self.device).device
         if name == "auto":
             return "cuda:0" if torch.cuda.is_available() else "cpu"
         if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
@@ -71,12 +66,12 @@ class PoolResource(dg.ConfigurableResource):
     scheduler: str = Field(default="", description="A Dask scheduler's address. Empty: dv.toml's, else local workers.")
 
     def size(self, home: Home) -> int:
-        return _settings(home, workers=self.workers).workers or min(loky.cpu_count(), MAX_WORKERS)
+        return home.settings_with(workers=self.workers).workers or min(loky.cpu_count(), MAX_WORKERS)
 
     def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in the items' order."""
         items, size = list(items), self.size(home)
-        if items and (address := _settings(home, scheduler=self.scheduler).scheduler):
+        if items and (address := home.settings_with(scheduler=self.scheduler).scheduler):
             yield from _dask_map(address, function, items)
         elif len(items) < 2 or size == 1:
             yield from map(function, items)

@@ -66,6 +66,6 @@ class SourceResource(dg.ConfigurableResource):
     seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")
 
     def survey(self, home: Home) -> Catalogue:
-        given = {"source": self.source and absolute_source(self.source, Path.cwd()), "seasons": self.seasons}
-        settings = home.settings({name: value for name, value in given.items() if value})
+        source = self.source and absolute_source(self.source, Path.cwd())
+        settings = home.settings_with(source=source, seasons=self.seasons)
         return survey(home, settings.source, settings.seasons)

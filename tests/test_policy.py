@@ -83,7 +83,8 @@ def test_a_team_head_never_sees_the_match_that_it_judges(heads):
     logged = played(3000, 2)
     first = logged.column("match_id") == 0
     changed = Logged(logged.steps.with_columns(pl.col("reward_goals") * np.where(first, -9, 1)), logged.choices)
-    before, after = (optimal.cross_fitted_tilt(heads, data, "goals", 0.05) for data in (logged, changed))
+    outlook = heads.outlook(logged.choices)
+    before, after = (optimal.cross_fitted_tilt(heads, outlook, data, "goals", 0.05) for data in (logged, changed))
     np.testing.assert_array_equal(before[first], after[first])
     assert not np.allclose(before[~first], after[~first])
 

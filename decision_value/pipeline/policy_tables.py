@@ -1,5 +1,7 @@
 """The steps that turn the policies into tables for coaches, and evaluate them."""
 
+from operator import itemgetter
+
 import polars as pl
 
 from decision_value.analysis.ratings import TEAM
@@ -24,7 +26,7 @@ from decision_value.pipeline.training import threads
 from decision_value.pipeline.values import tables, teams
 from decision_value.pitch import Array
 from decision_value.policy.evaluation import evaluate
-from decision_value.policy.optimal import REWARDS, Logged, PolicyHeads, cross_fitted_tilt, fit_team, tilted
+from decision_value.policy.optimal import REWARDS, Logged, Outlook, cross_fitted_tilt, fit_team, tilted
 from decision_value.policy.phase_rewards import EPO_SCALE
 from decision_value.policy.propensities import propensity_table, step_shares
 from decision_value.store import files
@@ -63,18 +65,18 @@ def surface_baselines(task: Task) -> Product:
 def _by_season(matches: list[Task]) -> dict[tuple[int, ...], list[Task]]:
     seasons: dict[tuple[int, ...], list[Task]] = {}
     for match in matches:
-        seasons.setdefault(tuple(match_info(match)[key] for key in SEASON), []).append(match)
+        seasons.setdefault(itemgetter(*SEASON)(match_info(match)), []).append(match)
     return seasons
 
 
 def _evaluated(
-    heads: PolicyHeads, logged: Logged, tilt: Array, keys: list[str], model_based: bool
+    outlook: Outlook, logged: Logged, tilt: Array, keys: list[str], model_based: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The evaluation in both rewards. Only the reward in goals is also given per match."""
-    team_matches, summaries, possessions = logged.steps.n_unique(["match_id", "team_id"]), [], []
+    team_matches, summaries = logged.steps.n_unique(["match_id", "team_id"]), []
     labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
-    for reward in REWARDS:
-        result = evaluate(logged, tilt, heads.values(logged.choices, reward), reward, model_based)
+    results = {reward: evaluate(logged, tilt, outlook.values(reward), reward, model_based) for reward in REWARDS}
+    for reward, result in results.items():
         per_match = pl.col("possessions") / team_matches if reward == "goals" else pl.lit(None, pl.Float64)
         summaries.append(
             result.summary.select(*labels, pl.lit(reward).alias("reward"), pl.all())
@@ -89,8 +91,7 @@ def _evaluated(
                 in_sample_share=(logged.steps["split"] != "held_out").mean(),
             )
         )
-        possessions.append(result.possessions.with_columns(*labels, reward=pl.lit(reward)))
-    return pl.concat(summaries), possessions[REWARDS.index("goals")].drop("reward")
+    return pl.concat(summaries), results["goals"].possessions.with_columns(labels)
 
 
 @step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy)
@@ -99,7 +100,8 @@ def policy_evaluation(task: Task) -> Product:
     with threads():
         for matches in _by_season(held_out(task)).values():
             logged = read_logged(matches)
-            results.append(_evaluated(heads, logged, heads.tilt(logged.choices), SEASON, model_based=True))
+            outlook = heads.outlook(logged.choices)
+            results.append(_evaluated(outlook, logged, outlook.tilt, SEASON, model_based=True))
     if not results:
         return Product(facts={"rows": 0})
     summary, possessions = (pl.concat(part) for part in zip(*results, strict=True))
@@ -110,10 +112,10 @@ def policy_evaluation(task: Task) -> Product:
     return tables(task, policy_evaluation=summary, possessions=possessions)
 
 
-def _step_values(heads: PolicyHeads, logged: Logged, tilt: Array) -> pl.DataFrame:
+def _step_values(outlook: Outlook, logged: Logged, tilt: Array) -> pl.DataFrame:
     """EPO along each possession: as players go on, and if this one step follows the optimal policy."""
     policies = {"": logged.choices.chance, "_optimal": tilted(logged.choices.chance, tilt)}
-    q = {"epo": heads.values(logged.choices, "phases") * EPO_SCALE, "epo_goals": heads.values(logged.choices, "goals")}
+    q = {"epo": outlook.values("phases") * EPO_SCALE, "epo_goals": outlook.values("goals")}
     values = {name + suffix: (policy * q[name]).sum(axis=1) for name in q for suffix, policy in policies.items()}
     return logged.steps.drop("play", "choice", "length").with_columns(**values)
 
@@ -129,11 +131,12 @@ def team_policies(task: Task) -> Product:
             made["propensities"].append(propensity_table(step_shares(league, heads.tilt(league.choices)), SEASON))
             for team_id in sorted(set(league.column("team_id"))):
                 logged = league[league.column("team_id") == team_id]
-                tilt = cross_fitted_tilt(heads, logged, *fitting)
-                team_heads["-".join(map(str, (*season, team_id)))] = fit_team(heads, logged, *fitting)
-                made["team_epo"].append(_evaluated(heads, logged, tilt, TEAM, model_based=False)[0])
+                outlook = heads.outlook(logged.choices)
+                tilt = cross_fitted_tilt(heads, outlook, logged, *fitting)
+                team_heads["-".join(map(str, (*season, team_id)))] = fit_team(heads, outlook, logged, *fitting)
+                made["team_epo"].append(_evaluated(outlook, logged, tilt, TEAM, model_based=False)[0])
                 made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
-                made["possession_steps"].append(_step_values(heads, logged, tilt))
+                made["possession_steps"].append(_step_values(outlook, logged, tilt))
     names = task.table(teams, columns=[*TEAM, "team_name"])
     joined = {
         name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")

@@ -15,7 +15,7 @@ from decision_value.plots.style import PER, UNIT, new_figure
 
 # Each surface's label, and what its values are multiplied by to be read in those units.
 SURFACES = {
-    "dv": ("DV of a pass, " + UNIT, PER),
+    "dv": ("DV of a pass, {unit}", PER),
     "pitch_control": ("pitch control, % ours", 100),
     "selection": ("where passes go, % per m²", 100),
     "optimal": ("where passes should go, % per m²", 100),
@@ -111,6 +111,7 @@ def what_if(
     show: str = "dv",
     title: str = "",
     is_simulated: bool = False,
+    unit: str = UNIT,
 ) -> Figure:
     """A moment with valued `actions` as numbered arrows, over one of `surfaces` (Figures 5.20 to 5.24)."""
     rows = actions.head(8).rows(named=True) if actions is not None else []
@@ -133,7 +134,7 @@ def what_if(
             shrink=0.7,
             aspect=30,
             pad=0.01,
-            label=label + "\nfaded: no data to support a pass there" * (show == "dv"),
+            label=label.format(unit=unit) + "\nfaded: no data to support a pass there" * (show == "dv"),
         )
     lines = []
     for number, row in enumerate(rows, 1):
@@ -158,7 +159,9 @@ def what_if(
         loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=4, frameon=False, columnspacing=0.8, handletextpad=0.2
     )
     if lines:
-        figure.supxlabel("\n".join([f"In {UNIT}:", *lines]), fontsize=10.5, multialignment="left")
+        figure.supxlabel(
+            "\n".join([f"DV in {unit}, xT in goals per 100:", *lines]), fontsize=10.5, multialignment="left"
+        )
     return figure
 
 

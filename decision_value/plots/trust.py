@@ -110,8 +110,7 @@ def _boxes(title: str, groups: dict[str, pl.Series], label: str, is_simulated: b
 def reward_spread(decisions: pl.DataFrame) -> Figure:
     """Figure 5.4. Lost balls, which all cost the same, are left out."""
     kept = decisions.filter("kept")
-    groups = {label: kept.filter(type=name)["reward_thesis"] for name, label in zip(TYPES[:2], _NAMES, strict=False)}
-    groups["take-on"] = kept.filter(type="take_on")["reward_thesis"]
+    groups = {label: kept.filter(type=name)["reward_thesis"] for name, label in zip(TYPES[:3], _NAMES, strict=False)}
     return _boxes("The thesis's reward for a kept ball", groups, "reward (Equation 4.2)", simulated(decisions))
 
 

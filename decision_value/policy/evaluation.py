@@ -132,7 +132,7 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
         margin = scipy.stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(left_out)) if left_out else np.nan
         values = _roll_out(whole)
         gains["model_based"] = (values[1] - values[0])[pitch.grid_index(logged.choices.ball[first], *GRID)]
-        estimates["model_based"] = _model_gain(whole), float(margin)
+        estimates["model_based"] = float(gains["model_based"].mean()), float(margin)
 
     final = through[logged.column("last")]
     summary = pl.DataFrame(

@@ -1,7 +1,8 @@
-"""The optimal policy: off-policy policy gradient from the behavioural one (Equation 2), for the league and per team."""
+"""The optimal policy: off-policy policy gradient from the behavioural one (Equation 2)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ MAX_TILT = 1.5  # no choice's log-chance is pushed further than this
 TRACE = 0.5  # λ of the generalised advantage estimate
 TEAM_PRIOR = 4000  # passes and shots, about nine matches, at which a team's own evidence counts for half
 TEAM_FOLDS = 3
-_FEATURES, _HIDDEN = 17, 24
+_FEATURES, HIDDEN = 17, 24
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,28 @@ def divergence(behaviour: Array, tilt: Array) -> float:
     return float((tilted(behaviour, tilt) * log_ratios(behaviour, tilt)).sum(axis=-1).mean())
 
 
-def _scale_within(behaviour: Array, tilt: Array, limit: float) -> float:
+def scale_within(behaviour: Array, tilt: Array, limit: float) -> float:
     if divergence(behaviour, tilt) <= limit:
         return 1.0
     return float(scipy.optimize.brentq(lambda scale: divergence(behaviour, scale * tilt) - limit, 0, 1, xtol=1e-4))
+
+
+class Outlook(NamedTuple):
+    """What the heads make of N steps' 33 choices."""
+
+    tilt: Array  # the league's
+    trunk: Array  # (N, 33, HIDDEN), the layer before it
+    q: Array  # (N, 33, rewards), under the behavioural policy
+
+    def rows(self, rows: Array) -> Self:
+        return type(self)(*(part[rows] for part in self))
+
+    def values(self, reward: str) -> Array:
+        return self.q[..., REWARDS.index(reward)]
+
+    def team_tilt(self, head: Array) -> Array:
+        """A team's head is weights on the trunk, then a scale."""
+        return head[-1] * np.clip(self.tilt + self.trunk @ head[:-1], -MAX_TILT, MAX_TILT)
 
 
 class PolicyHeads(nn.Module):
@@ -120,7 +139,7 @@ class PolicyHeads(nn.Module):
     def __init__(self, threat: Threat) -> None:
         super().__init__()
         self.threat, self.standardise = threat, Standardise(_FEATURES)
-        self.q, self.hidden, self.out = mlp(_FEATURES, 32, len(REWARDS)), mlp(_FEATURES, _HIDDEN), nn.Linear(_HIDDEN, 1)
+        self.q, self.hidden, self.out = mlp(_FEATURES, 32, len(REWARDS)), mlp(_FEATURES, HIDDEN), nn.Linear(HIDDEN, 1)
         self.register_buffer("units", torch.ones(len(REWARDS)))
         self.register_buffer("scale", torch.tensor(1.0))  # shrinks the tilt onto the divergence limit
         self.register_buffer("price", torch.tensor(1.0))  # of a nat of divergence, in standardised advantage
@@ -129,34 +148,27 @@ class PolicyHeads(nn.Module):
     def features(self, choices: Choices) -> Tensor:
         return self.standardise(choice_features(choices, self.threat))
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.scale * MAX_TILT * (self.out(self.hidden(features))[..., 0] / MAX_TILT).tanh()
+    def forward(self, trunk: Tensor) -> Tensor:
+        return self.scale * MAX_TILT * (self.out(trunk)[..., 0] / MAX_TILT).tanh()
 
-    def _chunked(self, choices: Choices, function: Any) -> Array:
-        with torch.no_grad():
-            parts = [function(self.features(choices[i : i + 2048])) for i in range(0, len(choices), 2048)]
-        return torch.cat(parts).numpy()
+    def _chunks(self, choices: Choices) -> Iterator[Tensor]:
+        return (self.features(choices[start : start + 2048]) for start in range(0, len(choices), 2048))
 
-    def tilt(self, choices: Choices, team: Array | None = None) -> Array:
-        """(N, 33) for the league, or with a team's head: weights on the hidden layer, then a scale."""
-        league = self._chunked(choices, self).astype(float)
-        if team is None:
-            return league
-        return team[-1] * np.clip(league + self.trunk(choices) @ team[:-1], -MAX_TILT, MAX_TILT)
+    @torch.no_grad()
+    def tilt(self, choices: Choices) -> Array:
+        """(N, 33) for the league."""
+        return torch.cat([self(self.hidden(features)) for features in self._chunks(choices)]).double().numpy()
 
-    def trunk(self, choices: Choices) -> Array:
-        return self._chunked(choices, self.hidden)
-
-    def values(self, choices: Choices, reward: str) -> Array:
-        """(N, 33) Q under the behavioural policy."""
-        index = REWARDS.index(reward)
-        return self._chunked(choices, lambda features: self.q(features)[..., index] * self.units[index]).astype(float)
+    @torch.no_grad()
+    def outlook(self, choices: Choices) -> Outlook:
+        parts = [(self.hidden(features), self.q(features) * self.units) for features in self._chunks(choices)]
+        trunk, q = map(torch.cat, zip(*parts, strict=True))
+        return Outlook(self(trunk).double().numpy(), trunk.numpy(), q.double().numpy())
 
 
-def advantages(heads: PolicyHeads, logged: Logged, reward: str) -> Array:
+def advantages(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str) -> Array:
     """Equation 2's return, less a baseline and smoothed along the possession, in standard deviations of the return."""
-    value = (logged.choices.chance * heads.values(logged.choices, reward)).sum(axis=1)
-    last = logged.column("last")
+    value, last = (logged.choices.chance * outlook.values(reward)).sum(axis=1), logged.column("last")
     surprise = logged.column(f"reward_{reward}") + GAMMA * np.where(last, 0, np.roll(value, -1)) - value
     return discounted_returns(surprise, last, GAMMA * TRACE) / float(heads.units[REWARDS.index(reward)])
 
@@ -196,14 +208,15 @@ def fit_league(
     _fit_q(heads, train, validation, schedule)
     features, choice = heads.features(train.choices), torch.tensor(train.column("choice"))
     log_behaviour = torch.tensor(train.choices.chance).clamp(min=1e-12).log()
-    advantage, weights = torch.tensor(advantages(heads, train, reward)).float(), torch.ones(len(choice))
+    advantage = torch.tensor(advantages(heads, heads.outlook(train.choices), train, reward)).float()
+    weights = torch.ones(len(choice))
     optimiser = torch.optim.AdamW([*heads.hidden.parameters(), *heads.out.parameters()], 3e-3, weight_decay=0.3)
     random, steps = np.random.default_rng(schedule.seed), max(schedule.max_steps // 4, 1)
     heads.price.fill_(0.3)
     for step, rows in enumerate(random_rows(len(choice), 512)(random, steps)):
         if step % 100 == 99:
             weights = torch.tensor(possession_weights(train, heads.tilt(train.choices))).float()
-        log_policy = (log_behaviour[rows] + heads(features[rows])).log_softmax(-1)
+        log_policy = (log_behaviour[rows] + heads(heads.hidden(features[rows]))).log_softmax(-1)
         gain = (weights[rows] * advantage[rows] * log_policy[torch.arange(len(rows)), choice[rows]]).mean()
         kl = (log_policy.exp() * (log_policy - log_behaviour[rows])).sum(-1).mean()
         optimiser.param_groups[0]["lr"] = 3e-3 * (1 - step / steps)
@@ -211,30 +224,32 @@ def fit_league(
         (heads.price.item() * kl - gain).backward()
         optimiser.step()
         heads.price.mul_(np.exp(0.02 * np.clip(kl.item() / max_kl - 1, -1, 1))).clamp_(min=0.02)
-    heads.scale.fill_(_scale_within(train.choices.chance, heads.tilt(train.choices), max_kl))
+    heads.scale.fill_(scale_within(train.choices.chance, heads.tilt(train.choices), max_kl))
     return heads
 
 
-def fit_team(heads: PolicyHeads, logged: Logged, reward: str, max_kl: float) -> Array:
+def fit_team(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str, max_kl: float) -> Array:
     """A team's head: one natural-gradient step from the league's policy, shortened where its steps are few."""
-    behaviour, tilt, trunk = logged.choices.chance, heads.tilt(logged.choices), heads.trunk(logged.choices)
+    behaviour, tilt, trunk = logged.choices.chance, outlook.tilt, outlook.trunk
     policy, price = tilted(behaviour, tilt), float(heads.price)
     centred = trunk - (policy[..., None] * trunk).sum(axis=1, keepdims=True)
-    flat, weighted = centred.reshape(-1, _HIDDEN), (policy[..., None] * centred).reshape(-1, _HIDDEN)
-    gradient = (possession_weights(logged, tilt) * advantages(heads, logged, reward)) @ logged.taken(centred) / price
+    flat, weighted = centred.reshape(-1, HIDDEN), (policy[..., None] * centred).reshape(-1, HIDDEN)
+    gains = possession_weights(logged, tilt) * advantages(heads, outlook, logged, reward)
+    gradient = gains @ logged.taken(centred) / price
     gradient -= log_ratios(behaviour, tilt).reshape(-1) @ weighted
     fisher = weighted.T @ flat
-    pull = TEAM_PRIOR / len(policy) * (fisher + (np.trace(fisher) / _HIDDEN + 1e-9) * np.eye(_HIDDEN))
+    pull = TEAM_PRIOR / len(policy) * (fisher + (np.trace(fisher) / HIDDEN + 1e-9) * np.eye(HIDDEN))
     head = np.append(np.linalg.solve(fisher + pull, gradient), 1.0)
-    head[-1] = _scale_within(behaviour, heads.tilt(logged.choices, head), max_kl)
+    head[-1] = scale_within(behaviour, outlook.team_tilt(head), max_kl)
     return head
 
 
-def cross_fitted_tilt(heads: PolicyHeads, logged: Logged, reward: str, max_kl: float) -> Array:
+def cross_fitted_tilt(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str, max_kl: float) -> Array:
     """One team's tilt at each of its steps, from a head that never saw that step's match."""
     fold = np.unique(logged.column("match_id"), return_inverse=True)[1] % TEAM_FOLDS
-    tilt = heads.tilt(logged.choices)
+    tilt = outlook.tilt.copy()
     for held in (fold == index for index in np.unique(fold)):
         if not held.all():
-            tilt[held] = heads.tilt(logged.choices[held], fit_team(heads, logged[~held], reward, max_kl))
+            head = fit_team(heads, outlook.rows(~held), logged[~held], reward, max_kl)
+            tilt[held] = outlook.rows(held).team_tilt(head)
     return tilt

@@ -8,9 +8,8 @@ from decision_value.analysis.ratings import TEAM
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
 from decision_value.pipeline.steps import Mapper
-from decision_value.plots.style import UNIT
 from decision_value.report.league import season_section
-from decision_value.report.selection import Window, report_tables
+from decision_value.report.selection import Window, report_tables, rows_of
 from decision_value.report.site import Site
 from decision_value.report.team import TeamJob, moments_of, page_name, team_page
 from decision_value.report.trust import trust_page
@@ -20,15 +19,12 @@ _TEAM_TABLES = ("teams", "zones", "conceded", "phases", "conceded_phases", "play
 
 
 def common(results: Results, window: str = "", menu: bool = True) -> dict[str, Any]:
-    unit = UNIT if results.settings.reward == "goals" else "reward per 100 decisions"
-    return {"version": results.version, "simulated": results.simulated, "unit": unit, "window": window, "menu": menu}
-
-
-def _rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str]) -> dict[str, pl.DataFrame]:
     return {
-        name: table.filter(**{key: row[key] for key in keys})
-        for name, table in tables.items()
-        if set(keys) <= set(table.columns)
+        "version": results.version,
+        "simulated": results.simulated,
+        "unit": results.unit,
+        "window": window,
+        "menu": menu,
     }
 
 
@@ -43,14 +39,14 @@ def build_report(
         raise SettingsError(f"That team has no valued match {window.describe()}.")
     jobs = []
     for team in teams:
-        mine = _rows_of({name: tables[name] for name in (*_TEAM_TABLES, "decisions") if name in tables}, team, TEAM)
+        mine = rows_of({name: tables[name] for name in (*_TEAM_TABLES, "decisions") if name in tables}, team, TEAM)
         moments = moments_of(results, mine.pop("decisions"))
         jobs.append(TeamJob(site.common, mine, moments))
     for pages in mapper(team_page, jobs):
         site.files |= pages
     latest_first = tables["decisions"].group_by(SEASON).agg(pl.col("date").max()).sort("date", *SEASON, descending=True)
     sections = [
-        season_section(site, _rows_of(tables, season, SEASON), set(map(page_name, teams)))
+        season_section(site, rows_of(tables, season, SEASON), set(map(page_name, teams)))
         for season in latest_first.rows(named=True)
     ]
     trust_page(site, results, report_tables(results, Window()) if window.describe() else tables)

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -67,3 +68,12 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
             "conceded_phases": ratings.conceded_table(faced, "phase"),
         }
     return {name: table.with_columns(simulated=results.simulated) for name, table in tables.items()}
+
+
+def rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str]) -> dict[str, pl.DataFrame]:
+    """Of the tables that have these keys, the rows that agree with `row` on them."""
+    return {
+        name: table.filter(**{key: row[key] for key in keys})
+        for name, table in tables.items()
+        if set(keys) <= set(table.columns)
+    }

@@ -8,6 +8,7 @@ from decision_value import plots
 from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import TYPES
 from decision_value.pipeline import policies, policy_tables, training
+from decision_value.report.selection import rows_of
 from decision_value.report.site import Site
 from decision_value.results import Results
 from decision_value.store.records import code_version
@@ -79,11 +80,7 @@ FIGURES = {
 
 
 def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any]) -> dict[str, Any]:
-    mine = {
-        name: table.filter(**{key: season[key] for key in SEASON})
-        for name, table in tables.items()
-        if SEASON[0] in table.columns
-    }
+    mine = rows_of(tables, season, SEASON)
     key, scores = "-".join(str(season[key]) for key in SEASON), mine["scorecard"]
     figures = pl.concat(
         [scores.filter(model="dv"), *([mine["surface_scores"]] if "surface_scores" in mine else [])], how="diagonal"

@@ -110,3 +110,7 @@ class Home:
 
     def settings(self, flags: dict[str, Any] | None = None) -> Settings:
         return build_settings(self.chosen_settings(flags or {}))
+
+    def settings_with(self, **given: Any) -> Settings:
+        """`settings` under a resource's fields, which are empty where they were not set."""
+        return self.settings({name: value for name, value in given.items() if value})

@@ -44,7 +44,7 @@ def players(
     elif len(table):
         printing.show_table(
             (
-                f"Rating: shrunken mean advantage, in {printing.unit(results)}, ± 95%. Ranks are within season "
+                f"Rating: shrunken mean advantage, in {results.unit}, ± 95%. Ranks are within season "
                 "and position; – is withheld."
             ),
             ["player", "team", "position", "season", "rank", "minutes", "decisions", "rating"],
@@ -154,7 +154,12 @@ def what_if(
     )
     if picture := picture or (None if as_json else results.home.root / "what-if.png"):
         figure = results.plots.what_if(
-            moment, table if actions else table.head(5), grids, title=title, is_simulated=results.simulated
+            moment,
+            table if actions else table.head(5),
+            grids,
+            title=title,
+            is_simulated=results.simulated,
+            unit=results.unit,
         )
         write_bytes(picture, results.plots.png(figure))
     if as_json:
@@ -171,7 +176,7 @@ def what_if(
         )
         return
     printing.show_table(
-        f"{title} ({printing.unit(results)})",
+        f"{title} ({results.unit})",
         ["action", "aim", "DV", "advantage", "xT", ""],
         (
             (

@@ -41,10 +41,6 @@ def show_table(title: str, headings: list[str], rows: Iterable[Iterable[Any]], t
     (console if console.is_terminal else Console(width=240)).print(table)
 
 
-def unit(results: Results) -> str:
-    return f"{'goals' if results.settings.reward == 'goals' else 'thesis reward'} per 100 decisions"
-
-
 def say_if_simulated(results: Results, err: bool = False) -> None:
     if results.simulated:
         click.echo("This is simulated data: no team, player or match is real.", err=err)
@@ -54,7 +50,7 @@ def show_summary(results: Results, slot: str) -> None:
     """What a run ends with: the team table, what was set aside, and where the results are."""
     for teams in results.teams.partition_by(SEASON):
         show_table(
-            f"{teams['competition'][0]} {teams['season'][0]} ({unit(results)}, ± 95%)",
+            f"{teams['competition'][0]} {teams['season'][0]} ({results.unit}, ± 95%)",
             ["team", "decisions", "DV", "advantage", "DV rank", "points/match"],
             (
                 (

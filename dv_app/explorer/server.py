@@ -93,7 +93,7 @@ def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
 
 def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame, dict[str, np.ndarray]]:
     """The moment; the values of the choice made, the best option now and each click; and the surfaces."""
-    real = results.moment(question.event_id).decision
+    real = results.decision(question.event_id)
     moment = replace(question.moment, decision=real)
     best = results.what_if(moment).row(0, named=True)
     asked = [
@@ -162,7 +162,11 @@ def create_app(results: Results) -> Flask:
         pixels = (colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()
         stops = np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist()
         shots = {name: float(grids[name]) for name in ("shot_probability", "optimal_shot_probability") if name in grids}
-        scale_of = {"label": label, "stops": stops, "diverging": asked.surface in ("dv", "pitch_control", "success")}
+        scale_of = {
+            "label": label.format(unit=results.unit),
+            "stops": stops,
+            "diverging": asked.surface in ("dv", "pitch_control", "success"),
+        }
         return _json(
             {"actions": actions.rows(named=True), "pixels": base64.b64encode(pixels).decode()} | scale_of | shots
         )
@@ -174,7 +178,7 @@ def create_app(results: Results) -> Flask:
             edited, actions, grids = _answer(results, asked)
             real = edited.decision
             title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
-            figure = plots.what_if(edited, actions, grids, asked.surface, title, results.simulated)
+            figure = plots.what_if(edited, actions, grids, asked.surface, title, results.simulated, results.unit)
             return Response(plots.png(figure, dpi=200), mimetype="image/png")
 
     return app
