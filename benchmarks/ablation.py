@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import Row
 from decision_value import load
 from decision_value.learning.loop import Schedule
-from decision_value.pipeline import policies, scoring, training
+from decision_value.pipeline import fitting, policies, rewarding, scoring
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import fit_network
 
@@ -17,14 +17,14 @@ EVERY = 5  # of the held-out passes is scored
 
 def velocities(home: Path, steps: int) -> Iterator[Row]:
     task = load(home).task
-    train, validation = map(policies.read_plays, training.split_tasks(task))
+    train, validation = map(policies.read_plays, fitting.split_tasks(task))
     table, scenes = policies.read_plays(scoring.held_out(task)).where(policies.IS_PASS)
     table, scenes, losses = table[::EVERY], scenes[::EVERY], []
     for used in (True, False):
         settings = task.settings.model_copy(update={"policy_velocities": used})
-        with training.threads():
+        with fitting.threads():
             network, _ = fit_network(
-                settings, training.read_threat(task), train, validation, Schedule(steps, steps // 5, 5, 0)
+                settings, rewarding.read_threat(task), train, validation, Schedule(steps, steps // 5, 5, 0)
             )
             reading = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
         right = np.where(table["completed"], reading.success[:, 0], 1 - reading.success[:, 0])

@@ -13,7 +13,7 @@ from benchmarks.training import Epoch, timed_epochs, updates_per_second
 from decision_value import load
 from decision_value.learning.loop import Schedule
 from decision_value.learning.networks import RasterBody
-from decision_value.pipeline import policies, training
+from decision_value.pipeline import fitting, policies, rewarding
 from decision_value.policy import behaviour
 
 # The thesis's network, at learning rates that show progress in a short run.
@@ -33,9 +33,9 @@ def _policy_epochs(home: Path, width: int, device: str, steps: int) -> list[Epoc
         Schedule(steps, steps // 3, 3, settings.seed),
         report=lambda metrics, step: epochs.append(Epoch(time.perf_counter(), step, metrics["validation_error"])),
     )
-    train, validation = map(policies.read_plays, training.split_tasks(task))
-    with training.threads(policies.training_threads(settings)):
-        behaviour.fit_network(settings, training.read_threat(task), train, validation, schedule, device)
+    train, validation = map(policies.read_plays, fitting.split_tasks(task))
+    with fitting.threads(policies.training_threads(settings)):
+        behaviour.fit_network(settings, rewarding.read_threat(task), train, validation, schedule, device)
     return epochs
 
 

@@ -15,8 +15,8 @@ from decision_value import load
 from decision_value.football import rasters
 from decision_value.learning.banks import Transitions
 from decision_value.pipeline import matches
+from decision_value.pipeline.rewarding import rewards
 from decision_value.pipeline.steps import Task, run_step
-from decision_value.pipeline.training import rewards
 from decision_value.sources.catalogue import survey, write_catalogue
 from decision_value.store.home import Home
 

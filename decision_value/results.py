@@ -14,14 +14,15 @@ from decision_value.football import rasters
 from decision_value.football.moment import Moment
 from decision_value.learning import what_if
 from decision_value.learning.critic import Critic
-from decision_value.pipeline import policies, slots
+from decision_value.pipeline import policies, publishing
 from decision_value.pipeline.matches import episodes, read_scenes
 from decision_value.pipeline.steps import Scope, Task
 from decision_value.pipeline.training import read_critic
 from decision_value.pitch import Array
 from decision_value.policy import surfaces
+from decision_value.policy.logged import log_ratios
 from decision_value.policy.network import PolicyNetwork
-from decision_value.policy.optimal import PolicyHeads, log_ratios
+from decision_value.policy.optimal import PolicyHeads
 from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
 from decision_value.policy.possessions import phase_at
 from decision_value.settings import ModelSettings
@@ -66,7 +67,7 @@ class Results:
 
     @cached_property
     def table_names(self) -> list[str]:
-        names = [name for _, record in slots.summaries(self.task) for name in record.files]
+        names = [name for _, record in publishing.summaries(self.task) for name in record.files]
         return sorted(name.removesuffix(".parquet") for name in names if name.endswith(".parquet"))
 
     def table(self, name: str) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import warnings
 import click
 
 from decision_value.errors import DecisionValueError
-from dv_app.commands import analysis, models, pipeline, serving
+from dv_app.commands import models, moments, pipeline, reports, serving, shortlist, tracing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -18,7 +18,8 @@ def dv() -> None:
     """What each on-ball decision was worth, from StatsBomb events and 360 frames. Start with `dv demo`."""
 
 
-for command in (*pipeline.COMMANDS, *analysis.COMMANDS, *models.COMMANDS, *serving.COMMANDS):
+_READERS = (shortlist.players, moments.what_if, reports.report, tracing.lineage)
+for command in (*pipeline.COMMANDS, *_READERS, *models.COMMANDS, *serving.COMMANDS):
     dv.add_command(command)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from decision_value.pipeline import matches, training, values
+from decision_value.pipeline import matches, rewarding, values
 from decision_value.pipeline.steps import Task
 from dv_resources.store import StoreResource
 
@@ -64,7 +64,7 @@ def transitions_in_equal_out(store: StoreResource) -> dg.AssetCheckResult:
     def offence(match: Task) -> dict[str, object]:
         counts = {
             step.name: match.facts(step).get("rows")
-            for step in (matches.episodes, matches.pcm_rasters, training.rewards)
+            for step in (matches.episodes, matches.pcm_rasters, rewarding.rewards)
         }
         counts["actions not left out"] = match.facts(matches.spadl_actions)["rows"] - sum(
             match.facts(matches.episodes)["left_out"].values()

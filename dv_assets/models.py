@@ -3,7 +3,7 @@
 import dagster as dg
 import msgspec
 
-from decision_value.pipeline import slots, training, values
+from decision_value.pipeline import rewarding, slots, training, values, valuing
 from decision_value.store.versions import read_manifest, resolve_version
 from dv_assets.config import MODEL_SETTINGS, RETRAIN
 from dv_assets.step_assets import match_asset, whole_asset
@@ -47,16 +47,16 @@ TABLES = {
 }
 ASSETS = [
     training_set,
-    whole_asset(training.possession_value, "model", "xT, and VAEP where chosen, fitted on the training matches."),
-    whole_asset(training.aim_model, "model", "How far a pass was meant to go, learned from completed passes."),
-    match_asset(training.rewards, "model", "One row per decision: its aim, both rewards, and its realised return."),
+    whole_asset(rewarding.possession_value, "model", "xT, and VAEP where chosen, fitted on the training matches."),
+    whole_asset(rewarding.aim_model, "model", "How far a pass was meant to go, learned from completed passes."),
+    match_asset(rewarding.rewards, "model", "One row per decision: its aim, both rewards, and its realised return."),
     whole_asset(
         training.critic,
         "model",
         "Q and V, trained by d3rlpy, stopped on the validation matches, and registered in MLflow.",
     ),
     match_asset(
-        values.decision_values, "values", "One row per decision: DV, advantage, execution, the best option and regret."
+        valuing.decision_values, "values", "One row per decision: DV, advantage, execution, the best option and regret."
     ),
     *(whole_asset(step, "values", text) for step, text in TABLES.items()),
 ]

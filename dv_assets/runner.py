@@ -9,7 +9,7 @@ import dagster as dg
 import polars as pl
 
 from decision_value.errors import SettingsError, StoreError
-from decision_value.pipeline import policies, scoring, slots
+from decision_value.pipeline import policies, publishing, scoring, slots
 from decision_value.pipeline.comparison import Contest, contest
 from decision_value.pipeline.steps import Task, is_due
 from decision_value.pipeline.training import critic
@@ -129,7 +129,7 @@ class Runner:
         for stage in stages_until(until):
             self._run_if_due(stage)
         if until != "rewards":
-            slots.publish(self.home, self.slot)
+            publishing.publish(self.home, self.slot)
             self.mlflow.follow(self.home, self.slot)
 
     def update(self, until: str = "report", retrain: bool = False) -> None:

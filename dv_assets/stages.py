@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 
-from decision_value.pipeline import policies, policy_tables, scoring, training, values
+from decision_value.pipeline import policies, policy_tables, rewarding, scoring, training, valuing
 from decision_value.pipeline.steps import Step
 from decision_value.report.step import report
 from dv_assets import checks, insight, matches, models
@@ -27,13 +27,13 @@ STAGES = {
         Stage(
             "fit_reward_models",
             "Fit possession value and the aim model.",
-            (training.possession_value, training.aim_model),
+            (rewarding.possession_value, rewarding.aim_model),
         ),
-        Stage("reward_matches", "Aims, rewards and returns.", (training.rewards,)),
+        Stage("reward_matches", "Aims, rewards and returns.", (rewarding.rewards,)),
     ],
     "values": [
         Stage("train_critic", "Train and register the critic.", (training.critic,)),
-        Stage("value_matches", "Value each decision with the standing critic.", (values.decision_values,)),
+        Stage("value_matches", "Value each decision with the standing critic.", (valuing.decision_values,)),
         Stage("build_tables", "The DV tables.", tuple(models.TABLES)),
     ],
     "scorecard": [

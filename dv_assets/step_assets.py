@@ -5,7 +5,7 @@ from functools import partial
 
 import dagster as dg
 
-from decision_value.pipeline.slots import publish
+from decision_value.pipeline.publishing import publish
 from decision_value.pipeline.steps import Scope, Step, Task, run_step
 from decision_value.store import lineage
 from dv_assets import describe

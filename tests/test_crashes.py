@@ -89,6 +89,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("table", b"old")]
 
 
+def test_a_file_is_parsed_again_only_when_it_changes(tmp_path):
+    read = files.until_changed(files.read_json)
+    files.write_json(tmp_path / "a", [1])
+    assert read(tmp_path / "a") is read(tmp_path / "a")
+    files.write_json(tmp_path / "a", [2])
+    assert read(tmp_path / "a") == [2]
+
+
 def test_dask_gives_the_same_tables_when_a_worker_is_killed(new_home, home, league, tmp_path):
     port = free_port()
     address, quiet = (

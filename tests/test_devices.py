@@ -15,7 +15,7 @@ from decision_value.learning.batches import ahead
 from decision_value.learning.fitting import TrainingMatch, fit_critic
 from decision_value.learning.loop import Schedule
 from decision_value.learning.threat import Threat
-from decision_value.pipeline.training import threads
+from decision_value.pipeline.fitting import threads
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
 from decision_value.settings import ModelSettings

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,12 @@ from decision_value import pitch
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.football.actions import CARRY, PASS, SHOT, type_codes
 from decision_value.football.scenes import Scenes
-from decision_value.learning import aim, banks
+from decision_value.learning import aim, algorithms, banks
 from decision_value.learning.geometry import View
 from decision_value.learning.networks import RasterBody
 from decision_value.learning.split import make_manifest, training_matches
 from decision_value.learning.support import options
-from decision_value.pipeline import matches, training, tuning
+from decision_value.pipeline import matches, rewarding, training, tuning
 from decision_value.settings import ModelSettings, build_settings
 from tests.kit import LAST, random_scenes
 
@@ -36,19 +37,42 @@ def test_nothing_is_fitted_on_a_held_out_match(results):
     records = [path.read_text() for path in task.home.model(task.version).glob("*.record.json")]
     assert len(records) == 7
     assert not any(str(LAST) in record for record in records)
-    assert set(task.artefact(training.possession_value).record().matches) == set(task.manifest.train)
+    assert set(task.artefact(rewarding.possession_value).record().matches) == set(task.manifest.train)
 
 
 def test_a_pass_has_one_aim_however_far_it_got(results):
     scenes, random = random_scenes(200), np.random.default_rng(1)
     direction, types = pitch.unit(random.normal(size=(200, 2))), np.repeat([PASS, CARRY], 100)
-    model = training.read_aim_model(results.task)
+    model = rewarding.read_aim_model(results.task)
     (short, doubt), (long, trust) = (
         aim.infer_aims(scenes, types, scenes.ball, scenes.ball + metres * direction, "learned", model)
         for metres in (0.8, 40)
     )
     np.testing.assert_allclose(short, long, atol=1e-2)
     assert doubt.max() < aim.CONFIDENT < trust.max()
+
+
+def test_a_model_without_the_frame_gets_no_aim_from_it(results):
+    random, model = np.random.default_rng(2), rewarding.read_aim_model(results.task)
+    scenes, types = random_scenes(100), np.full(100, PASS)
+    others, ends = replace(random_scenes(100, seed=1), ball=scenes.ball), random.uniform((0, 0), (105, 68), (100, 2))
+
+    def same_aims(**chosen):
+        rule = aim.rule_of(ModelSettings(**chosen))
+        return np.array_equal(*(aim.infer_aims(s, types, s.ball, ends, rule, model)[0] for s in (scenes, others)))
+
+    assert same_aims(use_frame=False)
+    assert same_aims(use_frame=False, aim="crude")
+    assert not same_aims()
+
+
+def test_row_numbers_past_float32s_reach_stay_exact():
+    def column(*shape):
+        return np.broadcast_to(np.float32(0), (2**24 + 9, *shape))
+
+    bank = SimpleNamespace(transitions=banks.Transitions(column(7), column(), column(), column()))
+    batch = algorithms.mini_batch(bank, np.array([2**24 + 1]), 1.0, "cpu")
+    assert (batch.observations.item(), batch.next_observations.item()) == (2**24 + 1, 2**24 + 2)
 
 
 def test_the_crude_rule_goes_as_far_as_the_mate_best_in_line():
@@ -140,7 +164,7 @@ def test_obv_can_be_the_thesis_rewards_possession_value(results, monkeypatch):
     match = results.task.on(LAST)
     table = match.table(matches.episodes).with_columns(obv=pl.when(pl.col("type") == "pass").then(0.25))
     monkeypatch.setattr(type(match), "facts", lambda *_: {"delta_pv": "obv"})
-    change = training._delta_pv(match, table, results.critic.threat)
+    change = rewarding._delta_pv(match, table, results.critic.threat)
     assert ((change == 0.25) == (table["type"] == "pass").to_numpy()).all()
     assert np.isfinite(change).all()
 

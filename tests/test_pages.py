@@ -36,11 +36,13 @@ def check(page, path):
     return text
 
 
-def test_every_page_opens_from_disk_on_a_phone(page, home):
+def test_every_page_opens_from_disk_on_a_phone(page, home, results):
     page.set_viewport_size({"width": 375, "height": 800})
     texts = {path.name: check(page, path) for path in (home / "report").glob("*.html")}
     assert len(texts) == 7
     assert all(name in texts["index.html"] and name in texts["season-9000-1-players.html"] for name in AWKWARD_NAMES)
+    busiest = results.players.sort("decisions").row(-1, named=True)
+    assert f"most decisions: {busiest['rank_withheld']}." in texts["season-9000-1-players.html"]
     assert "'=1+1" in pl.read_csv(home / "report/data/season-9000-1-teams.csv")["team_name"]
 
 

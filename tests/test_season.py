@@ -94,6 +94,11 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     assert production == stamps(home / "tables")
     variant = decision_value.load(home, "thesis")
     assert variant.decisions.filter(~pl.col("kept"), type="pass")["reward"].unique().to_list() == [-1]
+    event = variant.decisions["event_id"][0]
+    assert "thesis reward per 100" in dv("what-if", "--home", home, "--model", "thesis", "--event", event).output
+    moment = variant.moment(event)
+    figure = variant.plots.what_if(moment, variant.what_if(moment), variant.pass_surface(moment), unit=variant.unit)
+    assert all(variant.unit in label for label in (figure.get_supxlabel(), figure.axes[-1].get_xlabel()))
     rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
     row = next(row for row in rows if row["metric"] == "later_xg_correlation")
     assert row["low"] <= row["difference"] <= row["high"]
@@ -143,6 +148,25 @@ def test_the_schedule_promotes_a_challenger_only_if_it_is_no_worse(values_home, 
     assert promoted.version == read_slot(home, "challenger").published
     assert promoted.matches.filter(match_id=LAST)["split"][0] == "held_out"
     assert set(table(values_home, "decisions")["model_version"]) == {promoted.version}
+
+
+def test_the_launchpads_mlflow_address_is_where_a_whole_update_goes(values_home, league, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    uri = f"sqlite:///{shutil.copy(values_home / 'mlflow/mlflow.db', tmp_path / 'other.db')}"
+    config = {
+        "resources": {
+            "store": {"config": {"home": str(values_home), "variant": "b"}},
+            "mlflow": {"config": {"uri": uri}},
+        },
+        "ops": {
+            "update_home": {"config": {"source": str(league), "until": "values", "max_steps": 10, "helper_steps": 10}}
+        },
+    }
+    with open_instance(Home.at(values_home)) as instance:
+        assert defs.resolve_job_def("update").execute_in_process(config, instance=instance).success
+    there, here = (MlflowResource(uri=address).tracker(Home.at(values_home), "") for address in (uri, ""))
+    assert there.version_numbered("2") == decision_value.load(values_home, "b").version
+    assert len(here.client.search_runs([here.experiment_id])) == 1
 
 
 def test_the_sensor_waits_for_a_copy_to_finish_and_asks_once(own_home, source, monkeypatch):

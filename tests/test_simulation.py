@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
-from decision_value.pipeline import slots, training, values
+from decision_value.pipeline import publishing, rewarding, slots, training, values, valuing
 from decision_value.pipeline.steps import Task, run_step
 from decision_value.simulation.league import League
 from decision_value.sources.catalogue import survey, write_catalogue
@@ -34,12 +34,12 @@ def rated(league, folder):
     slots.aim_at(home, "production", manifest)
     run(
         [
-            training.possession_value,
-            training.aim_model,
-            training.rewards,
+            rewarding.possession_value,
+            rewarding.aim_model,
+            rewarding.rewards,
             training.critic,
-            values.decision_values,
-            *slots.CORE_TABLES,
+            valuing.decision_values,
+            *publishing.CORE_TABLES,
         ],
         manifest.version,
     )

@@ -10,14 +10,16 @@ from decision_value.football.scenes import Scenes
 from decision_value.learning.checkpoints import read_weights, weights_bytes
 from decision_value.learning.geometry import View
 from decision_value.learning.loop import Schedule, helper_schedule
+from decision_value.pipeline.fitting import followed, split_tasks, threads
 from decision_value.pipeline.matches import episodes, freeze_frames, read_scenes
+from decision_value.pipeline.rewarding import possession_value, read_threat, rewards
 from decision_value.pipeline.steps import Scope, Task, step
-from decision_value.pipeline.training import followed, possession_value, read_threat, rewards, split_tasks, threads
-from decision_value.pipeline.values import match_columns
+from decision_value.pipeline.valuing import match_columns
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
+from decision_value.policy.logged import Logged, divergence
 from decision_value.policy.network import PolicyNetwork
-from decision_value.policy.optimal import Logged, PolicyHeads, divergence, fit_league
+from decision_value.policy.optimal import PolicyHeads, fit_league
 from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
 from decision_value.policy.possessions import possession_steps
 from decision_value.policy.surfaces import SHOOT, Choices

@@ -7,6 +7,7 @@ import polars as pl
 from decision_value.analysis.ratings import TEAM
 from decision_value.analysis.standings import SEASON
 from decision_value.analysis.surface_scores import surface_score_table
+from decision_value.pipeline.fitting import threads
 from decision_value.pipeline.matches import match_info
 from decision_value.pipeline.policies import (
     IS_PASS,
@@ -22,13 +23,14 @@ from decision_value.pipeline.policies import (
 )
 from decision_value.pipeline.scoring import held_out, track
 from decision_value.pipeline.steps import Scope, Task, step
-from decision_value.pipeline.training import threads
 from decision_value.pipeline.values import tables, teams
 from decision_value.pitch import Array
 from decision_value.policy.evaluation import evaluate
-from decision_value.policy.optimal import REWARDS, Logged, Outlook, cross_fitted_tilt, fit_team, tilted
+from decision_value.policy.logged import Logged, tilted
+from decision_value.policy.optimal import REWARDS, Outlook
 from decision_value.policy.phase_rewards import EPO_SCALE
 from decision_value.policy.propensities import propensity_table, step_shares
+from decision_value.policy.teams import cross_fitted_tilt, fit_team
 from decision_value.store import files
 from decision_value.store.records import Product
 

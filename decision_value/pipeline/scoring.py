@@ -11,20 +11,13 @@ from decision_value.learning import aim
 from decision_value.learning.checkpoints import weights_bytes
 from decision_value.learning.critic import Critic
 from decision_value.pipeline import vaep
+from decision_value.pipeline.fitting import followed, split_tasks, threads
 from decision_value.pipeline.matches import read_scenes, spadl_actions
+from decision_value.pipeline.rewarding import aims_under, possession_value, rewards
 from decision_value.pipeline.steps import Scope, Task, step
-from decision_value.pipeline.training import (
-    aims_under,
-    followed,
-    possession_value,
-    read_critic,
-    rewards,
-    schedule_for,
-    split_tasks,
-    threads,
-    train_critic,
-)
-from decision_value.pipeline.values import decision_values, decisions, matches, tables
+from decision_value.pipeline.training import read_critic, schedule_for, train_critic
+from decision_value.pipeline.values import decisions, matches, tables
+from decision_value.pipeline.valuing import decision_values
 from decision_value.settings import ModelSettings
 from decision_value.store import files
 from decision_value.store.records import Product

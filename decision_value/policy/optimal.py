@@ -1,12 +1,9 @@
 """The optimal policy: off-policy policy gradient from the behavioural one (Equation 2)."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
-import scipy
 import torch
 from torch import Tensor, nn
 
@@ -19,45 +16,18 @@ from decision_value.learning.rewards import discounted_returns
 from decision_value.learning.supervised import fit_supervised
 from decision_value.learning.threat import Threat
 from decision_value.pitch import Array
+from decision_value.policy.logged import (
+    Logged,
+    possession_weights,
+    scale_within,
+)
 from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import SHOOT, Choices
 
 REWARDS = ("goals", "phases")
-WEIGHT_CLIP = 5.0  # on the product of a possession's importance weights
 MAX_TILT = 1.5  # no choice's log-chance is pushed further than this
 TRACE = 0.5  # λ of the generalised advantage estimate
-TEAM_PRIOR = 4000  # passes and shots, about nine matches, at which a team's own evidence counts for half
-TEAM_FOLDS = 3
 _FEATURES, HIDDEN = 17, 24
-
-
-@dataclass(frozen=True)
-class Logged:
-    """Steps in possession order, and the choices that were open at each."""
-
-    steps: pl.DataFrame
-    choices: Choices
-
-    def __getitem__(self, rows: Array) -> Self:
-        return type(self)(self.steps.filter(rows), self.choices[rows])
-
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        return cls(pl.concat([part.steps for part in parts]), Choices.join([part.choices for part in parts]))
-
-    def column(self, name: str) -> Array:
-        return self.steps[name].to_numpy()
-
-    def taken(self, per_choice: Array) -> Array:
-        """The entry of the logged choice in each row."""
-        return per_choice[np.arange(len(per_choice)), self.column("choice")]
-
-    @property
-    def possession(self) -> Array:
-        return np.cumsum(self.column("step") == 0) - 1
-
-    def returns(self, reward: str) -> Array:
-        return discounted_returns(self.column(f"reward_{reward}"), self.column("last"), GAMMA)
 
 
 def choice_features(choices: Choices, threat: Threat) -> Tensor:
@@ -87,28 +57,6 @@ def choice_features(choices: Choices, threat: Threat) -> Tensor:
         gain - cost + shot * xg - threat(ball),
     ]
     return torch.stack([feature.expand_as(length) for feature in features], dim=-1)
-
-
-def tilted(behaviour: Array, tilt: Array) -> Array:
-    """The behavioural policy times exp(tilt), renormalised."""
-    weights = behaviour * np.exp(tilt)
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def log_ratios(behaviour: Array, tilt: Array) -> Array:
-    """log π / π_b for every choice."""
-    return tilt - np.log((behaviour * np.exp(tilt)).sum(axis=-1, keepdims=True) / behaviour.sum(axis=-1, keepdims=True))
-
-
-def divergence(behaviour: Array, tilt: Array) -> float:
-    """Mean KL(π ‖ π_b), in nats."""
-    return float((tilted(behaviour, tilt) * log_ratios(behaviour, tilt)).sum(axis=-1).mean())
-
-
-def scale_within(behaviour: Array, tilt: Array, limit: float) -> float:
-    if divergence(behaviour, tilt) <= limit:
-        return 1.0
-    return float(scipy.optimize.brentq(lambda scale: divergence(behaviour, scale * tilt) - limit, 0, 1, xtol=1e-4))
 
 
 class Outlook(NamedTuple):
@@ -173,12 +121,6 @@ def advantages(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str
     return discounted_returns(surprise, last, GAMMA * TRACE) / float(heads.units[REWARDS.index(reward)])
 
 
-def possession_weights(logged: Logged, tilt: Array) -> Array:
-    """Equation 2's product of importance weights over each step's possession, clipped."""
-    log_products = np.bincount(logged.possession, logged.taken(log_ratios(logged.choices.chance, tilt)))
-    return np.exp(np.clip(log_products, -np.log(WEIGHT_CLIP), np.log(WEIGHT_CLIP)))[logged.possession]
-
-
 def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Schedule) -> None:
     def examples(logged: Logged) -> tuple[Tensor, Tensor]:
         features = heads.features(logged.choices)[
@@ -226,30 +168,3 @@ def fit_league(
         heads.price.mul_(np.exp(0.02 * np.clip(kl.item() / max_kl - 1, -1, 1))).clamp_(min=0.02)
     heads.scale.fill_(scale_within(train.choices.chance, heads.tilt(train.choices), max_kl))
     return heads
-
-
-def fit_team(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str, max_kl: float) -> Array:
-    """A team's head: one natural-gradient step from the league's policy, shortened where its steps are few."""
-    behaviour, tilt, trunk = logged.choices.chance, outlook.tilt, outlook.trunk
-    policy, price = tilted(behaviour, tilt), float(heads.price)
-    centred = trunk - (policy[..., None] * trunk).sum(axis=1, keepdims=True)
-    flat, weighted = centred.reshape(-1, HIDDEN), (policy[..., None] * centred).reshape(-1, HIDDEN)
-    gains = possession_weights(logged, tilt) * advantages(heads, outlook, logged, reward)
-    gradient = gains @ logged.taken(centred) / price
-    gradient -= log_ratios(behaviour, tilt).reshape(-1) @ weighted
-    fisher = weighted.T @ flat
-    pull = TEAM_PRIOR / len(policy) * (fisher + (np.trace(fisher) / HIDDEN + 1e-9) * np.eye(HIDDEN))
-    head = np.append(np.linalg.solve(fisher + pull, gradient), 1.0)
-    head[-1] = scale_within(behaviour, outlook.team_tilt(head), max_kl)
-    return head
-
-
-def cross_fitted_tilt(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str, max_kl: float) -> Array:
-    """One team's tilt at each of its steps, from a head that never saw that step's match."""
-    fold = np.unique(logged.column("match_id"), return_inverse=True)[1] % TEAM_FOLDS
-    tilt = outlook.tilt.copy()
-    for held in (fold == index for index in np.unique(fold)):
-        if not held.all():
-            head = fit_team(heads, outlook.rows(~held), logged[~held], reward, max_kl)
-            tilt[held] = outlook.rows(held).team_tilt(head)
-    return tilt

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from decision_value.pitch import Array
-from decision_value.policy.optimal import Logged, tilted
+from decision_value.policy.logged import Logged, tilted
 from decision_value.policy.surfaces import LONG_BALL, SECTOR_ANGLES, SHOOT
 
 _OFF_AXIS = np.abs(SECTOR_ANGLES)

@@ -1,0 +1,126 @@
+"""`dv what-if`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dv_app.commands.options import home_option, model_option, open_results
+
+
+def _place(text: str) -> tuple[float, float]:
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise click.UsageError(f"{text!r} is not a place. Give X,Y in metres, such as 60,34.") from None
+    return x, y
+
+
+def _find_moment(results: Any, event: str | None, match: int | None, action_id: int | None, scene: Path | None) -> Any:
+    from decision_value.football.moment import Moment
+
+    if bool(scene) == bool(event or match is not None):
+        raise click.UsageError("Give one moment: --event ID, or --match ID with --action-id N, or --scene FILE.")
+    return Moment.read(scene) if scene else results.moment(event, match_id=match, action_id=action_id)
+
+
+@click.command("what-if")
+@home_option
+@model_option
+@click.option("--event", metavar="ID", help="A real moment, by StatsBomb's event id.")
+@click.option("--match", type=int, metavar="ID", help="A real moment's match, with --action-id.")
+@click.option("--action-id", type=int, metavar="N")
+@click.option("--scene", type=click.Path(path_type=Path), help="A scene typed as JSON.")
+@click.option(
+    "--action",
+    "actions",
+    multiple=True,
+    metavar="TYPE[:X,Y]",
+    help="Such as pass:80,30 or shot. Default: every open option.",
+)
+@click.option("--add-opponent", multiple=True, metavar="X,Y")
+@click.option("--add-teammate", multiple=True, metavar="X,Y")
+@click.option("--move", multiple=True, metavar="X,Y:X,Y", help="Move the player nearest the first place to the second.")
+@click.option("--remove", multiple=True, metavar="X,Y", help="Take away the player nearest this place.")
+@click.option(
+    "--picture",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Where the PNG goes. Default: HOME/what-if.png, or none with --json.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, in goals per decision.")
+@click.option("--surface", is_flag=True, help="Add the DV of a pass to every cell to the JSON.")
+def what_if(
+    home: str | None,
+    model: str,
+    actions: tuple[str, ...],
+    picture: Path | None,
+    as_json: bool,
+    surface: bool,
+    **given: Any,
+) -> None:
+    """Value any actions in a real or typed moment, with players added, moved or removed."""
+    import msgspec
+
+    from decision_value.store.files import write_bytes
+    from dv_app.commands import printing
+
+    results = open_results(home, model)
+    moment = _find_moment(results, given["event"], given["match"], given["action_id"], given["scene"])
+    for place in given["remove"]:
+        moment = moment.remove(_place(place))
+    for start, _, end in (text.partition(":") for text in given["move"]):
+        moment = moment.move(_place(start), _place(end))
+    for edit in ("add_opponent", "add_teammate"):
+        for place in given[edit]:
+            moment = getattr(moment, edit)(*_place(place))
+    asked = [(name, *_place(place)) if place else name for name, _, place in (text.partition(":") for text in actions)]
+    table, real, grids = results.what_if(moment, asked), moment.decision, results.pass_surface(moment)
+    title = (
+        f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}" if real else "A typed scene"
+    )
+    if picture := picture or (None if as_json else results.home.root / "what-if.png"):
+        figure = results.plots.what_if(
+            moment,
+            table if actions else table.head(5),
+            grids,
+            title=title,
+            is_simulated=results.simulated,
+            unit=results.unit,
+        )
+        write_bytes(picture, results.plots.png(figure))
+    if as_json:
+        answer = {
+            "model_version": results.version,
+            "simulated": results.simulated,
+            "moment": moment,
+            "actions": table.rows(named=True),
+        }
+        click.echo(
+            msgspec.json.encode(
+                answer | ({"surface": {name: grid.tolist() for name, grid in grids.items()}} if surface else {})
+            )
+        )
+        return
+    printing.show_table(
+        f"{title} ({results.unit})",
+        ["action", "aim", "DV", "advantage", "xT", ""],
+        (
+            (
+                r["type"],
+                f"{r['x']:.1f}, {r['y']:.1f}",
+                f"{r['dv'] * 100:+.2f}",
+                f"{r['advantage'] * 100:+.2f}",
+                f"{r['xt'] * 100:.2f}",
+                f"unsupported by the data: {r['note']}" if r["note"] else "",
+            )
+            for r in table.rows(named=True)
+        ),
+        text=(0, 5),
+    )
+    if real:
+        click.echo(
+            f"In the match: a {real['type']} aimed at {real['aim_x']:.1f}, {real['aim_y']:.1f}, DV "
+            f"{real['dv'] * 100:+.2f}, {real['outcome']}."
+        )
+    printing.say_if_simulated(results)
+    click.echo(f"Picture: {picture}")

@@ -1,0 +1,56 @@
+"""`dv report`."""
+
+import datetime
+
+import click
+
+from dv_app.commands.options import home_option, model_option, open_results
+
+_DATE = click.DateTime(["%Y-%m-%d"])
+
+
+@click.command()
+@home_option
+@model_option
+@click.option("--match", metavar="ID|latest", help="Review one match.")
+@click.option("--team", metavar="NAME", help="Whose match to review, or the only team to get a page.")
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Rate each team's last N matches.")
+@click.option("--from", "since", type=_DATE, metavar="YYYY-MM-DD", help="Rate matches from this day.")
+@click.option("--to", "until", type=_DATE, metavar="YYYY-MM-DD", help="Rate matches up to and including this day.")
+def report(
+    home: str | None,
+    model: str,
+    match: str | None,
+    team: str | None,
+    last: int | None,
+    since: datetime.datetime | None,
+    until: datetime.datetime | None,
+) -> None:
+    """Write the report, a filtered one, or a match review."""
+    from functools import partial
+
+    results = open_results(home, model)
+
+    from decision_value.report.build import build_report
+    from decision_value.report.review import build_review, find_match
+    from decision_value.report.selection import Window
+    from decision_value.store.files import write_bytes
+    from dv_resources.compute import PoolResource
+
+    window = Window(last, since.date() if since else None, until.date() if until else None)
+    team_id = results.find_team(team) if team else None
+    if match and window.describe():
+        raise click.UsageError("--match reviews one match, so it takes no --last, --from or --to.")
+    parts = [results.version * (model != "production"), f"team-{team_id}" * bool(team), window.folder()]
+    with results.home.writing():
+        if match:
+            found = find_match(results, match, team_id)
+            pages, parts = build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
+        else:
+            pages = build_report(results, window, team_id, partial(PoolResource().map, results.home))
+        folder = results.home.report / "-".join(filter(None, parts))
+        for name, data in pages.items():
+            write_bytes(folder / name, data)
+    click.echo(f"Report: {folder / 'index.html'}")
+    if match:
+        click.echo(f"Times for video: {folder / 'data' / 'moments.csv'}")
