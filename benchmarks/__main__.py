@@ -32,15 +32,15 @@ def main() -> None:
 @main.command()
 @source_option
 @train_option
-@click.option("--home", type=FOLDER, help="A home with a whole run in it, to skip timing one.")
+@click.option("--home", type=FOLDER, help="Where to keep the timed run. If it exists, no whole run is timed.")
 def speed(source: Path, train: str, home: Path | None) -> None:
     """Everything, beside the thesis's recipe measured in the same run."""
     from benchmarks import product
     from dv_resources.compute import WORKER_ENVIRONMENT
 
     with tempfile.TemporaryDirectory() as scratch:
-        if not home:
-            home = Path(scratch) / "home"
+        home = home or Path(scratch) / "home"
+        if not home.exists():
             show(product.whole_runs(source, train, home))
         one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
         subprocess.run(one_core, env=os.environ | WORKER_ENVIRONMENT, check=True)

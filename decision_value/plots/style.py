@@ -5,11 +5,14 @@ import textwrap
 import warnings
 from typing import Any
 
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from mplsoccer import Pitch
+from PIL import Image
 
 from decision_value import pitch
 
@@ -40,11 +43,16 @@ class Picture(Figure):
         return png(self)
 
 
-def png(figure: Figure, dpi: int = 130) -> bytes:
-    buffer = io.BytesIO()
+def png(figure: Figure, dpi: int = 130, palette: bool = False) -> bytes:
+    """With `palette`, in 256 colours and under half the bytes: enough for a chart, though a surface would band."""
+    canvas, before, buffer = FigureCanvasAgg(figure), figure.dpi, io.BytesIO()
+    figure.set_dpi(dpi)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        canvas.draw()  # savefig would draw it twice
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    figure.set_dpi(before)
+    (image.quantize(256, Image.Quantize.MAXCOVERAGE) if palette else image).save(buffer, "png", dpi=(dpi, dpi))
     return buffer.getvalue()
 
 

@@ -41,7 +41,7 @@ class Site:
     files: dict[str, bytes] = field(default_factory=dict)
 
     def picture(self, name: str, figure: Figure, description: str) -> dict[str, str]:
-        self.files[f"pictures/{name}.png"] = png(figure)
+        self.files[f"pictures/{name}.png"] = png(figure, palette=True)
         return {"path": f"pictures/{name}.png", "description": description}
 
     def download(self, name: str, table: pl.DataFrame) -> str:
