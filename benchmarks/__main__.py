@@ -115,5 +115,15 @@ def velocities(home: Path, steps: int) -> None:
     show(ablation.velocities(home, steps))
 
 
+@main.command("policy-seeds")
+@click.option("--home", required=True, type=FOLDER, help="A home with a whole run and held-out matches.")
+@click.option("--seeds", default=5, show_default=True)
+def policy_seeds(home: Path, seeds: int) -> None:
+    """The optimal policy's doubly robust gain, fitted again with each seed."""
+    from benchmarks import ablation
+
+    show(ablation.policy_seeds(home, seeds))
+
+
 if __name__ == "__main__":
     main()

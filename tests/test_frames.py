@@ -131,6 +131,8 @@ def test_real_frames(real, tmp_path):
     duels = scenes[((table["type"] == "take_on") & (table["frame"] == "rotated")).to_numpy()]
     assert np.median(pitch.length_of(duels.opponents[:, 0] - duels.ball)) < 3
 
-    control = rasters.control_at(rasters.rasterise(scenes), table.select("end_x", "end_y").to_numpy())
+    control = rasters.control_at(
+        rasters.rasterise(scenes)[:, rasters.CONTROL], table.select("end_x", "end_y").to_numpy()
+    )
     kept, lost = (np.median(control[table["outcome"] == outcome]) for outcome in ("kept", "lost"))
     assert kept > lost + 0.25

@@ -58,4 +58,5 @@ def test_a_shard_gives_back_its_images(tmp_path):
     images = rasters.rasterise(random_scenes(70))
     (tmp_path / "shard").write_bytes(rasters.shard_bytes(images))
     assert np.array_equal(rasters.read_shard(tmp_path / "shard"), images)
+    assert np.array_equal(rasters.read_control(tmp_path / "shard"), images[:, rasters.CONTROL])
     assert (tmp_path / "shard").stat().st_size < images.nbytes / 5

@@ -54,25 +54,35 @@ def rasterise(scenes: Scenes) -> Array:
     return images
 
 
-def control_at(images: Array, places: Array) -> Array:
-    """PC(s, a) of Equation 4.2: each image's pitch control, 0 to 1, at its own place."""
-    return images[(np.arange(len(images)), CONTROL, *pitch.cell_of(places))] / 255
+def control_at(control: Array, places: Array) -> Array:
+    """PC(s, a) of Equation 4.2, 0 to 1: each of (N, 105, 68) control channels at its own place."""
+    return control[(np.arange(len(control)), *pitch.cell_of(places))] / 255
 
 
 def shard_bytes(images: Array) -> bytes:
-    """Images as a zstd-compressed Parquet file with one row of raw bytes each."""
-    column = pa.FixedSizeBinaryArray.from_buffers(pa.binary(images[0].size), len(images), [None, pa.py_buffer(images)])
+    """Images as zstd-compressed Parquet, a row of raw bytes each. Pitch control packs better in its own column."""
+    columns = {}
+    for name, part in (("players", images[:, :CONTROL]), ("control", images[:, CONTROL])):
+        data = pa.py_buffer(np.ascontiguousarray(part))
+        columns[name] = pa.FixedSizeBinaryArray.from_buffers(pa.binary(part[0].size), len(part), [None, data])
     buffer = io.BytesIO()
     pq.write_table(
-        pa.table({"image": column}), buffer, compression="zstd", use_dictionary=False, write_statistics=False,
+        pa.table(columns), buffer, compression="zstd", use_dictionary=False, write_statistics=False,
         compression_level=3, data_page_size=2**23, write_batch_size=32,
     )  # fmt: skip
     return buffer.getvalue()
 
 
-def read_shard(path: Path) -> Array:
+def _channels(path: Path, name: str) -> Array:
     with pq.ParquetFile(path) as file:
-        column = file.read(use_threads=False)["image"].combine_chunks()
-    return np.frombuffer(column.buffers()[1], dtype=np.uint8)[: len(column) * column.type.byte_width].reshape(
-        -1, *SHAPE
-    )
+        column = file.read([name], use_threads=False)[name].combine_chunks()
+    data = np.frombuffer(column.buffers()[1], dtype=np.uint8, count=len(column) * column.type.byte_width)
+    return data.reshape(len(column), -1, *SHAPE[1:])
+
+
+def read_control(path: Path) -> Array:
+    return _channels(path, "control")[:, 0]
+
+
+def read_shard(path: Path) -> Array:
+    return np.concatenate([_channels(path, "players"), _channels(path, "control")], axis=1)

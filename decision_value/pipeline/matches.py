@@ -196,7 +196,7 @@ def episodes(task: Task) -> Product:
     )
 
 
-@step(Scope.MATCH, freeze_frames)
+@step(Scope.MATCH, freeze_frames, revision=2)
 def pcm_rasters(task: Task) -> Product:
     images = rasters.rasterise(read_scenes(task))
     shard = rasters.shard_bytes(images)

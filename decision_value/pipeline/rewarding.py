@@ -96,7 +96,7 @@ def _delta_pv(task: Task, table: pl.DataFrame, threat: Threat) -> pitch.Array:
 def rewards(task: Task) -> Product:
     table, settings, threat = task.table(episodes), task.settings, read_threat(task)
     starts, ends = table.select("x", "y").to_numpy(), table.select("end_x", "end_y").to_numpy()
-    control = rasters.control_at(rasters.read_shard(task.path(pcm_rasters, "rasters.parquet")), ends)
+    control = rasters.control_at(rasters.read_control(task.path(pcm_rasters, "rasters.parquet")), ends)
     with threads():
         aims, confidence = aim.infer_aims(
             read_scenes(task), type_codes(table["type"]), starts, ends, aim.rule_of(settings), read_aim_model(task)
