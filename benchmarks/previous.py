@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tarfile
@@ -13,26 +14,39 @@ from benchmarks import Row, training
 from benchmarks.training import Epoch
 
 ROOT = Path(__file__).parents[1]
+ROUNDS = 5  # the two versions take turns, since a machine's speed drifts
 
 
-def _epochs(code: Path, source: Path, train: str, home: Path) -> list[Epoch]:
-    """Each version fills a home of its own, with its own defaults, and then trains there again against the clock."""
-    options = {"cwd": code, "env": os.environ | {"PYTHONPATH": str(code)}}
-    run = ["run", "--source", source, "--seasons", train, "--train", train, "--home", home, "--until", "values"]
-    subprocess.check_output([sys.executable, "-m", "dv_app", *run], **options)
-    printed = subprocess.check_output([sys.executable, "-P", training.__file__, home], **options)
-    return [Epoch(*epoch) for epoch in json.loads(printed)]
+def _python(code: Path, *arguments: str | Path) -> bytes:
+    return subprocess.check_output([sys.executable, "-P", *arguments], env=os.environ | {"PYTHONPATH": str(code)})
 
 
 def against(commit: str, source: Path, train: str, scratch: Path) -> Iterator[Row]:
+    """Each version fills a home of its own, with its own defaults, and then trains there again against the clock."""
     archive = subprocess.check_output(["git", "archive", "--end-of-options", commit], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(scratch / "code", filter="data")
-    best = min(_epochs(scratch / "code", source, train, scratch / "then"), key=lambda epoch: epoch.validation_error)
-    yield commit, f"{best.validation_error:.6g} at update {best.step:,}", f"{best.seconds:.1f} s"
-    for epoch in _epochs(ROOT, source, train, scratch / "now"):
-        if epoch.validation_error <= best.validation_error:
-            reached = f"{epoch.validation_error:.6g} at update {epoch.step:,}"
-            yield "Now", reached, f"{epoch.seconds:.1f} s", f"{best.seconds / epoch.seconds:.2f} times as fast"
+    homes = {scratch / "code": scratch / "then", ROOT: scratch / "now"}
+    run = ["-m", "dv_app", "run", "--source", source, "--seasons", train, "--train", train, "--until", "values"]
+    for code, home in homes.items():
+        _python(code, *run, "--home", home)
+    ratios = []
+    for _ in range(ROUNDS):
+        then, now = (
+            [Epoch(*epoch) for epoch in json.loads(_python(code, training.__file__, home))]
+            for code, home in homes.items()
+        )
+        best = min(then, key=lambda epoch: epoch.validation_error)
+        reached = next((epoch for epoch in now if epoch.validation_error <= best.validation_error), None)
+        if reached is None:
+            yield f"{commit}'s {best.validation_error:.6g}", "is never reached"
             return
-    yield "Now", "never reached"
+        ratios.append(best.seconds / reached.seconds)
+        yield (
+            f"{best.validation_error:.6g}",
+            *(
+                f"{name}: {epoch.seconds:.1f} s, update {epoch.step:,}"
+                for name, epoch in ((commit, best), ("now", reached))
+            ),
+        )
+    yield "Median", f"{statistics.median(ratios):.2f} times as fast"
