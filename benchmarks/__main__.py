@@ -86,12 +86,24 @@ def previous(source: Path, train: str, commit: str) -> None:
 @click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
 @click.option("--device", "name", default="cuda:0", show_default=True)
 @click.option("--steps", default=3000, show_default=True, type=click.IntRange(12))
-@click.option("--seeds", default=3, show_default=True, help="Trainings of the CNN in each precision.")
-def device(home: Path, name: str, steps: int, seeds: int) -> None:
+def device(home: Path, name: str, steps: int) -> None:
     """Each network's speed and validation error on a GPU."""
-    from benchmarks.device import measure
+    from benchmarks.device import speeds
 
-    show(measure(home, name, steps, seeds))
+    show(speeds(home, name, steps))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
+@click.option("--device", "name", default="cpu", show_default=True)
+@click.option("--steps", default=300, show_default=True, type=click.IntRange(3))
+@click.option("--seeds", default=3, show_default=True)
+@click.option("--batch-size", default=32, show_default=True)
+def precision(home: Path, name: str, steps: int, seeds: int, batch_size: int) -> None:
+    """The thesis's CNN, trained in full and in mixed precision."""
+    from benchmarks.device import precisions
+
+    show(precisions(home, name, steps, seeds, batch_size))
 
 
 @main.command()

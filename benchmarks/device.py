@@ -11,13 +11,13 @@ import numpy as np
 from benchmarks import Row, ratios
 from benchmarks.training import Epoch, timed_epochs, updates_per_second
 from decision_value import load
+from decision_value.learning import networks
 from decision_value.learning.loop import Schedule
-from decision_value.learning.networks import RasterBody
 from decision_value.pipeline import fitting, policies, rewarding
 from decision_value.policy import behaviour
 
 # The thesis's network, at learning rates that show progress in a short run.
-CNN = {"encoder": "cnn", "batch_size": 256, "expectile": 0.7, "critic_learning_rate": 1e-4, "actor_interval": 1}
+CNN = {"encoder": "cnn", "expectile": 0.7, "critic_learning_rate": 1e-4, "actor_interval": 1}
 
 
 def _row(name: str, runs: list[list[Epoch]], batch_size: int) -> Row:
@@ -39,16 +39,30 @@ def _policy_epochs(home: Path, width: int, device: str, steps: int) -> list[Epoc
     return epochs
 
 
-def measure(home: Path, device: str, steps: int, seeds: int) -> Iterator[Row]:
-    settings, length = load(home).settings, {"max_steps": steps, "steps_per_epoch": steps // 3, "max_passes": 10**6}
+def _length(steps: int) -> dict[str, int]:
+    return {"max_steps": steps, "steps_per_epoch": steps // 3, "max_passes": 10**6}
+
+
+def speeds(home: Path, device: str, steps: int) -> Iterator[Row]:
+    settings = load(home).settings
     for where in ("cpu", device):
-        yield _row(f"Default critic, {where}", [timed_epochs(home, where, **length)], settings.batch_size)
+        yield _row(f"Default critic, {where}", [timed_epochs(home, where, **_length(steps))], settings.batch_size)
         for width in (settings.policy_width, 184):
             epochs = _policy_epochs(home, width, where, steps // 4)
             yield _row(f"Policy network of width {width}, {where}", [epochs], behaviour.BATCH)
-    stock = ratios.baseline_training(home, CNN["batch_size"], device, updates=100)
-    yield f"Stock d3rlpy IQL on images, {device}", f"{stock:,.0f} samples a second"
-    for name, half in (("float32", False), ("bfloat16", True)):
-        with patch.object(RasterBody, "half_precision", half):
-            runs = [timed_epochs(home, device, seed=seed, **CNN, **length) for seed in range(seeds)]
-        yield _row(f"The thesis's CNN in {name}, {device}", runs, CNN["batch_size"])
+    yield _row(
+        f"The thesis's CNN, {device}", [timed_epochs(home, device, batch_size=256, **CNN, **_length(steps))], 256
+    )
+    yield (
+        f"Stock d3rlpy IQL on images, {device}",
+        f"{ratios.baseline_training(home, 256, device, 100):,.0f} samples a second",
+    )
+
+
+def precisions(home: Path, device: str, steps: int, seeds: int, batch_size: int) -> Iterator[Row]:
+    """The processor can compute in bfloat16 too, so what it does to the results shows without a GPU."""
+    changes = CNN | _length(steps) | {"batch_size": batch_size}
+    for name, mixed in (("float32", False), ("bfloat16", True)):
+        with patch.object(networks, "mixes_precision", lambda _, mixed=mixed: mixed):
+            runs = [timed_epochs(home, device, seed=seed, **changes) for seed in range(seeds)]
+        yield _row(f"The thesis's CNN in {name}, {device}", runs, batch_size)

@@ -1,7 +1,9 @@
 """Training from arrays alone, as on a bare GPU box. The CUDA cases skip without one."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ import torch
 
 from decision_value import pitch
 from decision_value.football.rasters import rasterise
-from decision_value.learning import banks
+from decision_value.learning import banks, batches
 from decision_value.learning.batches import ahead
 from decision_value.learning.fitting import TrainingMatch, fit_critic
 from decision_value.learning.loop import Schedule
@@ -20,9 +22,14 @@ from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
 from decision_value.settings import ModelSettings
 from tests.kit import random_scenes
+from tests.pretend_gpu import PretendGpu
 
 THREAT = np.tile(np.linspace(0.005, 0.1, 16)[:, None], (1, 12))
 CUDA = pytest.param("cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU"))
+CRITICS = pytest.mark.parametrize(
+    ("encoder", "algorithm"),
+    [*(("geometry", name) for name in ("iql", "cql", "td3_bc", "awac", "crr")), ("cnn", "iql"), ("cnn", "td3_bc")],
+)
 
 
 def match(seed, count=150):
@@ -85,11 +92,52 @@ def test_iqls_critic_is_the_same_however_seldom_its_actor_is_updated():
         assert torch.equal(weights, seldom.state_dict()[name]), name
 
 
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("there is a real GPU")
+    threads_too = partial(ThreadPoolExecutor, initializer=lambda: PretendGpu().__enter__())
+    for module in (banks, batches):
+        monkeypatch.setattr(module, "ThreadPoolExecutor", threads_too)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    with PretendGpu():
+        yield "cuda:0"
+
+
+def test_the_pretend_gpu_refuses_what_cuda_does(pretend_gpu):
+    there, here = torch.ones(2, device=pretend_gpu) * 2, torch.zeros(2, dtype=torch.long)
+    assert there[here].is_cuda
+    assert (there.cpu() + here).tolist() == [2, 2]
+    for wrong in (
+        lambda: there + here,
+        lambda: there.index_select(0, here),
+        lambda: here[there.long() - 2],
+        there.numpy,
+    ):
+        with pytest.raises((RuntimeError, TypeError), match="GPU"):
+            wrong()
+
+
+@CRITICS
+def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, tmp_path):
+    settings = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, algorithm=algorithm)
+    for steps in (2, 4):
+        schedule, few = Schedule(steps, 2, 4, 0, checkpoint=tmp_path / "resume"), [match(0, 20)]
+        critic, curves = fit_critic(settings, Threat(THREAT), few, few, schedule, pretend_gpu)
+    assert [row["step"] for row in curves] == [2, 4]
+    assert np.isfinite(critic.judge(random_scenes(2), np.zeros(2, dtype=int), np.full((2, 2), 30.0)).dv).all()
+
+
+def test_the_policy_networks_tensors_stay_on_one_device(pretend_gpu):
+    plays = Plays(match(0, 20).rewards, match(0, 20).scenes())
+    network, _ = fit_network(
+        ModelSettings(helper_steps=2), Threat(THREAT), plays, plays, Schedule(2, 2, 4, 0), pretend_gpu
+    )
+    assert surfaces.grids(network, random_scenes(1))[1]["selection"].sum() == pytest.approx(1, abs=1e-4)
+
+
 @pytest.mark.parametrize("device", [CUDA])
-@pytest.mark.parametrize(
-    ("encoder", "algorithm"),
-    [*(("geometry", name) for name in ("iql", "cql", "td3_bc", "awac", "crr")), ("cnn", "iql"), ("cnn", "td3_bc")],
-)
+@CRITICS
 def test_a_critic_resumes_on_the_gpu_and_gives_its_values_on_the_cpu(device, encoder, algorithm, tmp_path):
     schedule, chosen = (
         Schedule(100, 100, 4, 0, checkpoint=tmp_path / "resume"),

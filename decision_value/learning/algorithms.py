@@ -45,16 +45,19 @@ class _Lookup(nn.Module):
 
 @dataclass
 class _Factory(d3rlpy.models.EncoderFactory):
+    """d3rlpy tries each encoder out before it moves it, so they are made on the bank's device."""
+
     settings: ModelSettings
     bank: Bank
+    device: str
     hidden: int | None = None
 
     def create(self, observation_shape: Any) -> Any:
-        return _Lookup(make_body(self.settings, False, self.hidden), self.bank, logged_only=False)
+        return _Lookup(make_body(self.settings, False, self.hidden).to(self.device), self.bank, logged_only=False)
 
     def create_with_action(self, observation_shape: Any, action_size: int, discrete_action: bool = False) -> Any:
-        # IQL evaluates Q on logged actions only.
-        return _Lookup(make_body(self.settings, True), self.bank, logged_only=self.settings.algorithm == "iql")
+        body = make_body(self.settings, True).to(self.device)
+        return _Lookup(body, self.bank, logged_only=self.settings.algorithm == "iql")  # IQL asks about no others
 
     @staticmethod
     def get_type() -> str:
@@ -79,7 +82,7 @@ class _FusedAdamW(d3rlpy.optimizers.OptimizerFactory):
 
 
 def create_algorithm(settings: ModelSettings, bank: Bank, device: str) -> Any:
-    factory = _Factory(settings, bank)
+    factory = _Factory(settings, bank, device)
     options: dict[str, Any] = {
         "batch_size": settings.batch_size,
         "gamma": settings.gamma,
@@ -97,8 +100,6 @@ def create_algorithm(settings: ModelSettings, bank: Bank, device: str) -> Any:
         options |= {"tau": 0.02}
     if settings.algorithm == "iql":
         options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
-        # Launching the CNN's kernels one by one takes longer than running them.
-        options["compile_graph"] = settings.encoder == "cnn" and device != "cpu"
     elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
         options["n_action_samples"] = 4
     algorithm = CONFIGS[settings.algorithm](**options).create(device="cpu:0" if device == "cpu" else device)

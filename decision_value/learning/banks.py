@@ -107,7 +107,6 @@ class RasterBank:
     def __init__(self, matches: list[tuple[Callable[[], Array], Transitions]], device: str) -> None:
         self._matches, self._device, self.transitions = matches, device, matches[0][1]
         room = sum(sorted(len(transitions.actions) for _, transitions in matches)[-RASTER_MATCHES:])
-        # These two stay where they are in memory, since a CUDA graph reads them by their addresses.
         self._images = torch.empty((room, *SHAPE), dtype=torch.uint8, device=device)
         self._actions = torch.zeros((room, 7), device=device)
 

@@ -30,10 +30,13 @@ class GeometryBody(nn.Module):
         return torch.cat([features[..., -TERMS:] * factors, self.free * corrections[..., -1:]], dim=-1)
 
 
+def mixes_precision(images: Tensor) -> bool:
+    """Whether to convolve in bfloat16. Weights, the action's part and the values stay in float32."""
+    return images.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 class RasterBody(nn.Module):
     """The DQN-style CNN of Figure 4.8. The action vector joins after the convolutions."""
-
-    half_precision = True
 
     def __init__(self, with_action: bool) -> None:
         super().__init__()
@@ -49,7 +52,7 @@ class RasterBody(nn.Module):
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
         """(N, 4, 105, 68) uint8 images, or (N, 1, 4, 105, 68) with (N, K, 7) actions."""
-        with torch.autocast("cuda", torch.bfloat16) if state.is_cuda and self.half_precision else nullcontext():
+        with torch.autocast(state.device.type, torch.bfloat16) if mixes_precision(state) else nullcontext():
             seen = self.of_image(self.convolutions(state.flatten(0, -4) / 255))
         seen = seen.float().unflatten(0, state.shape[:-3])
         return (seen if self.of_action is None else seen + self.of_action(action)).relu()
