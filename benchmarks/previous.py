@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import Row, training
 from benchmarks.training import Epoch
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 5  # the two versions take turns, since a machine's speed drifts
+ROUNDS = 3
 
 
 def _python(code: Path, *arguments: str | Path) -> bytes:
@@ -30,12 +31,14 @@ def against(commit: str, source: Path, train: str, scratch: Path) -> Iterator[Ro
     run = ["-m", "dv_app", "run", "--source", source, "--seasons", train, "--train", train, "--until", "values"]
     for code, home in homes.items():
         _python(code, *run, "--home", home)
+
+    def timed(code: Path) -> list[Epoch]:
+        return [Epoch(*epoch) for epoch in json.loads(_python(code, training.__file__, homes[code]))]
+
     ratios = []
     for _ in range(ROUNDS):
-        then, now = (
-            [Epoch(*epoch) for epoch in json.loads(_python(code, training.__file__, home))]
-            for code, home in homes.items()
-        )
+        with ThreadPoolExecutor(2) as both:  # at once, a core each, since a machine's speed drifts between two runs
+            then, now = both.map(timed, homes)
         best = min(then, key=lambda epoch: epoch.validation_error)
         reached = next((epoch for epoch in now if epoch.validation_error <= best.validation_error), None)
         if reached is None:
