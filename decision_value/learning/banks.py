@@ -105,7 +105,7 @@ class RasterBank:
     """
 
     def __init__(self, matches: list[tuple[Callable[[], Array], Transitions]], device: str) -> None:
-        self._matches, self._device, self.transitions = matches, device, matches[0][1]
+        self._matches, self.transitions = matches, matches[0][1]
         room = sum(sorted(len(transitions.actions) for _, transitions in matches)[-RASTER_MATCHES:])
         self._images = torch.empty((room, *SHAPE), dtype=torch.uint8, device=device)
         self._actions = torch.zeros((room, 7), device=device)
