@@ -29,7 +29,7 @@ def timed_epochs(home: Path, device: str = "cpu", **changes: Any) -> list[Epoch]
 
 
 def updates_per_second(epochs: list[Epoch]) -> float:
-    """After the first epoch, which pays for imports, features and compiling. Validation counts."""
+    """After the first epoch, which pays for imports and features. Validation counts."""
     return (epochs[-1].step - epochs[0].step) / (epochs[-1].seconds - epochs[0].seconds)
 
 

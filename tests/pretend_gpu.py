@@ -38,6 +38,8 @@ class PretendGpu(TorchFunctionMode):
         options, name = dict(options or {}), function.__name__
         if name == "__get__" and function.__self__.__name__ in ("device", "is_cuda") and on_gpu(arguments[0]):
             return GPU if function.__self__.__name__ == "device" else True
+        if name == "pin_memory":
+            return arguments[0]
         if name in ("to", "cpu"):
             return moved(*arguments, **options) if name == "to" else moved(arguments[0], "cpu")
         inputs = tensors([arguments, options])
@@ -50,5 +52,4 @@ class PretendGpu(TorchFunctionMode):
             raise RuntimeError(f"{name} was given tensors on the GPU and on the CPU")
         if options.get("device") is not None:
             gpu, options["device"] = torch.device(options["device"]).type == "cuda", "cpu"
-        options.pop("pin_memory", None)
         return placed(function(*arguments, **options), gpu)

@@ -8,10 +8,10 @@ from decision_value.football.scenes import Scenes
 from decision_value.learning.loop import Schedule
 from decision_value.learning.threat import Threat
 from decision_value.pipeline import policies
-from decision_value.policy import channels, logged, optimal, surfaces, teams
+from decision_value.policy import channels, optimal, surfaces, teams
 from decision_value.policy.behaviour import contrast_cells
 from decision_value.policy.evaluation import evaluate
-from decision_value.policy.logged import Logged
+from decision_value.policy.logged import Logged, divergence, tilted
 from decision_value.policy.network import BLOCK, PolicyNetwork
 from decision_value.policy.phase_rewards import GAMMA, pressure_centroids, retained_reward
 from decision_value.policy.surfaces import SHOOT, Choices
@@ -25,7 +25,7 @@ PLANTED = np.append(np.linspace(-0.6, 0.6, 32), 0)
 
 def true_value(tilt):
     """In a game of one state: a shot earns 0.1, a lost pass costs 0.02, and a completed one plays again."""
-    policy = logged.tilted(CHANCE, tilt)
+    policy = tilted(CHANCE, tilt)
     return (0.1 * policy[SHOOT] - 0.02 * policy[:SHOOT] @ (1 - SUCCESS[:SHOOT])) / (1 - GAMMA * policy @ SUCCESS)
 
 
@@ -76,7 +76,7 @@ def heads():
 def test_policy_gradient_earns_more_within_its_limit(heads):
     tilt = heads.tilt(played(1, 0).choices)[0]
     assert true_value(tilt) > 1.15 * true_value(0 * tilt)
-    assert 0.02 < logged.divergence(CHANCE, tilt) < 0.0501
+    assert 0.02 < divergence(CHANCE, tilt) < 0.0501
 
 
 def test_a_team_head_never_sees_the_match_that_it_judges(heads):

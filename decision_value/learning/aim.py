@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
-from decision_value.football.scenes import CONTEXT_INDEX, Scenes
+from decision_value.football.scenes import Scenes
 from decision_value.learning import geometry
 from decision_value.learning.batches import random_rows
 from decision_value.learning.checkpoints import Metrics
@@ -61,7 +61,7 @@ def _ray_features(view: View, directions: Tensor) -> Tensor:
     paired = [part.expand_as(beyond).gather(1, who) for part in (beyond.clamp(-15, 15), across.clamp(max=15), offside)]
     outside = torch.maximum((places[..., 0] - 52.5).abs() - 52.5, (places[..., 1] - 34).abs() - 34)
     opponents = geometry.distances(places, view.opponents)
-    context = [view.context[:, CONTEXT_INDEX[name], None] for name in ("high_ball", "is_keeper", "after_carry")]
+    context = view.named_context()
     features = [
         lengths,
         lengths.log(),
@@ -72,7 +72,7 @@ def _ray_features(view: View, directions: Tensor) -> Tensor:
         view.sees(places),
         directions[:, :1],
         view.ball[:, :1],
-        *context,
+        *(context[name] for name in ("high_ball", "is_keeper", "after_carry")),
         *fade(fit.sqrt(), 4).unbind(1),
         *(column for part in paired for column in part.unbind(1)),
         (fade(angle**2, 0.02) * fade(beyond**2, 9)).sum(1),

@@ -1,7 +1,7 @@
 """Transitions as the algorithms read them.
 
 d3rlpy is handed row numbers as its observations, and its encoders look the rows up in a bank on the device. So a
-batch costs no copy from the host, and geometry is computed once instead of ten times an update.
+batch copies no features from the host, and geometry is computed once instead of ten times an update.
 """
 
 from collections.abc import Callable, Iterator
@@ -111,10 +111,8 @@ class RasterBank:
         self._actions = torch.zeros((room, 7), device=device)
 
     def _unpack(self, index: int) -> Tensor:
-        images = self._matches[index][0]()
-        staged = torch.empty(images.shape, dtype=torch.uint8, pin_memory=self._images.is_cuda)
-        staged.numpy()[:] = images
-        return staged
+        images = torch.from_numpy(self._matches[index][0]())
+        return images.pin_memory() if self._images.is_cuda else images
 
     def _fetch(self, chosen: list[int]) -> tuple[list[Tensor], Transitions]:
         with ThreadPoolExecutor(len(chosen) if self._images.is_cuda else 1) as threads:
@@ -126,7 +124,7 @@ class RasterBank:
             self.transitions, rows = transitions, len(transitions.actions)
             self._actions[:rows] = torch.from_numpy(transitions.actions)
             for place in reversed(self._images[:rows].split([len(part) for part in parts])):
-                place.copy_(parts.pop(), non_blocking=True)
+                place.copy_(parts.pop(), non_blocking=True)  # popped, to free each as it goes
             yield self
 
     def state(self, rows: Tensor) -> Tensor:

@@ -106,7 +106,7 @@ def rewards(task: Task) -> Product:
         "thesis": thesis_reward(table, _delta_pv(task, table, threat), control, settings.turnover_cost),
     }
     result = table.select(
-        "action_id", "type", "ending", "terminal", "xg", "end_x", "end_y",
+        "action_id", "type", "ending", "terminal", "xg",
         aim_x=aims[:, 0], aim_y=aims[:, 1], aim_confidence=confidence, pitch_control=control,
         reward_goals=both["goals"], reward_thesis=both["thesis"], reward=both[settings.reward],
         realised_return=discounted_returns(both[settings.reward], table["terminal"].to_numpy(), settings.gamma),

@@ -56,9 +56,8 @@ def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]
     types, aims = type_codes(table["type"])[:, None], table.select("aim_x", "aim_y").to_numpy()[:, None]
 
     def crowded(along: float) -> pitch.Array:
-        return model.values(scenes.with_opponent(scenes.ball + along * (aims[:, 0] - scenes.ball)), types, aims)[0][
-            :, 0
-        ]
+        extra = scenes.ball + along * (aims[:, 0] - scenes.ball)
+        return model.values(scenes.with_opponent(extra), types, aims)[0][:, 0]
 
     shot = model.values(scenes, 0 * types + SHOT, 0 * aims + pitch.GOAL)[0][:, 0]
     starts, ends = table.select("x", "y").to_numpy(), table.select("end_x", "end_y").to_numpy()

@@ -29,12 +29,14 @@ _DRAWS = 8  # cells that stand for a sector
 _SCENES, _BLOCK = 480, 24  # scenes at a time; and at a time cell by cell, which then stays in the processor's cache
 
 
+def _sectors(dx: Tensor, dy: Tensor) -> Tensor:
+    """As bytes, which sort quickly."""
+    return torch.atan2(dy, dx).add_(np.pi).mul_(SECTORS / 2 / np.pi).byte() % SECTORS
+
+
 def sector_of(offsets: Array) -> Array:
     """The sector of each (..., 2) offset from the ball."""
-    return (
-        np.floor((np.arctan2(offsets[..., 1], offsets[..., 0]) + np.pi) * (SECTORS / 2 / np.pi)).astype(np.int64)
-        % SECTORS
-    )
+    return _sectors(*torch.tensor(offsets).unbind(-1)).long().numpy()
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,7 @@ def selection_surface(network: PolicyNetwork, state: State, survey: Survey) -> T
 
 def _sector_draws(selection: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
     """Each sector's mass, and (N, SECTORS, _DRAWS) cells at even quantiles of it. `offsets` are (N, 2, 7140)."""
-    angles = torch.atan2(offsets[:, 1], offsets[:, 0])
-    sectors = angles.add_(np.pi).mul_(SECTORS / 2 / np.pi).byte() % SECTORS
+    sectors = _sectors(*offsets.unbind(1))
     order = torch.from_numpy(np.argsort(sectors.numpy(), axis=1, kind="stable"))
     selection = selection.double()
     mass = selection.new_zeros(len(selection), SECTORS).scatter_add(1, sectors.long(), selection)
