@@ -71,18 +71,6 @@ def scale(source: Path, train: str, copies: int) -> None:
 
 
 @main.command()
-@source_option
-@train_option
-@click.option("--commit", required=True, help="The earlier version.")
-def previous(source: Path, train: str, commit: str) -> None:
-    """The time that default training takes to reach an earlier version's best validation error."""
-    from benchmarks.previous import against
-
-    with tempfile.TemporaryDirectory() as scratch:
-        show(against(commit, source, train, Path(scratch)))
-
-
-@main.command()
 @click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
 @click.option("--device", "name", default="cuda:0", show_default=True)
 @click.option("--steps", default=3000, show_default=True, type=click.IntRange(12))

@@ -6,32 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import Row
-from decision_value import load
-from decision_value.learning.loop import Schedule, helper_schedule
-from decision_value.pipeline import fitting, policies, rewarding, scoring
+from benchmarks import Row, open_workspace
+from decision_value.pipeline.steps import policy, rewards
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import fit_network
 from decision_value.policy.evaluation import evaluate
 from decision_value.policy.optimal import fit_league
+from decision_value.training.loop import TrainingPlan, helper_plan
+from decision_value.training.threads import threads
 
 EVERY = 5  # of the held-out passes is scored
 
 
 def velocities(home: Path, steps: int) -> Iterator[Row]:
-    task = load(home).task
-    train, validation = map(policies.read_plays, fitting.split_tasks(task))
-    table, scenes = policies.read_plays(scoring.held_out(task)).where(policies.IS_PASS)
+    work = open_workspace(home)
+    train, validation = map(policy.read_plays, work.split())
+    table, scenes = policy.read_plays(work.held_out()).where(policy.IS_PASS)
     table, scenes, losses = table[::EVERY], scenes[::EVERY], []
     for used in (True, False):
-        settings = task.settings.model_copy(update={"policy_velocities": used})
-        with fitting.threads():
+        settings = work.settings.model_copy(update={"policy_velocities": used})
+        with threads():
             network, _ = fit_network(
-                settings, rewarding.read_threat(task), train, validation, Schedule(steps, steps // 5, 5, 0)
+                settings, rewards.read_threat(work), train, validation, TrainingPlan(steps, steps // 5, 5, 0)
             )
-            reading = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
-        right = np.where(table["completed"], reading.success[:, 0], 1 - reading.success[:, 0])
-        losses.append(-np.stack([reading.log_selection[:, 0], np.log(right.clip(1e-7))]))
+            prediction = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
+        right = np.where(table["completed"], prediction.success[:, 0], 1 - prediction.success[:, 0])
+        losses.append(-np.stack([prediction.log_selection[:, 0], np.log(right.clip(1e-7))]))
     for name, used, unused in zip(("selection", "success"), *losses, strict=True):
         margin = 1.96 * (used - unused).std() / len(used) ** 0.5
         yield (
@@ -43,15 +43,15 @@ def velocities(home: Path, steps: int) -> Iterator[Row]:
 
 
 def policy_seeds(home: Path, seeds: int) -> Iterator[Row]:
-    task = load(home).task
-    settings, (train, validation) = task.settings, map(policies.read_logged, fitting.split_tasks(task))
-    held_out, threat = policies.read_logged(scoring.held_out(task)), rewarding.read_threat(task)
+    work = open_workspace(home)
+    settings, (train, validation) = work.settings, map(policy.read_logged, work.split())
+    held_out, threat = policy.read_logged(work.held_out()), rewards.read_threat(work)
     for seed in range(seeds):
-        schedule = replace(helper_schedule(settings), seed=seed)
-        with fitting.threads():
-            heads = fit_league(train, validation, threat, settings.policy_reward, settings.policy_max_kl, schedule)
-            outlook = heads.outlook(held_out.choices)
-        summary = evaluate(held_out, outlook.tilt, outlook.values("goals"), "goals", model_based=False).summary
+        plan = replace(helper_plan(settings), seed=seed)
+        with threads():
+            heads = fit_league(train, validation, threat, settings.policy_reward, settings.policy_max_kl, plan)
+            outputs = heads.outputs(held_out.choices)
+        summary = evaluate(held_out, outputs.tilt, outputs.values("goals"), "goals", model_based=False).summary
         row = summary.filter(estimator="doubly_robust").row(0, named=True)
         per_match = row["possessions"] / held_out.steps.n_unique(["match_id", "team_id"])
         gain, low, high = (per_match * row[name] for name in ("gain", "gain_low", "gain_high"))

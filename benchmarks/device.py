@@ -8,13 +8,14 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks import Row, ratios
+from benchmarks import Row, open_workspace, ratios
 from benchmarks.training import Epoch, timed_epochs, updates_per_second
 from decision_value import load
-from decision_value.learning import networks
-from decision_value.learning.loop import Schedule
-from decision_value.pipeline import fitting, policies, rewarding
+from decision_value.critic.raster import network
+from decision_value.pipeline.steps import policy, rewards
 from decision_value.policy import behaviour
+from decision_value.training.loop import TrainingPlan
+from decision_value.training.threads import threads
 
 # The thesis's network, at learning rates that show progress in a short run.
 CNN = {"encoder": "cnn", "expectile": 0.7, "critic_learning_rate": 1e-4, "actor_interval": 1}
@@ -27,15 +28,15 @@ def _row(name: str, runs: list[list[Epoch]], batch_size: int) -> Row:
 
 
 def _policy_epochs(home: Path, width: int, device: str, steps: int) -> list[Epoch]:
-    task, epochs = load(home).task, []
-    settings = task.settings.model_copy(update={"policy_width": width, "helper_steps": 10})
-    schedule = replace(
-        Schedule(steps, steps // 3, 3, settings.seed),
+    work, epochs = open_workspace(home), []
+    settings = work.settings.model_copy(update={"policy_width": width, "helper_steps": 10})
+    plan = replace(
+        TrainingPlan(steps, steps // 3, 3, settings.seed),
         report=lambda metrics, step: epochs.append(Epoch(time.perf_counter(), step, metrics["validation_error"])),
     )
-    train, validation = map(policies.read_plays, fitting.split_tasks(task))
-    with fitting.threads(policies.training_threads(settings)):
-        behaviour.fit_network(settings, rewarding.read_threat(task), train, validation, schedule, device)
+    train, validation = map(policy.read_plays, work.split())
+    with threads(policy.training_threads(settings)):
+        behaviour.fit_network(settings, rewards.read_threat(work), train, validation, plan, device)
     return epochs
 
 
@@ -63,6 +64,6 @@ def precisions(home: Path, device: str, steps: int, seeds: int, batch_size: int)
     """The processor can compute in bfloat16 too, so what it does to the results shows without a GPU."""
     changes = CNN | _length(steps) | {"batch_size": batch_size}
     for name, mixed in (("float32", False), ("bfloat16", True)):
-        with patch.object(networks, "mixes_precision", lambda _, mixed=mixed: mixed):
+        with patch.object(network, "mixes_precision", lambda _, mixed=mixed: mixed):
             runs = [timed_epochs(home, device, seed=seed, **changes) for seed in range(seeds)]
         yield _row(f"The thesis's CNN in {name}, {device}", runs, batch_size)

@@ -12,7 +12,7 @@ import msgspec
 from benchmarks import Row
 from benchmarks.scale import copied
 from benchmarks.usage import Usage, dv, stages
-from decision_value.store.files import write_json
+from decision_value.files import write_json
 
 
 def whole_runs(source: Path, train: str, home: Path) -> Iterator[Row]:
@@ -44,7 +44,8 @@ def _drag(home: Path) -> Row:
 
 
 def daily_use(source: Path, home: Path, scratch: Path) -> Iterator[Row]:
-    stored = sum(path.stat().st_size for path in home.rglob("*") if path.is_file() and "downloads" not in path.parts)
+    stats = [path.stat() for path in home.rglob("*") if path.is_file() and "downloads" not in path.parts]
+    stored = sum({stat.st_ino: stat.st_size for stat in stats}.values())  # a snapshot's hard links take no space
     yield "The whole home, per match", f"{stored / 1e6 / len(list((home / 'store/matches').iterdir())):.2f} MB"
     home = shutil.copytree(home, scratch / "copy")
     yield "`dv --help`", f"{min(dv('--help').seconds for _ in range(3)):.2f} s"

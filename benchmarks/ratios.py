@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import Row, baseline
+from benchmarks import Row, baseline, open_workspace
 from benchmarks.training import timed_epochs, updates_per_second
-from decision_value import load
+from decision_value.critic.replay_buffer import Transitions
 from decision_value.football import rasters
-from decision_value.learning.banks import Transitions
-from decision_value.pipeline import matches
-from decision_value.pipeline.rewarding import rewards
-from decision_value.pipeline.steps import Task, run_step
-from decision_value.sources.catalogue import survey, write_catalogue
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.steps import matches
+from decision_value.pipeline.steps.rewards import rewards
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.catalogue import refresh_catalogue, write_catalogue
 from decision_value.store.home import Home
 
 MATCHES = 6
@@ -43,7 +43,7 @@ def _unpacked(source: Path, folder: Path, match_ids: list[int]) -> Path:
     return folder
 
 
-def _prepare(task: Task) -> None:
+def _prepare(work: Workspace) -> None:
     for step in (
         matches.raw_match,
         matches.spadl_actions,
@@ -51,23 +51,23 @@ def _prepare(task: Task) -> None:
         matches.episodes,
         matches.pcm_rasters,
     ):
-        run_step(step, task)
+        run_step(step, work)
 
 
 def preparation(source: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         home = Home.at(Path(scratch) / "home").create()
-        chosen = list(survey(home, str(source)).matches.values())[-MATCHES - 1 :]
-        plain = _unpacked(source, Path(scratch) / "plain", [match.record.match_id for match in chosen])
-        write_catalogue(home, survey(home, str(plain)))
+        chosen = list(refresh_catalogue(home, str(source)).matches.values())[-MATCHES - 1 :]
+        plain = _unpacked(source, Path(scratch) / "plain", [match.fixture.match_id for match in chosen])
+        write_catalogue(home, refresh_catalogue(home, str(plain)))
         figures = []
-        for record in (match.record for match in chosen):
-            task = Task(home, match_id=record.match_id)
+        for fixture in (match.fixture for match in chosen):
+            work = Workspace(home, match_id=fixture.match_id)
             prepared = (
-                timed(_prepare, task)[0],
-                timed(baseline.prepare, plain, record.match_id, record.home_team.home_team_id)[0],
+                timed(_prepare, work)[0],
+                timed(baseline.prepare, plain, fixture.match_id, fixture.home_team_id)[0],
             )
-            scenes = matches.read_scenes(task)
+            scenes = matches.read_scenes(work)
             players = [
                 [side[~np.isnan(side[:, 0])] for side in sides]
                 for sides in zip(scenes.ball[:, None], scenes.mates, scenes.opponents, strict=True)
@@ -91,7 +91,7 @@ def preparation(source: Path) -> Iterator[Row]:
 
 
 def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates: int = 5) -> float:
-    match = next(load(home).task.each())
+    match = next(open_workspace(home).each())
     data, images = (
         Transitions.of(match.table(rewards)),
         rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet")),
@@ -100,8 +100,8 @@ def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates:
 
 
 def training(home: Path) -> Iterator[Row]:
-    task = load(home).task
-    settings = task.settings
+    work = open_workspace(home)
+    settings = work.settings
     ours = settings.batch_size * updates_per_second(timed_epochs(home, helper_steps=10, max_steps=1500))
     theirs = baseline_training(home, settings.batch_size)
     yield (
@@ -110,5 +110,5 @@ def training(home: Path) -> Iterator[Row]:
         f"baseline {theirs:.0f}",
         f"{ours / theirs:.0f} times",
     )
-    decisions = sum(seen.facts(matches.episodes)["rows"] for seen in task.each(task.manifest.seen))
+    decisions = sum(seen.metadata(matches.episodes)["rows"] for seen in work.each(work.manifest.seen))
     yield f"One baseline epoch over {decisions:,} decisions", f"{decisions / theirs:.0f} s"

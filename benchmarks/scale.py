@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks import Row
 from benchmarks.usage import Usage, dv, stages
+from decision_value.files import write_json
+from decision_value.json_files import decode, read_limited
 from decision_value.settings import parse_seasons
-from decision_value.sources.decode import decode, read_limited
-from decision_value.store.files import write_json
 from decision_value.store.home import Home
 from decision_value.store.lineage import trace
 

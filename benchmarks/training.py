@@ -1,14 +1,12 @@
-"""One timed training of a home's critic. It runs against earlier releases too, so it uses only what they had."""
+"""One timed training of a home's critic."""
 
-import json
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decision_value import load
-from decision_value.pipeline import training
+from benchmarks import open_workspace
+from decision_value.pipeline.steps import critic
 
 
 class Epoch(NamedTuple):
@@ -18,20 +16,16 @@ class Epoch(NamedTuple):
 
 
 def timed_epochs(home: Path, device: str = "cpu", **changes: Any) -> list[Epoch]:
-    task, epochs = replace(load(home).task, device=device), []
-    settings, started = task.settings.model_copy(update=changes), time.perf_counter()
+    work, epochs = replace(open_workspace(home), device=device), []
+    settings, started = work.settings.model_copy(update=changes), time.perf_counter()
 
     def report(metrics: dict[str, float], step: int) -> None:
         epochs.append(Epoch(time.perf_counter() - started, step, metrics["validation_error"]))
 
-    training.train_critic(task, settings, replace(training.schedule_for(task, settings), report=report))
+    critic.train_critic(work, settings, replace(critic.plan_for(work, settings), report=report))
     return epochs
 
 
 def updates_per_second(epochs: list[Epoch]) -> float:
     """After the first epoch, which pays for imports and features. Validation counts."""
     return (epochs[-1].step - epochs[0].step) / (epochs[-1].seconds - epochs[0].seconds)
-
-
-if __name__ == "__main__":
-    print(json.dumps(timed_epochs(Path(sys.argv[1]))))

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks import Row
-from decision_value import load, pitch
+from benchmarks import Row, open_workspace
+from decision_value import pitch
+from decision_value.critic.threat import Threat
 from decision_value.football.actions import SHOT, TYPES
 from decision_value.football.scenes import Scenes
 from decision_value.football.velocities import with_velocities
-from decision_value.learning.threat import Threat
-from decision_value.pipeline import policies
+from decision_value.pipeline.steps import policy
 from decision_value.pitch import Array
 from decision_value.policy import surfaces
 from decision_value.policy.evaluation import evaluate
@@ -65,12 +65,12 @@ def _home_returns(steps: Step, threat: Threat) -> Array:
                 "type": kind,
                 "type_name": kind,
                 "result_name": np.where(match.success, "success", "fail"),
-                "set_piece": match.restart > 0,
+                "restart": pl.Series(np.where(match.restart > 0, "goal_kick", "")).replace("", None),
                 "x": match.ours[rows, match.actor, 0],
                 "y": match.ours[rows, match.actor, 1],
                 "xg": match.xg * (match.kind == SHOT),
             }
-        ).with_columns(left_out=pl.when("set_piece").then(pl.lit("set_piece")))
+        ).with_columns(left_out="restart", view=pl.lit("360"))
         found = possession_steps(actions, threat)
         found = found.filter(match.side[found["action_id"].to_numpy()] == 0)
         totals.append(
@@ -93,9 +93,9 @@ def _at_options(tilts: Array, scenes: Scenes, aims: Array) -> Array:
 
 def policy_values(home: Path, matches: int) -> Iterator[Row]:
     """The planted policy was fitted on nothing, so it is evaluated on all of the home's matches."""
-    task = load(home).task
-    heads, network = policies.read_heads(task), policies.read_network(task)
-    everything = policies.read_logged(list(task.each()))
+    work = open_workspace(home)
+    heads, network = policy.read_heads(work), policy.read_network(work)
+    everything = policy.read_logged(list(work.each()))
     held_out = everything[everything.column("split") == "held_out"]
 
     def planted(scenes: Scenes, aims: Array) -> Array:
@@ -109,14 +109,14 @@ def policy_values(home: Path, matches: int) -> Iterator[Row]:
         "planted": (planted, 2 * matches, everything, np.tile(PLANTED, (len(everything.steps), 1))),
         "optimised": (optimised, matches // 2, held_out, heads.tilt(held_out.choices)),
     }
-    for name, (policy, count, logged, tilt) in cases.items():
-        value, variance = _true_value(count, policy, heads.threat)
+    for name, (played, count, logged, tilt) in cases.items():
+        value, variance = _true_value(count, played, heads.threat)
         yield (
             name,
             "played out",
             f"{100 * (value - base):+.2f} ± {196 * (variance + base_variance) ** 0.5:.2f} goals per 100 possessions",
         )
-        for row in evaluate(logged, tilt, heads.outlook(logged.choices).values("goals"), "goals").summary.rows(
+        for row in evaluate(logged, tilt, heads.outputs(logged.choices).values("goals"), "goals").summary.rows(
             named=True
         ):
             yield (

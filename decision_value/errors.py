@@ -13,6 +13,10 @@ class StoreError(DecisionValueError):
     """The home lacks what was asked for, or cannot be opened by this release."""
 
 
+class NoTableError(StoreError, AttributeError):
+    """The results have no table of that name."""
+
+
 class BadFileError(DecisionValueError):
     """A source file is damaged or past a limit. The message names the file and the cause."""
 
@@ -21,12 +25,28 @@ class MissingFileError(BadFileError):
     """The source does not have the file."""
 
 
+class NotServedError(MissingFileError):
+    """A remote source refuses a file that its listing promises. Asking again later may work."""
+
+
+class NoFramesError(MissingFileError):
+    """The source has no 360 data for the match."""
+
+
+class FramesNotServedError(NoFramesError, NotServedError):
+    """A remote source refuses the 360 data that its listing promises."""
+
+
 class SourceError(DecisionValueError):
     """The source cannot be reached. Trying again later may work."""
 
 
 class CredentialsError(DecisionValueError):
     """The licensed API's credentials are absent or refused."""
+
+
+class CheckError(DecisionValueError):
+    """Results failed a blocking check, so they were not published."""
 
 
 class TrainingError(DecisionValueError):

@@ -21,16 +21,6 @@ LANES = ("right wing", "right half-space", "centre", "left half-space", "left wi
 LANE_EDGES = (13.84, 24.84, 43.16, 54.16)
 
 
-def from_statsbomb(xy: Array) -> Array:
-    """StatsBomb's 120 × 80 units, with y growing towards the right touchline, as metres."""
-    return np.stack([xy[..., 0] * (LENGTH / 120), (80 - xy[..., 1]) * (WIDTH / 80)], axis=-1)
-
-
-def to_statsbomb(xy: Array) -> Array:
-    """The inverse of `from_statsbomb`."""
-    return np.stack([xy[..., 0] * (120 / LENGTH), 80 - xy[..., 1] * (80 / WIDTH)], axis=-1)
-
-
 def rotate(xy: Array) -> Array:
     """The same places as the other team sees them."""
     return SIZE - xy

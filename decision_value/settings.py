@@ -6,11 +6,12 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from decision_value.errors import SettingsError
 
-Season = tuple[int, int]
+SeasonKey = tuple[int, int]  # competition id, season id
 Algorithm = Literal["iql", "cql", "td3_bc", "awac", "crr"]
 
 
@@ -83,18 +84,46 @@ class Settings(ModelSettings):
         return ModelSettings(**self.model_dump(include=set(ModelSettings.model_fields)))
 
 
+class Environment(BaseSettings):
+    """Every environment variable that the product reads. Each is `DV_` and a field's name, but for the credentials."""
+
+    model_config = SettingsConfigDict(env_prefix="DV_", env_ignore_empty=True)
+
+    home: str = "dv-home"
+    source: str = ""
+    scheduler: str = ""
+    mlflow_uri: str = ""
+    dagster_home: str = ""
+    open_data_url: str = ""
+    api_url: str = ""
+    traceback: str = ""
+    username: str = Field(default="", validation_alias="SB_USERNAME")
+    password: SecretStr = Field(default=SecretStr(""), validation_alias="SB_PASSWORD")
+
+
+REMOTE_SOURCES = ("open-data", "api")
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"max_steps": 1000, "steps_per_epoch": 250, "helper_steps": 400, "policy_steps": 300,
-              "policy_width": 16},
+    "quick": {"max_steps": 1000, "steps_per_epoch": 250, "helper_steps": 400, "policy_steps": 300, "policy_width": 16},
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
-    "thesis": {"reward": "thesis", "aim": "recorded", "encoder": "cnn", "expectile": 0.7, "batch_size": 256,
-               "critic_learning_rate": 3.4e-7, "actor_learning_rate": 9.8e-8, "max_steps": 10**7, "max_passes": 781,
-               "steps_per_epoch": 1000, "patience": 20, "actor_interval": 1},
-}  # fmt: skip
+    "thesis": {
+        "reward": "thesis",
+        "aim": "recorded",
+        "encoder": "cnn",
+        "expectile": 0.7,
+        "batch_size": 256,
+        "critic_learning_rate": 3.4e-7,
+        "actor_learning_rate": 9.8e-8,
+        "max_steps": 10**7,
+        "max_passes": 781,
+        "steps_per_epoch": 1000,
+        "patience": 20,
+        "actor_interval": 1,
+    },
+}
 
 
-def parse_seasons(text: str) -> list[Season]:
+def parse_seasons(text: str) -> list[SeasonKey]:
     """'55/43,43/106' as (competition_id, season_id) pairs."""
     pairs = [re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", part) for part in text.split(",") if part.strip()]
     if not all(pairs):
@@ -139,7 +168,7 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 
 def absolute_source(source: str, base: Path) -> str:
     """A source that means the same from any working folder."""
-    return source if source in ("open-data", "api") else str((base / Path(source).expanduser()).resolve())
+    return source if source in REMOTE_SOURCES else str((base / Path(source).expanduser()).resolve())
 
 
 def differences(old: ModelSettings, new: ModelSettings) -> list[str]:

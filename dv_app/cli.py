@@ -1,7 +1,6 @@
 """The `dv` command."""
 
 import logging
-import os
 import signal
 import sys
 import warnings
@@ -9,7 +8,7 @@ import warnings
 import click
 
 from decision_value.errors import DecisionValueError
-from dv_app.commands import models, moments, pipeline, reports, serving, shortlist, tracing
+from dv_app.commands import housekeeping, models, moments, pipeline, reports, serving, shortlist, tracing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -19,7 +18,7 @@ def dv() -> None:
 
 
 _READERS = (shortlist.players, moments.what_if, reports.report, tracing.lineage)
-for command in (*pipeline.COMMANDS, *_READERS, *models.COMMANDS, *serving.COMMANDS):
+for command in (*pipeline.COMMANDS, *_READERS, *models.COMMANDS, *housekeeping.COMMANDS, *serving.COMMANDS):
     dv.add_command(command)
 
 
@@ -46,10 +45,14 @@ def main() -> None:
         if type(error).__name__ == "DagsterExecutionInterruptedError":  # Ctrl-C during a step
             sys.exit("Interrupted. The same command resumes the work.")
         cause = _for_the_user(error)
-        if cause is None or os.environ.get("DV_TRACEBACK"):
+        if cause is None:
             raise
-        resumes = (
-            " Nothing is lost: put that right and run the same command again." if isinstance(cause, OSError) else ""
-        )
-        click.echo(f"Error: {cause}{'.' * bool(resumes)}{resumes}", err=True)
+        from decision_value.settings import Environment
+
+        if Environment().traceback:
+            raise
+        if isinstance(cause, OSError):
+            click.echo(f"Error: {cause}. Nothing is lost: put that right and run the same command again.", err=True)
+        else:
+            click.echo(f"Error: {cause}", err=True)
         sys.exit(1)

@@ -7,17 +7,18 @@ from typing import Any
 import dagster as dg
 
 from decision_value.errors import DecisionValueError, SettingsError
-from decision_value.pipeline.matches import raw_match
-from decision_value.pipeline.steps import Task
-from decision_value.sources.catalogue import read_catalogue, survey
-from decision_value.store.files import fingerprint
+from decision_value.files import fingerprint
+from decision_value.pipeline.model_choice import reach
+from decision_value.pipeline.step import Until
+from decision_value.pipeline.workspace import Workspace
+from decision_value.settings import REMOTE_SOURCES
+from decision_value.store.catalogue import accepted_catalogue, refresh_catalogue
 from decision_value.store.home import Home
-from decision_value.store.versions import read_slot
+from decision_value.store.registry import read_alias
 from dv_assets import describe
-from dv_assets.config import ALL_SETTINGS, RETRAIN
-from dv_assets.runner import Runner, no_contest, reach
-from dv_assets.stages import STAGES
-from dv_assets.step_assets import MATCHES
+from dv_assets.catalogue import MATCHES
+from dv_assets.config import ALL_SETTINGS, PRUNE, RETRAIN
+from dv_assets.runner import Runner, no_contest
 from dv_resources.store import StoreResource, fail_killed_runs
 from dv_resources.tracking import MlflowResource
 
@@ -27,19 +28,19 @@ SENSOR_TAG = "dagster/sensor_name"
 
 def _runner(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> Runner:
     flags = {name: value for name, value in (context.op_config or {}).items() if name in ALL_SETTINGS}
-    return Runner(store.open(), context.instance, flags, store.variant, mlflow)
+    return Runner(store.open(), context.instance, flags, store.alias, mlflow)
 
 
-@dg.op(
-    config_schema=ALL_SETTINGS
-    | {"retrain": RETRAIN, "until": dg.Field(str, default_value="report", description="values, scorecard or report.")}
-)
+_UNTIL = dg.Field(str, default_value="report", description="values, scorecard or report.")
+
+
+@dg.op(config_schema=ALL_SETTINGS | {"retrain": RETRAIN, "prune": PRUNE, "until": _UNTIL})
 def update_home(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> None:
     """What `dv run` does. Each stage that is due shows as a run of its own."""
-    if context.op_config["until"] not in STAGES:
+    if context.op_config["until"] not in list(Until):
         raise SettingsError("until must be values, scorecard or report.")
     runner = _runner(context, store, mlflow)
-    runner.update(context.op_config["until"], context.op_config["retrain"])
+    runner.update(Until(context.op_config["until"]), context.op_config["retrain"], context.op_config["prune"])
     context.add_output_metadata({"jobs": ", ".join(runner.launched)})
 
 
@@ -82,28 +83,28 @@ def tune() -> None:
 def _unfinished(context: dg.SensorEvaluationContext, home: Home) -> bool:
     """Whether the sensor's last run failed, a match was never prepared, or a download may work now."""
     last = context.instance.get_runs(dg.RunsFilter(tags={SENSOR_TAG: "match_drops"}), limit=1)
-    matches = [Task(home, match_id=match_id) for match_id in read_catalogue(home).matches]
-    waiting = any(match.verdict() is None or match.facts(raw_match).get("retry") for match in matches)
+    verdicts = (Workspace(home, match_id=match_id).verdict() for match_id in accepted_catalogue(home).matches)
+    waiting = any(verdict is None or verdict.retry for verdict in verdicts)
     return waiting or any(run.is_failure for run in last)
 
 
 @dg.sensor(job=update, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
 def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
     """Watches the home's source for new, corrected and withdrawn matches, and for 360 data that comes late."""
-    home = Home.at()
-    if not read_slot(home).published:
+    home = Home.at().upgraded()
+    if not (version := read_alias(home).published):
         return dg.SkipReason("There is no model yet. Launch the update job, or run `dv run`.")
-    known, state, now = read_catalogue(home), json.loads(context.cursor or "{}"), time.time()
-    if known.source in ("open-data", "api") and now - state.get("listed_at", 0) < 900:
+    known, state, now = accepted_catalogue(home), json.loads(context.cursor or "{}"), time.time()
+    if known.source in REMOTE_SOURCES and now - state.get("listed_at", 0) < 900:
         return dg.SkipReason("A remote source is listed every 15 minutes.")
     context.update_cursor(json.dumps(state := state | {"listed_at": now}))
     try:
-        listed = survey(home)
+        listed = refresh_catalogue(home)
     except DecisionValueError as error:
         return dg.SkipReason(f"The source cannot be read: {error}")
     fail_killed_runs(home, context.instance)
 
-    seen = fingerprint([(match_id, match.signature) for match_id, match in listed.matches.items()])
+    seen = fingerprint(listed)
     changed = listed != known and seen != state.get("requested")
     retry = now - state.get("requested_at", 0) > RETRY_SECONDS and (listed != known or _unfinished(context, home))
     if not (changed or retry):
@@ -111,7 +112,7 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
     if seen != state.get("seen"):  # a file that is still being copied looks different at the next tick
         context.update_cursor(json.dumps(state | {"seen": seen}))
         return dg.SkipReason("The source has changed; waiting for it to settle.")
-    config = {"source": known.source, "seasons": known.seasons, "until": reach(home)}
+    config = {"source": known.source, "seasons": known.wanted, "until": reach(home, version).value}
     context.update_cursor(json.dumps(state | {"requested": seen, "requested_at": now}))
     return dg.SensorResult(
         [dg.RunRequest(run_config={"ops": {"update_home": {"config": config}}})],
@@ -126,4 +127,4 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
 )
 def weekly_retraining() -> dg.RunRequest | dg.SkipReason:
     """Early on Tuesdays, once the weekend's matches are in, and only if there is new data."""
-    return dg.SkipReason(reason) if (reason := no_contest(Home.at())) else dg.RunRequest()
+    return dg.SkipReason(reason) if (reason := no_contest(Home.at().upgraded())) else dg.RunRequest()

@@ -24,3 +24,4 @@ def _fields(settings: type[BaseModel]) -> dict[str, dg.Field]:
 MODEL_SETTINGS = _fields(ModelSettings)
 ALL_SETTINGS = _fields(Settings)
 RETRAIN = dg.Field(bool, default_value=False, description="Train again, although there is a standing model.")
+PRUNE = dg.Field(bool, default_value=False, description="Withdraw every match that the source no longer lists.")

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from dv_assets import automation
-from dv_assets.stages import asset_definitions
+from dv_assets.graph import asset_definitions
 
 defs = dg.Definitions.merge(
     asset_definitions(),

@@ -46,13 +46,15 @@ def preview(table: pl.DataFrame) -> dg.MarkdownMetadataValue:
 
 
 def of_record(record: Record) -> dict[str, Any]:
-    """A step's facts and lineage."""
-    facts = {"dagster/row_count" if name == "rows" else name: value for name, value in record.facts.items()}
-    facts |= {"status": record.status, "code_version": record.code_version}
-    facts |= {"content_hashes": {str(match_id): digest for match_id, digest in record.matches.items()}}
-    facts |= {name: value for name in ("reason", "model_version", "settings") if (value := getattr(record, name))}
+    """A step's figures and lineage."""
+    shown = {"dagster/row_count" if name == "rows" else name: value for name, value in record.metadata.items()}
+    shown |= {"status": record.status.value, "code_version": record.code_version}
+    shown |= {"content_hashes": {str(match_id): digest for match_id, digest in record.matches.items()}}
+    shown |= {
+        name: value for name in ("reason", "warning", "model_version", "settings") if (value := getattr(record, name))
+    }
     return {
-        name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in facts.items()
+        name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in shown.items()
     }
 
 
@@ -60,7 +62,8 @@ def of_artefact(artefact: Artefact, record: Record) -> dict[str, Any]:
     """The same with its path, and the first rows and columns of its first table."""
     metadata = of_record(record) | {"path": dg.MetadataValue.path(artefact.folder)}
     if name := next((name for name in record.files if name.endswith(".parquet")), None):
-        table = pl.scan_parquet(artefact.folder / name, glob=False).head(PREVIEW_ROWS).collect()
+        with (artefact.folder / name).open("rb") as file:
+            table = pl.read_parquet(file, n_rows=PREVIEW_ROWS)
         columns = [dg.TableColumn(column, str(kind)) for column, kind in table.schema.items()]
         metadata |= {"preview": preview(table), "dagster/column_schema": dg.TableSchema(columns)}
     return metadata

@@ -1,31 +1,37 @@
-"""A model version: its training set, its critic, and the values that it gives."""
+"""The two assets around a model version: the choice of one, and the publishing of its results."""
 
 import dagster as dg
 import msgspec
 
-from decision_value.pipeline import rewarding, slots, training, values, valuing
-from decision_value.store.versions import read_manifest, resolve_version
+from decision_value.pipeline import graph, model_choice
+from decision_value.pipeline.releasing import release
+from decision_value.pipeline.step import Scope
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.registry import resolve_version
 from dv_assets.config import MODEL_SETTINGS, RETRAIN
-from dv_assets.step_assets import match_asset, whole_asset
 from dv_resources.store import StoreResource
+from dv_resources.tracking import MlflowResource
 
 _VERSION = dg.Field(str, default_value="", description="Work on this stored version, and choose no matches.")
+_PIN = dg.Field(bool, is_required=False, description="Pin the version, or unpin it, as it is published.")
 
 
 @dg.asset(
-    group_name="model", deps=["episodes"], config_schema=MODEL_SETTINGS | {"retrain": RETRAIN, "version": _VERSION}
+    group_name="critic",
+    deps=[gate.name for gate in graph.gates()],
+    config_schema=MODEL_SETTINGS | {"retrain": RETRAIN, "version": _VERSION},
 )
 def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
-    """The manifest: settings, and training and validation matches by content hash. It names the model version."""
+    """The manifest: settings, code, and training and validation matches by content hash. It names the model version."""
     home, flags = store.open(), dict(context.op_execution_context.op_config)
     retrain, version = flags.pop("retrain"), flags.pop("version")
     with home.writing():
-        manifest = (
-            read_manifest(home, resolve_version(home, version))
-            if version
-            else slots.choose_manifest(home, store.slot, flags, retrain)
-        )
-        slots.aim_at(home, store.slot, manifest)
+        if version:
+            choice = model_choice.stored_choice(home, resolve_version(home, version))
+        else:
+            choice = model_choice.choose(home, store.alias, flags, retrain)
+        model_choice.work_on(home, store.alias, choice)
+    manifest = choice.manifest
     counts = {"training_matches": len(manifest.train), "validation_matches": len(manifest.validation)}
     content = dg.MetadataValue.json(msgspec.to_builtins(manifest, str_keys=True))
     return dg.MaterializeResult(
@@ -34,29 +40,23 @@ def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.
     )
 
 
-TABLES = {
-    values.decisions: "One row per valued decision, in every usable match.",
-    values.matches: (
-        "One row per listed match with its status, and `accounting`: what became of every action and frame."
-    ),
-    values.teams: "One row per team and season, beside its points; and `team_actions`, the same by action type.",
-    values.players: "One row per player, season, club and position played; and `player_actions`, by action type.",
-    values.zones: (
-        "One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."
-    ),
-}
-ASSETS = [
-    training_set,
-    whole_asset(rewarding.possession_value, "model", "xT, and VAEP where chosen, fitted on the training matches."),
-    whole_asset(rewarding.aim_model, "model", "How far a pass was meant to go, learned from completed passes."),
-    match_asset(rewarding.rewards, "model", "One row per decision: its aim, both rewards, and its realised return."),
-    whole_asset(
-        training.critic,
-        "model",
-        "Q and V, trained by d3rlpy, stopped on the validation matches, and registered in MLflow.",
-    ),
-    match_asset(
-        valuing.decision_values, "values", "One row per decision: DV, advantage, execution, the best option and regret."
-    ),
-    *(whole_asset(step, "values", text) for step, text in TABLES.items()),
-]
+@dg.asset(
+    group_name="report",
+    deps=[step.name for step in graph.all_steps() if step.scope is Scope.SUMMARY],
+    config_schema={"pin": _PIN},
+)
+def snapshot(context: dg.AssetExecutionContext, store: StoreResource, mlflow: MlflowResource) -> dg.MaterializeResult:
+    """Everything that is up to date, checked and published in one step. Readers see nothing new until this runs."""
+    home = store.open()
+    with home.writing():
+        published = release(
+            Workspace(home, store.version()), store.alias, context.op_execution_context.op_config.get("pin")
+        )
+        mlflow.follow(home)
+    return dg.MaterializeResult(
+        metadata={
+            "model_version": published.manifest.version,
+            "tables": ", ".join(published.table_names),
+            "path": dg.MetadataValue.path(home.published(store.alias) / "tables"),
+        }
+    )

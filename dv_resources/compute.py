@@ -17,12 +17,16 @@ from decision_value.store.home import Home
 DEVICE_POOL = "gpu"
 MAX_WORKERS = 8
 WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",  # importing PyTorch is no leak
     # glibc would hand each large array back to the system and fault it in again, a third of the time of a surface.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28),
-}  # fmt: skip
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 _ONE_AT_A_TIME = threading.Lock()
 
 

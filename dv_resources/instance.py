@@ -1,6 +1,5 @@
 """The Dagster instance of a home."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,8 +8,10 @@ from unittest.mock import patch
 
 import dagster as dg
 
-from decision_value.store.files import write_bytes
+from decision_value.files import write_bytes
+from decision_value.settings import Environment
 from decision_value.store.home import Home
+from dv_resources.sqlite import set_aside_if_damaged, url_safe
 
 CONFIG = """\
 telemetry:
@@ -28,26 +29,32 @@ python_logs:
   managed_python_loggers: [decision_value]
   python_log_level: INFO
 """
+# Dagster's SQLite files, each with a table that it must hold. Dagster makes any that is missing.
+_DATABASES = {"history/runs.db": "runs", "history/runs/index.db": "event_logs", "schedules/schedules.db": "jobs"}
 
 
 def instance_folder(home: Home) -> Path:
     """HOME/dagster, with the default dagster.yaml unless it has its own. DV_DAGSTER_HOME names another folder."""
-    folder = Path(os.environ.get("DV_DAGSTER_HOME") or home.create().root / "dagster")
+    folder = Path(Environment().dagster_home or home.create().root / "dagster").resolve()
     if not (folder / "dagster.yaml").exists():
         write_bytes(folder / "dagster.yaml", CONFIG.encode())
-    return folder
+    return url_safe(folder)
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     with home.create().lock_file("instance"):  # two first runs would both create the databases
-        return dg.DagsterInstance.from_config(str(instance_folder(home)))
+        folder = instance_folder(home)
+        for name, table in _DATABASES.items():
+            set_aside_if_damaged(folder.resolve() / name, table)
+        return dg.DagsterInstance.from_config(str(folder))
 
 
 @contextmanager
 def partitions_remembered(instance: dg.DagsterInstance) -> Iterator[None]:
     """For the holder of the home's lock, under which partitions do not change.
 
-    Dagster reads every partition key from its database again for each partition that is given metadata.
+    Dagster reads every partition key from its database again for each partition that is given metadata. It has no
+    public cache or batch call for that, so two methods of this one instance are wrapped for the while.
     """
     with (
         patch.object(instance, "get_dynamic_partitions", cache(instance.get_dynamic_partitions)),

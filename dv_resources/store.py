@@ -11,9 +11,9 @@ from pydantic import Field
 
 from decision_value.errors import StoreError
 from decision_value.settings import absolute_source
-from decision_value.sources.catalogue import Catalogue, survey
+from decision_value.store.catalogue import Catalogue, refresh_catalogue
 from decision_value.store.home import Home
-from decision_value.store.versions import read_slot, variant_slot
+from decision_value.store.registry import RESERVED, alias_of_variant, read_alias
 
 
 class StoreResource(dg.ConfigurableResource):
@@ -21,16 +21,17 @@ class StoreResource(dg.ConfigurableResource):
 
     home: str = Field(default="", description="The home folder. Empty: DV_HOME, else ./dv-home.")
     variant: str = Field(default="", description="Work on this variant and not on production.")
+    own_alias: str = Field(default="", description="Leave it empty: the schedule and tuning name their models here.")
 
     def open(self) -> Home:
-        return Home.at(self.home).create()
+        return Home.at(self.home).create().upgraded()
 
     @property
-    def slot(self) -> str:
-        return variant_slot(self.variant)
+    def alias(self) -> str:
+        return self.own_alias if self.own_alias in RESERVED else alias_of_variant(self.variant)
 
     def version(self) -> str:
-        if not (target := read_slot(self.open(), self.slot).target):
+        if not (target := read_alias(self.open(), self.alias).target):
             raise StoreError("There is no model yet. Materialise training_set first, or launch the update job.")
         return target
 
@@ -65,7 +66,7 @@ class SourceResource(dg.ConfigurableResource):
     )
     seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")
 
-    def survey(self, home: Home) -> Catalogue:
+    def refresh(self, home: Home, prune: bool) -> Catalogue:
         source = self.source and absolute_source(self.source, Path.cwd())
         settings = home.settings_with(source=source, seasons=self.seasons)
-        return survey(home, settings.source, settings.seasons)
+        return refresh_catalogue(home, settings.source, settings.seasons, prune)

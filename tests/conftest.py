@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+from decision_value.pipeline.workspace import Workspace
 from decision_value.simulation.league import League
-from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit
+from decision_value.store.home import Home
+from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit, forget_later_parts
 
 LEAGUE = League(seed=5, teams=4, rounds=5, actions_per_half=220, choice_range=(0.3, 0.8))
 
@@ -51,6 +53,11 @@ def results(home):
     return decision_value.load(home)
 
 
+@pytest.fixture(scope="session")
+def work(home, results):
+    return Workspace(Home.at(home), results.version)
+
+
 @pytest.fixture
 def own_home(home, tmp_path):
     return shutil.copytree(home, tmp_path / "home")
@@ -81,3 +88,10 @@ def browser():
         )
         yield opened
         opened.close()
+
+
+@pytest.fixture
+def values_home(own_home, results):
+    """As if it had only been run until values, which keeps tests quick."""
+    forget_later_parts(own_home, results.version)
+    return own_home

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,14 @@ from click.testing import CliRunner
 from polars.testing import assert_frame_equal
 
 from decision_value.football.scenes import Scenes
-from decision_value.pipeline import matches
-from decision_value.pipeline.steps import Task, run_step
-from decision_value.sources.catalogue import survey, write_catalogue
+from decision_value.pipeline import graph, model_choice
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.step import Scope, Until
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.catalogue import accept_catalogue, refresh_catalogue, write_catalogue
 from decision_value.store.home import Home
 from dv_app import cli
+from dv_resources.tracking import MlflowResource
 
 ROOT = Path(__file__).parents[1]
 REAL = ROOT.parent / "shared" / "data" / "statsbomb"
@@ -38,7 +42,8 @@ helper_steps = 200
 policy_steps = 60
 """
 CORE = ("decisions", "matches", "teams", "players", "zones")
-PREPARE = (matches.raw_match, matches.spadl_actions, matches.freeze_frames, matches.episodes, matches.pcm_rasters)
+PREPARE = [step for step in graph.all_steps() if step.scope is Scope.MATCH]
+TINY = {"preset": "quick", "max_steps": 20, "steps_per_epoch": 10, "helper_steps": 10, "policy_steps": 4}
 
 
 def dv(*arguments):
@@ -85,12 +90,56 @@ def copy_match(source, old, new, date="2002-01-01"):
 
 def prepare(source, folder, match_id=FIRST):
     """Take one match through the per-match steps, without Dagster."""
-    home = Home.at(folder).create()
-    write_catalogue(home, survey(home, str(source)))
-    task = Task(home, match_id=match_id)
+    work = Workspace(listed(source, folder), match_id=match_id)
     for step in PREPARE:
-        run_step(step, task)
-    return task
+        run_step(step, work)
+    return work
+
+
+def listed(source, folder, **options):
+    home = Home.at(folder).create()
+    write_catalogue(home, refresh_catalogue(home, str(source), **options))
+    accept_catalogue(home)
+    return home
+
+
+def run_steps(steps, home, version="", spread=map):
+    """Build these steps without Dagster. Returns the names of those that had anything to do."""
+    built = []
+    for step in steps:
+        work = Workspace(home, version)
+        views = [work.on(match_id) for match_id in work.catalogue.matches] if step.per_match else [work]
+        if any(list(spread(partial(run_step, step), views))):
+            built.append(step.name)
+    return built
+
+
+def steps_until(until):
+    return [step for stage in graph.stages_until(until) for step in stage.steps]
+
+
+def train(source, folder, flags, until=Until.VALUES, spread=map):
+    """A new model version taken as far as `until`, without Dagster."""
+    home = listed(source, folder)
+    run_steps(PREPARE, home, spread=spread)
+    choice = model_choice.choose(home, "production", flags, retrain=True)
+    model_choice.work_on(home, "production", choice)
+    run_steps(steps_until(until), home, choice.manifest.version, spread)
+    return Workspace(home, choice.manifest.version)
+
+
+def update(home, source, *more):
+    return dv("run", "--source", source, "--home", home, "--until", "values", *more)
+
+
+def champion(home):
+    client = MlflowResource().tracker(Home.at(home), "").client
+    return client.get_model_version_by_alias("decision-value", "champion").tags["model_version"]
+
+
+def forget_later_parts(home, version):
+    for name in ("optimal_policy", "peer_models"):
+        (Home.at(home).model(version) / f"{name}.record.json").unlink()
 
 
 def table(home, name):
@@ -149,3 +198,26 @@ def running(arguments, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+class Killed(BaseException):
+    """Stands for kill -9."""
+
+
+@contextmanager
+def killed_at(renames, monkeypatch):
+    """Let this many renames happen, which is how the store commits anything, and stop at the next."""
+    allowed = iter(range(renames))
+
+    def counted(rename):
+        def call(path, target):
+            if next(allowed, None) is None:
+                raise Killed
+            return rename(path, target)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace"):
+            patch.setattr(Path, name, counted(getattr(Path, name)))
+        yield

@@ -6,14 +6,14 @@ import subprocess
 
 import pytest
 
+from decision_value import json_files
 from decision_value.errors import BadFileError, SettingsError, StoreError
-from decision_value.pipeline import matches
+from decision_value.pipeline.steps import matches
 from decision_value.settings import build_settings
-from decision_value.sources import decode
-from decision_value.sources.catalogue import survey, write_catalogue
+from decision_value.store.catalogue import refresh_catalogue
 from decision_value.store.home import Home
-from decision_value.store.versions import variant_slot
-from tests.kit import FIRST, command, edit, file_of, prepare, read, write
+from decision_value.store.registry import alias_of_variant
+from tests.kit import FIRST, command, edit, file_of, listed, prepare, read, write
 
 SAVED = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -47,9 +47,9 @@ def test_optional_fields_stay_optional(source, clean, tmp_path):
         for event in events:
             event.pop("duration", None)
     file_of(source, "lineups").unlink()
-    task = prepare(source, tmp_path / "home")
-    assert task.table(matches.episodes).equals(clean.table(matches.episodes))
-    assert matches.match_info(task) == matches.match_info(clean)
+    work = prepare(source, tmp_path / "home")
+    assert work.table(matches.episodes).equals(clean.table(matches.episodes))
+    assert matches.read_fixture(work) == matches.read_fixture(clean)
 
 
 def text_of(content):
@@ -87,14 +87,14 @@ def test_a_gzip_file_that_is_cut_short_or_unpacks_past_the_limit(tmp_path, monke
     path = tmp_path / "1.json.gz"
     path.write_bytes(gzip.compress(b" " * 2**21)[:-20])
     with pytest.raises(BadFileError, match="cut short"):
-        decode.read_limited(path)
-    monkeypatch.setattr(decode, "MAX_BYTES", 2**20)
+        json_files.read_limited(path)
+    monkeypatch.setattr(json_files, "MAX_BYTES", 2**20)
     with pytest.raises(BadFileError, match="larger than the limit"):
-        decode.read_limited(path)
+        json_files.read_limited(path)
 
 
 def test_brackets_in_strings_are_no_nesting():
-    assert decode.nesting_depth(json.dumps([{"a": '[[[\\"[[', "": "\\", "b": [["]"]]}]).encode()) == 4
+    assert json_files.nesting_depth(json.dumps([{"a": '[[[\\"[[', "": "\\", "b": [["]"]]}]).encode()) == 4
 
 
 @pytest.mark.parametrize("match_id", ["../../escape", -1, 1.5])
@@ -102,20 +102,19 @@ def test_an_id_cannot_steer_a_path(match_id, source, tmp_path):
     with edit(source / "matches/9000/1.json") as listing:
         listing[0]["match_id"] = match_id
     with pytest.raises(BadFileError, match="match_id"):
-        survey(Home.at(tmp_path / "home"), str(source))
+        refresh_catalogue(Home.at(tmp_path / "home"), str(source))
     with pytest.raises(SettingsError):
-        variant_slot("../escape")
+        alias_of_variant("../escape")
 
 
 def test_an_unreadable_listing_withdraws_nothing(source, tmp_path):
-    home = Home.at(tmp_path / "home")
     with edit(source / "competitions.json") as seasons:
         seasons.append(seasons[0] | {"season_id": 2})
     write(source / "matches/9000/2.json", [read(source / "matches/9000/1.json")[0] | {"match_id": 5}])
-    write_catalogue(home, survey(home, str(source)))
+    home = listed(source, tmp_path / "home")
     write(source / "matches/9000/1.json", b"[{")
-    assert len(survey(home).matches) == 11
-    assert len(survey(home, str(source), "9000/2").matches) == 11
+    assert len(refresh_catalogue(home).matches) == 11
+    assert len(refresh_catalogue(home, str(source), "9000/2").matches) == 11
 
 
 def test_settings_are_checked_and_layered(tmp_path, monkeypatch):
@@ -132,8 +131,8 @@ def test_settings_are_checked_and_layered(tmp_path, monkeypatch):
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    write(tmp_path / "format.json", {"format_version": 2})
-    with pytest.raises(StoreError, match="format 2"):
+    write(tmp_path / "format.json", {"format_version": 3})
+    with pytest.raises(StoreError, match="format 3"):
         Home.at(tmp_path)
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import dagster as dg
 import pytest
 
-from decision_value.store import files
+from decision_value import files
 from decision_value.store.home import Home
 from dv_resources.instance import open_instance
 from tests.kit import (

@@ -12,6 +12,7 @@ import httpx
 import pytest
 import yaml
 
+from decision_value import load
 from tests.kit import (
     BIN,
     LAST,
@@ -19,12 +20,12 @@ from tests.kit import (
     copy_match,
     dv,
     edit,
+    forget_later_parts,
     free_port,
     listening,
     program,
     running,
     stamps,
-    table,
     wait_for,
 )
 
@@ -73,8 +74,7 @@ def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
 ):
     dv("run", "--source", source, "--home", own_home, "--until", "values")
     shutil.rmtree(own_home / "mlflow")
-    for name in ("optimal_policy", "peer_models"):  # so that the sensor stops at values
-        (own_home / f"store/models/{results.version}/{name}.record.json").unlink()
+    forget_later_parts(own_home, results.version)  # so that the sensor stops at values
     ports = {"5432": postgres} | {port: free_port() for port in ("3000", "4000", "5000")}
     folders = {
         "/dv": own_home,
@@ -106,8 +106,8 @@ def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
         copy_match(source, LAST, 1)
         with edit(source / "matches/9000/1.json") as listing:
             withdrawn = listing.pop(4)["match_id"]
-        wait_for(lambda: 1 in table(own_home, "decisions")["match_id"], "the new match", pause=1)
-        assert withdrawn not in table(own_home, "decisions")["match_id"]
+        wait_for(lambda: 1 in load(own_home).decisions["match_id"], "the new match", pause=1)
+        assert withdrawn not in load(own_home).decisions["match_id"]
         assert shards.items() <= stamps(own_home / "store/matches", "*.parquet").items()
 
         def finished():

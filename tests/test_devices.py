@@ -11,16 +11,19 @@ import pytest
 import torch
 
 from decision_value import pitch
+from decision_value.critic.creation import new_critic
+from decision_value.critic.protocol import TrainingMatch, judge
+from decision_value.critic.raster import replay_buffer as streaming
+from decision_value.critic.replay_buffer import Transitions
+from decision_value.critic.threat import Threat
 from decision_value.football.rasters import rasterise
-from decision_value.learning import banks, batches
-from decision_value.learning.batches import ahead
-from decision_value.learning.fitting import TrainingMatch, fit_critic
-from decision_value.learning.loop import Schedule
-from decision_value.learning.threat import Threat
-from decision_value.pipeline.fitting import threads
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
 from decision_value.settings import ModelSettings
+from decision_value.training import batches
+from decision_value.training.batches import ahead
+from decision_value.training.loop import TrainingPlan
+from decision_value.training.threads import threads
 from tests.kit import random_scenes
 from tests.pretend_gpu import PretendGpu
 
@@ -62,32 +65,37 @@ def test_the_next_item_is_made_while_this_one_is_in_use():
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
-    monkeypatch.setattr(banks, "RASTER_MATCHES", 2)
-    monkeypatch.setattr(banks, "RASTER_STEPS", 3)
+    monkeypatch.setattr(streaming, "RASTER_MATCHES", 2)
+    monkeypatch.setattr(streaming, "RASTER_STEPS", 3)
 
     def numbered(marks):
         images = np.broadcast_to(marks[:, None, None, None], (len(marks), 4, 105, 68)).astype(np.uint8)
-        return lambda: images, banks.Transitions(np.tile(marks[:, None], 7), marks, 0 * marks + 1, marks)
+        return lambda: images, Transitions(np.tile(marks[:, None], 7), marks, 0 * marks + 1, marks)
 
     marks = np.arange(60, dtype=np.float32)
-    bank, seen = banks.RasterBank([numbered(part) for part in np.split(marks, [5, 25, 32, 50])], device), set()
-    for rows in bank.batches(np.random.default_rng(0), 40, 16):
-        expected = bank.transitions.rewards[rows].tolist()
-        assert bank.state(rows)[:, -1, -1, -1].tolist() == bank.logged_action(rows)[:, 0].tolist() == expected
+    buffer, seen = streaming.RasterBuffer([numbered(part) for part in np.split(marks, [5, 25, 32, 50])], device), set()
+    for rows in buffer.batches(np.random.default_rng(0), 40, 16):
+        expected = buffer.transitions.rewards[rows].tolist()
+        assert buffer.state(rows)[:, -1, -1, -1].tolist() == buffer.logged_action(rows)[:, 0].tolist() == expected
         seen |= set(expected)
     assert len(seen) > 50
-    swept = [part.state(torch.arange(len(part.transitions.rewards)))[:, 0, 0, 0].tolist() for part in bank.sweep()]
+    swept = [part.state(torch.arange(len(part.transitions.rewards)))[:, 0, 0, 0].tolist() for part in buffer.sweep()]
     assert np.concatenate(swept).tolist() == marks.tolist()
 
 
-def fitted(device, schedule, **chosen):
+def fit_critic(settings, threat, train, validation, plan, device):
+    critic = new_critic(settings, threat)
+    return critic, critic.fit(train, validation, plan, device)
+
+
+def fitted(device, plan, **chosen):
     settings = ModelSettings(helper_steps=100, batch_size=64, **chosen)
     with threads():
-        return fit_critic(settings, Threat(THREAT), [match(0), match(1)], [match(2)], schedule, device)
+        return fit_critic(settings, Threat(THREAT), [match(0), match(1)], [match(2)], plan, device)
 
 
 def test_iqls_critic_is_the_same_however_seldom_its_actor_is_updated():
-    always, seldom = (fitted("cpu", Schedule(20, 10, 4, 0), actor_interval=every)[0] for every in (1, 10))
+    always, seldom = (fitted("cpu", TrainingPlan(20, 10, 4, 0), actor_interval=every)[0] for every in (1, 10))
     for name, weights in always.state_dict().items():
         assert torch.equal(weights, seldom.state_dict()[name]), name
 
@@ -97,7 +105,7 @@ def pretend_gpu(monkeypatch):
     if torch.cuda.is_available():
         pytest.skip("there is a real GPU")
     threads_too = partial(ThreadPoolExecutor, initializer=lambda: PretendGpu().__enter__())
-    for module in (banks, batches):
+    for module in (streaming, batches):
         monkeypatch.setattr(module, "ThreadPoolExecutor", threads_too)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
     with PretendGpu():
@@ -122,16 +130,16 @@ def test_the_pretend_gpu_refuses_what_cuda_does(pretend_gpu):
 def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, tmp_path):
     settings = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, algorithm=algorithm)
     for steps in (2, 4):
-        schedule, few = Schedule(steps, 2, 4, 0, checkpoint=tmp_path / "resume"), [match(0, 20)]
-        critic, curves = fit_critic(settings, Threat(THREAT), few, few, schedule, pretend_gpu)
+        plan, few = TrainingPlan(steps, 2, 4, 0, checkpoint=tmp_path / "resume"), [match(0, 20)]
+        critic, curves = fit_critic(settings, Threat(THREAT), few, few, plan, pretend_gpu)
     assert [row["step"] for row in curves] == [2, 4]
-    assert np.isfinite(critic.judge(random_scenes(2), np.zeros(2, dtype=int), np.full((2, 2), 30.0)).dv).all()
+    assert np.isfinite(judge(critic, random_scenes(2), np.zeros(2, dtype=int), np.full((2, 2), 30.0)).dv).all()
 
 
 def test_the_policy_networks_tensors_stay_on_one_device(pretend_gpu):
     plays = Plays(match(0, 20).rewards, match(0, 20).scenes())
     network, _ = fit_network(
-        ModelSettings(helper_steps=2), Threat(THREAT), plays, plays, Schedule(2, 2, 4, 0), pretend_gpu
+        ModelSettings(helper_steps=2), Threat(THREAT), plays, plays, TrainingPlan(2, 2, 4, 0), pretend_gpu
     )
     assert surfaces.grids(network, random_scenes(1))[1]["selection"].sum() == pytest.approx(1, abs=1e-4)
 
@@ -139,16 +147,16 @@ def test_the_policy_networks_tensors_stay_on_one_device(pretend_gpu):
 @pytest.mark.parametrize("device", [CUDA])
 @CRITICS
 def test_a_critic_resumes_on_the_gpu_and_gives_its_values_on_the_cpu(device, encoder, algorithm, tmp_path):
-    schedule, chosen = (
-        Schedule(100, 100, 4, 0, checkpoint=tmp_path / "resume"),
+    plan, chosen = (
+        TrainingPlan(100, 100, 4, 0, checkpoint=tmp_path / "resume"),
         {"encoder": encoder, "algorithm": algorithm},
     )
-    first = fitted(device, schedule, **chosen)[1]
-    critic, curves = fitted(device, replace(schedule, max_steps=300), **chosen)
+    first = fitted(device, plan, **chosen)[1]
+    critic, curves = fitted(device, replace(plan, max_steps=300), **chosen)
     assert (curves[0], len(curves)) == (first[0], 3)
     table, scenes, _ = match(2)
     types, aims = np.where(table["type"] == "shot", 4, 0), table.select("aim_x", "aim_y").to_numpy()
-    error = ((critic.judge(scenes(), types, aims).dv - table["reward"].to_numpy()) ** 2).mean()
+    error = ((judge(critic, scenes(), types, aims).dv - table["reward"].to_numpy()) ** 2).mean()
     assert error == pytest.approx(min(row["validation_error"] for row in curves), rel=0.05, abs=1e-5)
     assert error < table["reward"].var() / 4
 
@@ -157,8 +165,8 @@ def test_a_critic_resumes_on_the_gpu_and_gives_its_values_on_the_cpu(device, enc
 def test_the_policy_network_learns_who_gets_the_ball(device):
     train, held = (Plays(part.rewards, part.scenes()) for part in (match(0, 600), match(1)))
     with threads():
-        settings, schedule = ModelSettings(helper_steps=20, policy_width=16), Schedule(60, 30, 4, 0)
-        network, _ = fit_network(settings, Threat(THREAT), train, held, schedule, device)
+        settings, plan = ModelSettings(helper_steps=20, policy_width=16), TrainingPlan(60, 30, 4, 0)
+        network, _ = fit_network(settings, Threat(THREAT), train, held, plan, device)
     table, scenes = held.where(pl.col("type") == "pass")
     reading = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
     assert reading.log_selection.mean() > 2 - np.log(pitch.CELLS)

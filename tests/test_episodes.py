@@ -5,16 +5,18 @@ import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.football.actions import CLEARANCE, PASS, SHOT, action_table, action_vector, in_play
+from decision_value.analysis import vaep
+from decision_value.critic.rewards import discounted_returns, goals_reward, possession_reward, thesis_reward
+from decision_value.critic.threat import Threat
+from decision_value.football.actions import CLEARANCE, IS_VALUED, PASS, SHOT, action_vector, in_play
 from decision_value.football.episodes import episode_table
-from decision_value.football.events import event_table, formation_table, with_match_state
-from decision_value.football.minutes import minutes_table
-from decision_value.football.spadl import to_actions
-from decision_value.learning import vaep
-from decision_value.learning.rewards import discounted_returns, goals_reward, possession_reward, thesis_reward
-from decision_value.learning.threat import Threat
+from decision_value.football.match import with_match_state
 from decision_value.policy.possessions import possession_steps
-from decision_value.sources.schema import Event
+from decision_value.providers.statsbomb.convert import action_table
+from decision_value.providers.statsbomb.events import event_table
+from decision_value.providers.statsbomb.lineups import minutes_played
+from decision_value.providers.statsbomb.schema import Event
+from decision_value.providers.statsbomb.spadl import to_spadl
 
 THREAT = Threat(np.repeat(np.linspace(0.005, 0.155, 16)[:, None], 12, axis=1))
 END = {"end_location": [70, 40]}
@@ -69,14 +71,14 @@ def events_of(story):
                 }
                 | detail
             )
-    return with_match_state(event_table(msgspec.convert(events, list[Event]), []), 1)
+    return with_match_state(event_table(msgspec.convert(events, list[Event]), [], (1, 2)), 1)
 
 
 def actions_of(story):
     events = events_of(story)
-    actions = action_table(to_actions(events, 1, 1, (2, 2)), events)
+    actions = action_table(to_spadl(events, 1, 1, (2, 2)), events)
     unseen = pl.col("event_id").str.starts_with("unseen")
-    return actions.with_columns(left_out=pl.when(unseen).then(pl.lit("frame_missing")).otherwise("left_out"))
+    return actions.with_columns(view=pl.when(unseen).then(pl.lit("events")).otherwise(pl.lit("360")))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,7 @@ def test_any_passage_gives_whole_episodes_of_one_team(seed):
     ]
     actions = actions_of(" ".join([*words[:150], "|", *words[150:]]))
     table = episode_table(actions)
-    assert len(table) + actions["left_out"].count() == len(actions)
+    assert len(table) + len(actions.filter(~IS_VALUED)) == len(actions)
     per_episode = table.group_by("episode").agg(
         pl.col("team_id", "period").n_unique(), ends=pl.col("terminal").sum(), last=pl.col("terminal").last()
     )
@@ -182,7 +184,7 @@ def test_a_possession_survives_two_opposing_actions_and_not_three():
 
 
 def test_vaep_labels_count_own_goals():
-    actions = to_actions(events_of("beat OWN-GOAL"), 1, 1, (2, 2))
+    actions = to_spadl(events_of("beat OWN-GOAL"), 1, 1, (2, 2))
     assert vaep.labels(actions).tolist() == [[True, False], [False, True]]
 
 
@@ -218,7 +220,7 @@ def test_minutes_follow_substitutions_cards_and_changes_of_position():
         ],
         list[Event],
     )
-    minutes = minutes_table(event_table(events, []), formation_table(events)).drop("team_id")
+    minutes = minutes_played(events, event_table(events, [], (1, 2))).drop("team_id")
     assert sorted(minutes.rows()) == [
         (1, "full-back", 60),
         (1, "winger", 35),

@@ -5,12 +5,11 @@ import pytest
 
 from decision_value import pitch
 from decision_value.football import rasters
-from decision_value.football.events import frame_arrays
-from decision_value.football.frames import orient
 from decision_value.football.scenes import Scenes
 from decision_value.football.velocities import with_velocities
-from decision_value.pipeline import matches
-from decision_value.sources.schema import Frame
+from decision_value.pipeline.steps import matches
+from decision_value.providers.statsbomb.frames import frame_arrays, orient
+from decision_value.providers.statsbomb.schema import Frame
 from tests.kit import edit, file_of, prepare, random_scenes, read
 
 AREA = [60, 0, 120, 0, 120, 60, 70, 60]
@@ -67,8 +66,8 @@ def test_no_visible_area_and_players_outside_the_lines_are_ordinary(area):
 
 
 def test_both_teams_attack_x_105_in_both_halves(league, tmp_path):
-    task = prepare(league, tmp_path)
-    table, scenes = task.table(matches.episodes).with_row_index(), matches.read_scenes(task)
+    work = prepare(league, tmp_path)
+    table, scenes = work.table(matches.episodes).with_row_index(), matches.read_scenes(work)
     events = {event["id"]: event for event in read(file_of(league, "events"))}
     raw = np.array([events[event_id]["location"] for event_id in table["event_id"]])
     np.testing.assert_allclose(
@@ -81,7 +80,11 @@ def test_both_teams_attack_x_105_in_both_halves(league, tmp_path):
     for half in halves:
         assert np.nanmin(scenes.keeper[half["index"].to_numpy(), 0]) > 80
     assert table.filter(type="shot")["x"].min() > 70
-    assert table.filter(position="Right Back")["y"].mean() < 34 < table.filter(position="Left Back")["y"].mean()
+    assert (
+        table.filter(position_detail="Right Back")["y"].mean()
+        < 34
+        < table.filter(position_detail="Left Back")["y"].mean()
+    )
 
 
 def test_offside_needs_the_opponents_half_the_ball_and_two_defenders():
@@ -113,8 +116,8 @@ def test_deleting_later_frames_changes_no_earlier_scene(source, tmp_path):
 
     with edit(file_of(source, "three-sixty")) as frames:
         del frames[150:]
-    task = prepare(source, tmp_path / "b")
-    part = matches.read_scenes(task)
+    work = prepare(source, tmp_path / "b")
+    part = matches.read_scenes(work)
     assert 100 < len(part) < len(whole)
     assert np.isfinite(part.opponent_velocities).any()
     for name, array in part.arrays().items():
@@ -122,8 +125,8 @@ def test_deleting_later_frames_changes_no_earlier_scene(source, tmp_path):
 
 
 def test_real_frames(real, tmp_path):
-    task = prepare(real, tmp_path, 3788741)
-    table, scenes = task.table(matches.episodes), matches.read_scenes(task)
+    work = prepare(real, tmp_path, 3788741)
+    table, scenes = work.table(matches.episodes), matches.read_scenes(work)
     named = table.filter(
         pl.col("event_id").str.starts_with("658d02af") | pl.col("event_id").str.starts_with("7c67e62e")
     )

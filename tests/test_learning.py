@@ -2,58 +2,65 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import optuna
 import polars as pl
 import pytest
 import torch
 
 from decision_value import pitch
-from decision_value.errors import SettingsError, TrainingError
-from decision_value.football.actions import CARRY, PASS, SHOT, type_codes
+from decision_value.critic import aims as aim
+from decision_value.critic import d3rlpy_glue
+from decision_value.critic.creation import critic_bytes, load_critic
+from decision_value.critic.options import options
+from decision_value.critic.protocol import judge
+from decision_value.critic.raster import replay_buffer as streaming
+from decision_value.critic.raster.network import RasterBody
+from decision_value.critic.replay_buffer import Transitions
+from decision_value.critic.view import SceneTensors
+from decision_value.errors import SettingsError, StoreError, TrainingError
+from decision_value.football.actions import CARRY, CONFIDENT, PASS, SHOT, type_codes
 from decision_value.football.scenes import Scenes
-from decision_value.learning import aim, algorithms, banks
-from decision_value.learning.geometry import View
-from decision_value.learning.networks import RasterBody
-from decision_value.learning.split import make_manifest, training_matches
-from decision_value.learning.support import options
-from decision_value.pipeline import matches, rewarding, training, tuning
+from decision_value.pipeline import tuning
+from decision_value.pipeline.split import split_off_validation, training_matches
+from decision_value.pipeline.steps import critic, matches, rewards
 from decision_value.settings import ModelSettings, build_settings
+from decision_value.training.checkpoints import stored_feature_names, weights_bytes
 from tests.kit import LAST, random_scenes
 
 
-def test_the_latest_fifth_is_held_out_and_validation_comes_out_of_the_rest(results):
-    listed = list(results.task.catalogue.matches.values())
+def test_the_latest_fifth_is_held_out_and_validation_comes_out_of_the_rest(work):
+    listed = list(work.catalogue.matches.values())
     chosen = training_matches(listed[::-1], "")
-    assert chosen == [match.record.match_id for match in listed[:8]]
-    manifest = make_manifest(chosen, dict.fromkeys(chosen, ""), ModelSettings())
-    assert sorted([*manifest.train, *manifest.validation]) == chosen
+    assert chosen == [match.fixture.match_id for match in listed[:8]]
+    train, validation = split_off_validation(chosen, 0)
+    assert sorted(train + validation) == chosen
     with pytest.raises(SettingsError, match="1/2 has no usable match"):
         training_matches(listed, "1/2")
     with pytest.raises(TrainingError, match="too little"):
-        make_manifest(chosen[:1], dict.fromkeys(chosen, ""), ModelSettings())
+        split_off_validation(chosen[:1], 0)
 
 
-def test_nothing_is_fitted_on_a_held_out_match(results):
-    task = results.task
-    records = [path.read_text() for path in task.home.model(task.version).glob("*.record.json")]
+def test_nothing_is_fitted_on_a_held_out_match(work):
+    records = [path.read_text() for path in work.home.model(work.version).glob("*.record.json")]
     assert len(records) == 7
     assert not any(str(LAST) in record for record in records)
-    assert set(task.artefact(rewarding.possession_value).record().matches) == set(task.manifest.train)
+    assert set(work.artefact(rewards.possession_value).record().matches) == set(work.manifest.train)
 
 
-def test_a_pass_has_one_aim_however_far_it_got(results):
+def test_a_pass_has_one_aim_however_far_it_got(work):
     scenes, random = random_scenes(200), np.random.default_rng(1)
     direction, types = pitch.unit(random.normal(size=(200, 2))), np.repeat([PASS, CARRY], 100)
-    model = rewarding.read_aim_model(results.task)
+    model = rewards.read_aim_model(work)
     (short, doubt), (long, trust) = (
         aim.infer_aims(scenes, types, scenes.ball, scenes.ball + metres * direction, "learned", model)
         for metres in (0.8, 40)
     )
     np.testing.assert_allclose(short, long, atol=1e-2)
-    assert doubt.max() < aim.CONFIDENT < trust.max()
+    assert doubt.max() < CONFIDENT < trust.max()
 
 
-def test_a_model_without_the_frame_gets_no_aim_from_it(results):
-    random, model = np.random.default_rng(2), rewarding.read_aim_model(results.task)
+def test_a_model_without_the_frame_gets_no_aim_from_it(work):
+    random, model = np.random.default_rng(2), rewards.read_aim_model(work)
     scenes, types = random_scenes(100), np.full(100, PASS)
     others, ends = replace(random_scenes(100, seed=1), ball=scenes.ball), random.uniform((0, 0), (105, 68), (100, 2))
 
@@ -70,8 +77,8 @@ def test_row_numbers_past_float32s_reach_stay_exact():
     def column(*shape):
         return np.broadcast_to(np.float32(0), (2**24 + 9, *shape))
 
-    bank = SimpleNamespace(transitions=banks.Transitions(column(7), column(), column(), column()))
-    batch = algorithms.mini_batch(bank, np.array([2**24 + 1]), 1.0, "cpu")
+    buffer = SimpleNamespace(transitions=Transitions(column(7), column(), column(), column()))
+    batch = d3rlpy_glue.mini_batch(buffer, np.array([2**24 + 1]), 1.0, "cpu")
     assert (batch.observations.item(), batch.next_observations.item()) == (2**24 + 1, 2**24 + 2)
 
 
@@ -80,12 +87,12 @@ def test_the_crude_rule_goes_as_far_as_the_mate_best_in_line():
     np.testing.assert_allclose(aim.crude_lengths(scene, np.array([[1, 0], [-1, 0]])), [np.hypot(20, 1), 15], rtol=1e-6)
 
 
-def test_mirroring_and_the_order_of_players_change_no_value(results):
-    scenes = matches.read_scenes(results.task.on(LAST))
+def test_mirroring_and_the_order_of_players_change_no_value(results, work):
+    scenes = matches.read_scenes(work.on(LAST))
     table = results.decisions.filter(match_id=LAST)
     types, aims = type_codes(table["type"]), table.select("aim_x", "aim_y").to_numpy()
-    mirrored = results.critic.judge(scenes.mirrored(), types, aims * [1, -1] + [0, 68])
-    shuffled = results.critic.judge(replace(scenes, opponents=scenes.opponents[:, ::-1]), types, aims)
+    mirrored = judge(results.critic, scenes.mirrored(), types, aims * [1, -1] + [0, 68])
+    shuffled = judge(results.critic, replace(scenes, opponents=scenes.opponents[:, ::-1]), types, aims)
     for judged in (mirrored, shuffled):
         for name in ("dv", "state_value", "best_dv"):
             np.testing.assert_allclose(getattr(judged, name), table[name], atol=2e-5)
@@ -110,7 +117,7 @@ def test_options_are_onside_in_range_and_on_the_pitch():
 
 
 def test_the_cameras_view_is_a_polygon():
-    view = View.of(Scenes.of([[5, 5]], [[]], [[]], area=[[[0, 0], [40, 0], [0, 40], [0, 40]]]))
+    view = SceneTensors.of(Scenes.of([[5, 5]], [[]], [[]], area=[[[0, 0], [40, 0], [0, 40], [0, 40]]]))
     assert view.sees(torch.tensor([[[10.0, 10], [30, 30], [0, 0], [39, 0.5]]])).tolist() == [[1, 0, 1, 1]]
 
 
@@ -126,26 +133,24 @@ class Interrupted(Exception):
     pass
 
 
-def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(results, tmp_path):
+def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(results, work, tmp_path):
     settings = results.settings.model_copy(update={"max_steps": 60, "steps_per_epoch": 20, "helper_steps": 10})
-    schedule, heard = replace(training.schedule_for(results.task, settings), checkpoint=tmp_path / "resume"), []
+    plan, heard = replace(critic.plan_for(work, settings), checkpoint=tmp_path / "resume"), []
 
     def stop(metrics, step):
         raise Interrupted
 
     with pytest.raises(Interrupted):
-        training.train_critic(results.task, settings, replace(schedule, report=stop))
-    resumed, _ = training.train_critic(
-        results.task, settings, replace(schedule, report=lambda _, step: heard.append(step))
-    )
-    straight, _ = training.train_critic(results.task, settings, training.schedule_for(results.task, settings))
+        critic.train_critic(work, settings, replace(plan, report=stop))
+    resumed, _ = critic.train_critic(work, settings, replace(plan, report=lambda _, step: heard.append(step)))
+    straight, _ = critic.train_critic(work, settings, critic.plan_for(work, settings))
     assert heard == [40, 60]
     for name, weights in straight.state_dict().items():
         assert torch.equal(weights, resumed.state_dict()[name]), name
 
 
-def test_the_thesis_cnn_learns_from_streamed_shards(results, monkeypatch):
-    monkeypatch.setattr(banks, "RASTER_MATCHES", 2)
+def test_the_thesis_cnn_learns_from_streamed_shards(work, monkeypatch):
+    monkeypatch.setattr(streaming, "RASTER_MATCHES", 2)
     chosen = {
         "preset": "thesis",
         "max_steps": 30,
@@ -154,20 +159,44 @@ def test_the_thesis_cnn_learns_from_streamed_shards(results, monkeypatch):
         "critic_learning_rate": 1e-4,
     }
     settings = build_settings(chosen).for_model()
-    model, curves = training.train_critic(results.task, settings, training.schedule_for(results.task, settings))
+    model, curves = critic.train_critic(work, settings, critic.plan_for(work, settings))
     assert curves[-1]["v_loss"] < curves[0]["v_loss"]
-    judged = model.judge(random_scenes(3), np.zeros(3, dtype=int), np.full((3, 2), 30.0))
+    judged = judge(model, random_scenes(3), np.zeros(3, dtype=int), np.full((3, 2), 30.0))
     assert (judged.best_dv >= judged.dv).all()
 
 
-def test_obv_can_be_the_thesis_rewards_possession_value(results, monkeypatch):
-    match = results.task.on(LAST)
+def test_obv_can_be_the_thesis_rewards_possession_value(results, work, monkeypatch):
+    match = work.on(LAST)
     table = match.table(matches.episodes).with_columns(obv=pl.when(pl.col("type") == "pass").then(0.25))
-    monkeypatch.setattr(type(match), "facts", lambda *_: {"delta_pv": "obv"})
-    change = rewarding._delta_pv(match, table, results.critic.threat)
+    monkeypatch.setattr(type(match), "metadata", lambda *_: {"delta_pv": "obv"})
+    change = rewards._delta_pv(match, table, results.critic.threat)
     assert ((change == 0.25) == (table["type"] == "pass").to_numpy()).all()
     assert np.isfinite(change).all()
 
 
 def test_the_thesis_picks_the_pareto_point_nearest_the_origin():
-    assert tuning.nearest_pareto_point(np.array([[-1, 1.0], [0, 1], [3, 0], [2, 2]])) == 0
+    study = optuna.create_study(directions=["minimize"] * 2)
+    study.add_trials(optuna.create_trial(values=point) for point in ([0, 1], [-1, 1], [3, 0], [2, 2]))
+    assert tuning.nearest_pareto_trial(study).values == [-1, 1]
+
+
+def test_weights_carry_their_feature_names_and_refuse_others(results):
+    data = critic_bytes(results.critic)
+    assert {"ball_pressure", "worst_in_lane"} <= set(stored_feature_names(data))
+    with pytest.raises(StoreError, match="other features"):
+        load_critic(results.settings, weights_bytes(results.critic, stored_feature_names(data)[::-1]))
+
+
+@pytest.mark.parametrize("mates", [0, 1, 3, 5])
+def test_a_scenes_aim_and_values_do_not_depend_on_its_batch(mates, results, work):
+    alone = random_scenes(40, mates=mates, opponents=mates)
+    among = Scenes.join([alone, random_scenes(5, seed=1, mates=13, opponents=14)])
+    # Empty slots stand behind the ball, so passes backwards are the ones that they could sway.
+    directions = pitch.unit(np.random.default_rng(0).normal([-1, 0], 0.1, (45, 2)))
+    model, types, aims = rewards.read_aim_model(work), np.full(45, PASS), pitch.clip(among.ball + 12 * directions)
+    for one, other in (
+        (model.lengths(alone, directions[:40]), model.lengths(among, directions)),
+        (judge(results.critic, alone, types[:40], aims[:40]), judge(results.critic, among, types, aims)),
+    ):
+        for part, whole in zip(one, other, strict=True):
+            np.testing.assert_allclose(part, whole[:40], atol=1e-4)

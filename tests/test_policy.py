@@ -4,10 +4,9 @@ import pytest
 import torch
 
 from decision_value import pitch
+from decision_value.critic.threat import Threat
 from decision_value.football.scenes import Scenes
-from decision_value.learning.loop import Schedule
-from decision_value.learning.threat import Threat
-from decision_value.pipeline import policies
+from decision_value.pipeline.steps import policy
 from decision_value.policy import channels, optimal, surfaces, teams
 from decision_value.policy.behaviour import contrast_cells
 from decision_value.policy.evaluation import evaluate
@@ -15,6 +14,7 @@ from decision_value.policy.logged import Logged, divergence, tilted
 from decision_value.policy.network import BLOCK, PolicyNetwork
 from decision_value.policy.phase_rewards import GAMMA, pressure_centroids, retained_reward
 from decision_value.policy.surfaces import SHOOT, Choices
+from decision_value.training.loop import TrainingPlan
 from tests.kit import LAST, random_scenes
 
 THREAT = Threat(np.full((16, 12), 0.01))
@@ -58,8 +58,10 @@ def test_all_three_estimators_cover_a_planted_gain():
         summary = evaluate(logged, np.tile(PLANTED, (20_000, 1)), np.tile(0.05 * SUCCESS, (20_000, 1)), "goals").summary
         assert (summary["gain_low"] > 0).all()
         assert (summary["effective_sample_size"] < summary["possessions"]).all()
-        # The learned model of so plain a game is exact, so its interval is no wider than rounding.
-        covered.append((summary["gain_low"] - 1e-6 < truth) & (truth < summary["gain_high"] + 1e-6))
+        sampled = summary.filter(pl.col("estimator") != "model_based")
+        covered.append((sampled["gain_low"] < truth) & (truth < sampled["gain_high"]))
+        # The learned model of so plain a game is exact, so its interval has no width and its estimate is the truth.
+        assert summary.filter(estimator="model_based")["gain"][0] == pytest.approx(truth, rel=1e-4)
     assert (np.mean(covered, axis=0) >= 0.8).all()
 
 
@@ -70,7 +72,7 @@ def test_the_behavioural_policy_gains_nothing_on_itself():
 
 @pytest.fixture(scope="module")
 def heads():
-    return optimal.fit_league(played(6000, 0), played(1500, 1), THREAT, "goals", 0.05, Schedule(800, 200, 4, 0))
+    return optimal.fit_league(played(6000, 0), played(1500, 1), THREAT, "goals", 0.05, TrainingPlan(800, 200, 4, 0))
 
 
 def test_policy_gradient_earns_more_within_its_limit(heads):
@@ -83,8 +85,8 @@ def test_a_team_head_never_sees_the_match_that_it_judges(heads):
     logged = played(3000, 2)
     first = logged.column("match_id") == 0
     changed = Logged(logged.steps.with_columns(pl.col("reward_goals") * np.where(first, -9, 1)), logged.choices)
-    outlook = heads.outlook(logged.choices)
-    before, after = (teams.cross_fitted_tilt(heads, outlook, data, "goals", 0.05) for data in (logged, changed))
+    outputs = heads.outputs(logged.choices)
+    before, after = (teams.cross_fitted_tilt(heads, outputs, data, "goals", 0.05) for data in (logged, changed))
     np.testing.assert_array_equal(before[first], after[first])
     assert not np.allclose(before[~first], after[~first])
 
@@ -122,9 +124,9 @@ def test_surfaces_are_distributions_and_agree_with_the_passes_table(results):
     assert results.passes.filter(split="held_out")["selection_log_prob"].mean() > -7.5
 
 
-def test_choices_sum_to_one_and_aim_into_their_sectors(results):
+def test_choices_sum_to_one_and_aim_into_their_sectors(work):
     scenes = Scenes.of([[50, 34], [105, 0]], [[[70, 30]], [[90, 20]]], [[], []])
-    choices = surfaces.read(policies.read_network(results.task), scenes, scenes.ball[:, None]).choices
+    choices = surfaces.read(policy.read_network(work), scenes, scenes.ball[:, None]).choices
     np.testing.assert_allclose(choices.chance.sum(axis=1), 1, atol=1e-4)
     assert surfaces.sector_of(choices.aim[0, :SHOOT] - scenes.ball[0]).tolist() == list(range(32))
 

@@ -56,7 +56,7 @@ def test_channels_mark_actor_mates_and_opponents():
 
 def test_a_shard_gives_back_its_images(tmp_path):
     images = rasters.rasterise(random_scenes(70))
-    (tmp_path / "shard").write_bytes(rasters.shard_bytes(images))
+    (tmp_path / "shard").write_bytes(rasters.shard_bytes(np.arange(70) * 2, images))
     assert np.array_equal(rasters.read_shard(tmp_path / "shard"), images)
-    assert np.array_equal(rasters.read_control(tmp_path / "shard"), images[:, rasters.CONTROL])
+    assert np.array_equal(rasters.read_control(tmp_path / "shard", [8, 2]), images[[4, 1], rasters.CONTROL])
     assert (tmp_path / "shard").stat().st_size < images.nbytes / 5

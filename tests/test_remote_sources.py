@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from decision_value.errors import CredentialsError, SourceError
-from decision_value.pipeline import matches
-from decision_value.pipeline.steps import is_due
-from decision_value.sources import remote
-from decision_value.sources.remote import RemoteSource
+from decision_value.pipeline.engine import is_due
+from decision_value.pipeline.steps import matches
+from decision_value.providers.statsbomb import remote
+from decision_value.providers.statsbomb.remote import RemoteSource
 from tests.kit import FIRST, dv, file_of, prepare, read
 
 PASSWORD = "correct-horse-battery"
@@ -68,12 +68,12 @@ def serve(league, monkeypatch):
 def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serve, league, tmp_path):
     server = serve(name)
     server.first[server.paths["events"]] = [(503, b""), (200, b"<html>Unicorn!</html>"), (200, b'[{"id": ')]
-    task = prepare(name, tmp_path / "home")
-    assert task.verdict().digest == prepare(league, tmp_path / "local").verdict().digest
+    work = prepare(name, tmp_path / "home")
+    assert work.verdict().digest == prepare(league, tmp_path / "local").verdict().digest
     assert {sent for _, sent in server.asked} == {f"Basic {TOKEN}" if name == "api" else None}
 
     server.asked.clear()
-    task.path(matches.raw_match, "events.parquet").unlink()
+    work.path(matches.raw_match, "actions.parquet").unlink()
     assert prepare(name, tmp_path / "home").verdict().status == "ok"
     assert len(server.asked) == 2  # the two listings
 
@@ -85,21 +85,19 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
     assert TOKEN.encode() not in stored
 
 
-def test_frames_that_answer_404_are_looked_for_again_when_the_listing_changes(serve, tmp_path):
+def test_frames_that_answer_404_are_asked_for_again(serve, tmp_path):
     server = serve("open-data")
     server.first[server.paths["three-sixty"]] = [(404, None)]
     assert prepare("open-data", tmp_path).verdict().status == "no_360"
-    assert prepare("open-data", tmp_path).verdict().status == "no_360"
-    server.listing[0]["last_updated_360"] = "2030-01-01T00:00:00"
     assert prepare("open-data", tmp_path).verdict().status == "ok"
 
 
 def test_an_outage_is_tried_again_by_the_next_run(serve, tmp_path):
     server = serve("open-data")
     server.first[server.paths["events"]] = [(500, b"")] * remote.ATTEMPTS
-    task = prepare("open-data", tmp_path)
-    assert "HTTP 500" in task.verdict().reason
-    assert is_due(matches.raw_match, task)
+    work = prepare("open-data", tmp_path)
+    assert "HTTP 500" in work.verdict().reason
+    assert is_due(matches.raw_match, work)
     assert prepare("open-data", tmp_path).verdict().status == "ok"
 
 
@@ -127,3 +125,18 @@ def test_seasons_lists_names_and_counts(serve, tmp_path):
     server.listing.append(server.listing[0] | {"match_id": 2, "match_status_360": "unscheduled"})
     line = dv("seasons", "--source", "open-data", "--home", tmp_path).output.splitlines()[-1]
     assert line.split() == ["9000/1", "Simulated", "League", "Season", "1", "2", "1", "simulated"]
+
+
+@pytest.mark.parametrize("kind", ["events", "three-sixty"])
+@pytest.mark.parametrize("answers", [[(404, None)], [(500, b"")] * remote.ATTEMPTS])
+def test_a_good_match_outlasts_a_failed_download_and_is_asked_for_again(kind, answers, serve, tmp_path):
+    server = serve("open-data")
+    good = prepare("open-data", tmp_path).verdict()
+    server.listing[0] |= {"last_updated": "2030-01-01T00:00:00", "home_score": 17}
+    server.first[server.paths[kind]] = list(answers)
+    work = prepare("open-data", tmp_path)
+    assert work.verdict().digest == good.digest
+    assert f"HTTP {answers[0][0]}" in work.verdict().warning
+    assert len(work.table(matches.episodes))
+    work = prepare("open-data", tmp_path)
+    assert (work.verdict().warning, matches.read_fixture(work).home_score) == ("", 17)

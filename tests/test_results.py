@@ -10,6 +10,8 @@ import polars as pl
 import pytest
 
 from decision_value.errors import SettingsError
+from decision_value.pipeline import graph
+from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
@@ -116,18 +118,14 @@ def test_dagster_shows_the_run(home):
 
 
 def test_the_checks_can_fail(own_home, results):
-    from dv_assets import checks
-    from dv_resources.store import StoreResource
-
-    with edit(Home.at(own_home).match(FIRST) / "freeze_frames.record.json") as record:
+    work = Workspace(Home.at(own_home), results.version)
+    with edit(work.home.match(FIRST) / "freeze_frames.record.json") as record:
         record["facts"] |= {"frame_coverage": 0.2, "keeper_at_right_end": 0.5}
-    broken = results.decisions.slice(1).with_columns(
-        dv=pl.when(pl.col("match_id") == FIRST).then(float("nan")).otherwise("dv")
-    )
-    broken.write_parquet(Home.at(own_home).model(results.version) / "tables/decisions.parquet")
-    for check in checks.CHECKS:
-        result = check(StoreResource(home=str(own_home)))
-        assert (result.passed, list(result.metadata["offenders"].value)) == (False, [str(FIRST)])
+    results.decisions.slice(1).write_parquet(work.home.model(results.version) / "tables/decisions.parquet")
+    values = work.home.model(results.version) / f"matches/{FIRST}/decision_values.parquet"
+    pl.read_parquet(values).with_columns(dv=float("nan")).write_parquet(values)
+    offenders = [list(check.offenders(work)) for step in graph.all_steps() for check in step.checks]
+    assert offenders == [[FIRST]] * 4
 
 
 def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own_home, results):
@@ -139,7 +137,8 @@ def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own
     assert len(tracker.client.get_metric_history(champion.run_id, "critic/validation_error")) == 4
     assert "scorecard/9000-1/later_xg_correlation/dv" in run.data.metrics
     stored = {item.path.split("/")[1] for item in tracker.client.list_artifacts(champion.run_id, "checkpoint")}
-    assert stored == {"manifest.json", "critic.safetensors", "aim.safetensors", "xt.json"}
+    assert stored >= {"manifest.json", "critic.safetensors", "aim.safetensors", "xt.json", "policy.safetensors"}
+    assert {name.rpartition(".")[2] for name in stored} == {"json", "safetensors", "parquet"}
 
 
 def test_lineage_goes_both_ways(home, results):
@@ -171,9 +170,10 @@ def test_editing_a_scene_changes_the_value(results):
     scene, forward = results.scene((60, 34), [(78, 30)], [(88, 50), (85, 10)], keeper=(103, 34)), [("pass", 78, 30)]
     crowded = scene.add_opponent(70, 32)
     free, blocked = (results.what_if(moment, forward)["dv"][0] for moment in (scene, crowded))
-    assert blocked != free
+    assert blocked < free
     assert results.scorecard.filter(metric="opponent_in_lane_lowers")["value"][0] > 0.85
     assert crowded.remove((71, 32)) == scene
+    assert results.what_if(crowded.move((70, 32), (30, 5)), forward)["dv"][0] > blocked
     assert crowded.move((70, 32), (30, 5)) == scene.add_opponent(30, 5)
     assert results.pass_surface(scene)["dv"][78, 30] == pytest.approx(
         results.what_if(scene, [("pass", 78.5, 30.5)])["dv"][0], abs=1e-6

@@ -11,32 +11,15 @@ import decision_value
 from decision_value.errors import SettingsError
 from decision_value.pipeline.comparison import Contest
 from decision_value.store.home import Home
-from decision_value.store.versions import read_slot
+from decision_value.store.registry import read_alias
 from dv_assets import automation, runner
 from dv_assets.definitions import defs
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
-from tests.kit import CORE, FIRST, LAST, copy_match, dv, edit, file_of, read, stamps, table, write
+from tests.kit import CORE, FIRST, LAST, champion, copy_match, dv, edit, file_of, read, stamps, table, update, write
 
 
-def update(home, source, *more):
-    return dv("run", "--source", source, "--home", home, "--until", "values", *more)
-
-
-def alias(home):
-    client = MlflowResource().tracker(Home.at(home), "").client
-    return client.get_model_version_by_alias("decision-value", "champion").tags["model_version"]
-
-
-@pytest.fixture
-def values_home(own_home, results):
-    """As if it had only been run until values, which keeps these tests quick."""
-    for name in ("optimal_policy", "peer_models"):
-        (Home.at(own_home).model(results.version) / f"{name}.record.json").unlink()
-    return own_home
-
-
-def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, results):
+def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, results, caplog):
     for new in (1, 2, 3):
         copy_match(source, LAST, new)
     late, damaged = file_of(source, "three-sixty", 2), file_of(source, "three-sixty", 3)
@@ -51,9 +34,13 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
                 event["player"]["name"] = "An Old Spelling"
     with edit(source / "matches/9000/1.json") as listing:
         withdrawn = listing.pop(4)["match_id"]
-    shards, models = stamps(own_home / "store/matches", "*.parquet"), stamps(own_home / "store", "*.safetensors")
+    shards, models = (
+        stamps(own_home / "store/matches", "*.parquet"),
+        stamps(own_home / "store", "models/*/*.safetensors"),
+    )
 
-    assert str(damaged) in update(own_home, source).output
+    output = update(own_home, source).output
+    assert str(damaged) in output
     decisions, status = (
         table(own_home, "decisions"),
         dict(table(own_home, "matches").select("match_id", "status").rows()),
@@ -65,8 +52,13 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
     assert decisions.filter(match_id=1)["dv"].equals(results.decisions.filter(match_id=LAST)["dv"])
     assert "An Old Spelling" not in table(own_home, "players")["player_name"]
     assert {path.parent.name for path, stamp in shards.items() if path.stat().st_mtime_ns != stamp} == {str(FIRST)}
-    assert models == stamps(own_home / "store", "*.safetensors")
+    assert models.items() <= stamps(own_home / "store", "models/*/*.safetensors").items()
     assert not (own_home / "tables/passes.parquet").exists()  # it would still hold the withdrawn match
+
+    assert not (own_home / "report/index.html").exists()
+    assert "Report:" not in output
+    assert "passes, policy_evaluation" in caplog.text
+    assert "the report" in caplog.text
 
     records = stamps(own_home / "store")
     update(own_home, source)
@@ -108,14 +100,14 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
 
     (home / "tables/mine.parquet").write_text("a user's own file")
     dv("promote", "thesis", "--home", home, "--pin")
-    assert alias(home) == variant.version
+    assert champion(home) == variant.version
     for path in set((home / "tables").iterdir()) - {home / "tables/mine.parquet"}:
         assert set(pl.read_parquet(path)["model_version"]) == {variant.version}
     assert decision_value.load(home, results.version).teams.equals(results.teams)
     with pytest.raises(SettingsError, match="pinned"):
         update(home, league, "--retrain")
     dv("promote", "previous", "--home", home, "--unpin")
-    assert alias(home) == results.version
+    assert champion(home) == results.version
     assert table(home, "decisions").equals(results.decisions)
     assert (home / "tables/mine.parquet").exists()
 
@@ -142,10 +134,10 @@ def test_the_schedule_promotes_a_challenger_only_if_it_is_no_worse(values_home, 
 
             monkeypatch.setattr(runner, "contest", close_contest)
             assert defs.resolve_job_def("retrain").execute_in_process(instance=instance).success
-            assert (alias(values_home) == results.version) == (lead < -0.005)
+            assert (champion(values_home) == results.version) == (lead < -0.005)
             assert not due()
     promoted = decision_value.load(values_home)
-    assert promoted.version == read_slot(home, "challenger").published
+    assert promoted.version == read_alias(home, "challenger").published
     assert promoted.matches.filter(match_id=LAST)["split"][0] == "held_out"
     assert set(table(values_home, "decisions")["model_version"]) == {promoted.version}
 

@@ -7,44 +7,20 @@ import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
-from decision_value.pipeline import publishing, rewarding, slots, training, values, valuing
-from decision_value.pipeline.steps import Task, run_step
+from decision_value.pipeline.steps import tables
 from decision_value.simulation.league import League
-from decision_value.sources.catalogue import survey, write_catalogue
 from decision_value.store.home import Home
 from dv_resources.compute import PoolResource
-from tests.kit import PREPARE, file_of
+from tests.kit import file_of, train
 
 
 def rated(league, folder):
-    """The teams table beside the planted truth, by the pipeline's steps without Dagster."""
-    home = Home.at(folder / "home").create()
-    write_catalogue(home, survey(home, str(league.write(folder / "source"))))
-
-    def run(steps, version=""):
-        for step in steps:
-            task = Task(home, version)
-            tasks = [task.on(match_id) for match_id in task.catalogue.matches] if step.per_match else [task]
-            list(PoolResource().map(home, partial(run_step, step), tasks))
-
-    run(PREPARE)
-    manifest = slots.choose_manifest(
-        home, "production", {"preset": "quick", "max_steps": 750, "helper_steps": 400}, False
-    )
-    slots.aim_at(home, "production", manifest)
-    run(
-        [
-            rewarding.possession_value,
-            rewarding.aim_model,
-            rewarding.rewards,
-            training.critic,
-            valuing.decision_values,
-            *publishing.CORE_TABLES,
-        ],
-        manifest.version,
-    )
+    """The teams table beside the planted truth."""
+    flags = {"preset": "quick", "max_steps": 750, "helper_steps": 400}
+    spread = partial(PoolResource().map, Home.at(folder / "home"))
+    work = train(league.write(folder / "source"), folder / "home", flags, spread=spread)
     planted = pl.DataFrame(json.loads((folder / "source/planted.json").read_text())).rename({"execution": "skill"})
-    return Task(home, manifest.version).table(values.teams).join(planted, left_on="team_id", right_on="id")
+    return work.table(tables.teams).join(planted, left_on="team_id", right_on="id")
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

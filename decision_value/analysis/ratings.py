@@ -7,7 +7,8 @@ from decision_value.analysis import bootstrap
 from decision_value.analysis.intervals import mean_with_interval, shrink
 from decision_value.analysis.measures import HALF, split_half_reliability
 from decision_value.analysis.standings import SEASON
-from decision_value.learning.aim import CONFIDENT
+from decision_value.football.actions import CONFIDENT
+from decision_value.store.manifests import Split
 
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
 TEAM = [*SEASON, "team_id"]
@@ -57,7 +58,7 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
         pl.col("competition", "season").last(),
         decisions=pl.len().cast(pl.Int64),
         matches=pl.col("match_id").n_unique().cast(pl.Int64),
-        in_sample_share=(pl.col("split") != "held_out").mean(),
+        in_sample_share=(pl.col("split") != Split.HELD_OUT).mean(),
     )
     for value in values:
         league = decisions.group_by(peers).agg(pl.col(value).mean().alias(f"league_{value}"))

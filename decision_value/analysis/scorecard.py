@@ -15,15 +15,31 @@ OURS = ("dv", "advantage", "regret")
 CALIBRATED = ("dv", "dv_recorded_ends", "dv_no_frame", "xt")
 PEERS = ("dv_recorded_ends", "dv_no_frame", "xt", "xt_added", "vaep", "obv", "xg", "retention")
 # Per-decision checks of the critic and the aim, each reported as its mean.
-PROBES = ("own_half_pass_below_shot", "middle_third_best_is_clearance", "opponent_in_lane_lowers",
-          "opponent_at_target_lowers", "aim_error_m", "crude_aim_error_m")  # fmt: skip
+PROBES = (
+    "own_half_pass_below_shot",
+    "middle_third_best_is_clearance",
+    "opponent_in_lane_lowers",
+    "opponent_at_target_lowers",
+    "aim_error_m",
+    "crude_aim_error_m",
+)
 SCORE_SCHEMA = {
-    "competition_id": pl.Int64, "season_id": pl.Int64, "model": pl.String, "metric": pl.String, "value": pl.Float64,
-    "low": pl.Float64, "high": pl.Float64, "n": pl.Int64,
-}  # fmt: skip
+    "competition_id": pl.Int64,
+    "season_id": pl.Int64,
+    "model": pl.String,
+    "metric": pl.String,
+    "value": pl.Float64,
+    "low": pl.Float64,
+    "high": pl.Float64,
+    "n": pl.Int64,
+}
 _PAIRED_SCHEMA = {
-    "against": pl.String, "lead": pl.Float64, "lead_low": pl.Float64, "lead_high": pl.Float64, "verdict": pl.String
-}  # fmt: skip
+    "against": pl.String,
+    "lead": pl.Float64,
+    "lead_low": pl.Float64,
+    "lead_high": pl.Float64,
+    "verdict": pl.String,
+}
 
 Measure = Callable[[pl.DataFrame, str], Draws]
 

@@ -1,1 +1,1 @@
-"""From one match's events and frames to decisions, scenes, rasters and episodes."""
+"""The match model that every provider fills, and pure functions of it: episodes, scenes, minutes and rasters."""

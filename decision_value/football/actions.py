@@ -1,23 +1,83 @@
-"""SPADL actions with their events joined back, and the thesis's five decision types (section 4.1.2.1)."""
+"""A match's actions, and the thesis's five types of decision among them (section 4.1.2.1)."""
+
+from enum import StrEnum
 
 import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.events import SHOOT_OUT
+from decision_value.football.match import SHOOT_OUT
 from decision_value.football.scenes import CONTEXT
 from decision_value.pitch import Array
 
 TYPES = ("pass", "carry", "take_on", "clearance", "shot")
 PASS, CARRY, TAKE_ON, CLEARANCE, SHOT = range(5)
+CONFIDENT = 0.5  # a decision whose aim is less sure than this stays out of regret ratings and lists of moments
 
-_TYPE_OF = {"pass": "pass", "cross": "pass", "dribble": "carry", "take_on": "take_on", "clearance": "clearance",
-            "shot": "shot"}  # fmt: skip
-_SET_PIECES = ["throw_in", "freekick_crossed", "freekick_short", "corner_crossed", "corner_short", "goalkick",
-               "shot_penalty", "shot_freekick"]  # fmt: skip
-_FROM_EVENTS = ["event_id", "duration", "possession", "player_name", "known_as", "position", "x", "y", "end_x",
-                "end_y", "subtype", "height", "body_part", "xg", "obv", "clock", "goals_for", "goals_against",
-                "later_xg"]  # fmt: skip
+
+class Restart(StrEnum):
+    """How a dead ball was put back into play."""
+
+    KICK_OFF = "kick_off"
+    THROW_IN = "throw_in"
+    GOAL_KICK = "goal_kick"
+    CORNER = "corner"
+    FREE_KICK = "free_kick"
+    PENALTY = "penalty"
+
+
+class View(StrEnum):
+    """What shows where the other players stood at an action."""
+
+    FRAME = "360"
+    EVENTS = "events"
+
+
+ACTION_SCHEMA = {
+    "action_id": pl.Int64,  # SPADL's
+    "event_id": pl.String,  # the provider's; null for a carry that SPADL made up
+    "period": pl.Int64,
+    "seconds": pl.Float64,
+    "duration": pl.Float64,
+    "clock": pl.String,
+    "possession": pl.Int64,
+    "goals_for": pl.Int64,
+    "goals_against": pl.Int64,
+    "team_id": pl.Int64,
+    "player_id": pl.Int64,
+    "player_name": pl.String,
+    "known_as": pl.String,
+    "position": pl.String,  # one of POSITION_GROUPS
+    "position_detail": pl.String,  # the provider's own word, only ever shown
+    # What the action is.
+    "type_name": pl.String,  # SPADL's
+    "result_name": pl.String,
+    "type": pl.String,  # one of TYPES, or null
+    "restart": pl.String,
+    "left_out": pl.String,  # why it is no decision; null for a decision
+    "height": pl.String,  # ground, low or high
+    "body_part": pl.String,  # foot, head or other
+    "x": pl.Float64,
+    "y": pl.Float64,
+    "end_x": pl.Float64,
+    "end_y": pl.Float64,
+    "xg": pl.Float64,
+    "obv": pl.Float64,
+    "later_xg": pl.Float64,
+    # Whether it was seen.
+    "view": pl.String,
+    "frame": pl.String,  # what the provider found when it checked a decision's frame
+}
+_TYPE_OF_SPADL = {
+    "pass": "pass",
+    "cross": "pass",
+    "dribble": "carry",
+    "take_on": "take_on",
+    "clearance": "clearance",
+    "shot": "shot",
+}
+IS_DECISION = pl.col("left_out").is_null()
+IS_VALUED = IS_DECISION & (pl.col("view") != View.EVENTS)
 
 
 def action_vector(types: Array, destinations: Array) -> Array:
@@ -30,65 +90,55 @@ def type_codes(types: pl.Series) -> Array:
     return types.replace_strict({name: code for code, name in enumerate(TYPES)}, return_dtype=pl.Int64).to_numpy()
 
 
-def own_side(spadl: pl.DataFrame, home_team_id: int) -> pl.DataFrame:
-    """SPADL actions turned so that every team attacks x = 105."""
-    at_home = pl.col("team_id") == home_team_id
-    sizes = {"start_x": pitch.LENGTH, "end_x": pitch.LENGTH, "start_y": pitch.WIDTH, "end_y": pitch.WIDTH}
-    return spadl.with_columns(
-        pl.when(at_home).then(pl.col(name)).otherwise(size - pl.col(name)) for name, size in sizes.items()
-    )
+def places(table: pl.DataFrame, prefix: str = "") -> Array:
+    """(N, 2) of a table's `x` and `y`, or with a prefix such as "end_", of `end_x` and `end_y`."""
+    return table.select(f"{prefix}x", f"{prefix}y").to_numpy()
 
 
-def action_table(spadl: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
-    """One row per SPADL action. `left_out` names why it is no decision, and is null for a decision.
-
-    Places are the event's own, which socceraction would clip to the lines and so bend a pass's direction.
-    """
-    table = spadl.select(
-        "action_id", "team_id", "player_id", "type_name", "result_name",
-        event_id="original_event_id", period="period_id", seconds="time_seconds",
-    ).join(events.select(_FROM_EVENTS), on="event_id", how="left", maintain_order="left")  # fmt: skip
-    restart = pl.col("subtype").is_in(["Kick Off", "Corner"]).fill_null(False)
-    table = table.with_columns(
-        type=pl.col("type_name").replace_strict(_TYPE_OF, default=None),
-        set_piece=pl.col("type_name").is_in(_SET_PIECES) | restart,
-    )
-    return table.with_columns(
-        left_out=pl.when(pl.col("period") >= SHOOT_OUT).then(pl.lit("shoot_out"))
-        .when(pl.col("event_id").is_null()).then(pl.lit("synthetic_dribble"))
-        .when(pl.col("set_piece")).then(pl.lit("set_piece"))
-        .when(pl.col("type").is_null()).then(pl.lit("not_a_decision"))
-        .when(pl.col("type").is_in(["pass", "carry"]) & pl.col("end_x").is_null()).then(pl.lit("no_end_location"))
-        .when((pl.col("type") == "shot") & pl.col("xg").is_null()).then(pl.lit("no_xg")),
-    )  # fmt: skip
+def classify(actions: pl.DataFrame) -> pl.DataFrame:
+    """Add each action's `type`, and `left_out`, which says why it is no decision."""
+    kind = pl.col("type")
+    reasons = {
+        "shoot_out": pl.col("period") >= SHOOT_OUT,
+        "synthetic_dribble": pl.col("event_id").is_null(),
+        "set_piece": pl.col("restart").is_not_null(),
+        "not_a_decision": kind.is_null(),
+        "no_end_location": kind.is_in(["pass", "carry"]) & pl.col("end_x").is_null(),
+        "no_xg": (kind == "shot") & pl.col("xg").is_null(),
+    }
+    first_reason = pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
+    typed = actions.with_columns(type=pl.col("type_name").replace_strict(_TYPE_OF_SPADL, default=None))
+    return typed.with_columns(left_out=first_reason)
 
 
 def in_play(actions: pl.DataFrame) -> pl.DataFrame:
-    """The actions that really happened in the match: no shoot-out, and none that socceraction made up."""
+    """The actions that really happened in the match: no shoot-out, and none that SPADL made up."""
     return actions.filter(pl.col("event_id").is_not_null(), pl.col("period") < SHOOT_OUT)
 
 
 def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     """`CONTEXT` for each action in play. Of earlier actions it reads only starts, types and heights."""
 
-    def before(name: str, steps: int = 1) -> pl.Expr:
-        return pl.col(name).shift(steps).over("period")
+    def before(name: str) -> pl.Expr:
+        return pl.col(name).shift(1).over("period")
 
-    ours, mine = before("team_id") == pl.col("team_id"), before("player_id") == pl.col("player_id")
-    spell = pl.struct("period", "team_id").rle_id()
-    restarted = pl.when("set_piece").then("seconds").forward_fill().over("period", "team_id")
+    same_team = before("team_id") == pl.col("team_id")
+    same_player = before("player_id") == pl.col("player_id")
+    restarted = pl.when(pl.col("restart").is_not_null()).then("seconds").forward_fill().over("period", "team_id")
     dx, dy = pl.col("x") - before("x"), pl.col("y") - before("y")
     reach = (dx**2 + dy**2).sqrt().clip(lower_bound=1)
-    return in_play(actions).with_columns(spell=spell).with_columns(
-        high_ball=(before("height") == "High Pass") | (before("type_name") == "clearance"),
-        header=pl.col("body_part") == "Head",
-        after_carry=mine & (before("type_name") == "dribble"),
-        after_take_on=mine & (before("type_name") == "take_on"),
-        is_keeper=pl.col("position") == "Goalkeeper",
-        seconds_held=(pl.col("seconds") - pl.col("seconds").first().over("spell")).clip(0, 30),
+    played = in_play(actions).with_columns(run=pl.struct("period", "team_id").rle_id())
+    context = played.with_columns(
+        high_ball=(before("height") == "high") | (before("type_name") == "clearance"),
+        header=pl.col("body_part") == "head",
+        after_carry=same_player & (before("type_name") == "dribble"),
+        after_take_on=same_player & (before("type_name") == "take_on"),
+        is_keeper=pl.col("position") == "goalkeeper",
+        seconds_held=(pl.col("seconds") - pl.col("seconds").first().over("run")).clip(0, 30),
         seconds_since_restart=(pl.col("seconds") - restarted).fill_null(30).clip(0, 30),
-        progress=pl.col("x") - pl.coalesce(pl.col("x").shift(steps).over("spell") for steps in (2, 1, 0)),
+        progress=pl.col("x") - pl.coalesce(pl.col("x").shift(steps).over("run") for steps in (2, 1, 0)),
         seconds_since_last=(pl.col("seconds") - before("seconds")).clip(0, 10),
-        came_x=pl.when(ours).then(dx / reach),
-        came_y=pl.when(ours).then(dy / reach),
-    ).select("action_id", pl.col(list(CONTEXT)).cast(pl.Float32).fill_null(0))  # fmt: skip
+        came_x=pl.when(same_team).then(dx / reach),
+        came_y=pl.when(same_team).then(dy / reach),
+    )
+    return context.select("action_id", pl.col(list(CONTEXT)).cast(pl.Float32).fill_null(0))

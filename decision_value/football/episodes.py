@@ -1,24 +1,51 @@
 """Episodes: chains of one team's decisions, cut by the terminal rules of the thesis's section 4.1.2.2."""
 
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.actions import in_play
+from decision_value.football.actions import IS_VALUED, in_play
 
 STOPPAGE = 20.0  # seconds without a touch after which play has stopped, as for a dropped ball
-# Endings where the team keeps the ball but the chain cannot be followed: a place's value stands in for the rest.
-EXCUSED = ("gap", "restart_won", "stoppage", "own_goal_for", "period_end")
-COSTLY = ("turnover", "clearance")
+
+
+class Ending(StrEnum):
+    """What followed a decision."""
+
+    CONTINUES = "continues"
+    SHOT = "shot"
+    TURNOVER = "turnover"
+    CLEARANCE = "clearance"
+    RESTART_WON = "restart_won"
+    GAP = "gap"
+    STOPPAGE = "stoppage"
+    OWN_GOAL_FOR = "own_goal_for"
+    PERIOD_END = "period_end"
+
+
+class Outcome(StrEnum):
+    """How a decision turned out, in a coach's words."""
+
+    KEPT = "kept"
+    LOST = "lost"
+    CLEARED = "cleared"
+    GOAL = "goal"
+    NO_GOAL = "no_goal"
+
+
+# The team keeps the ball but the chain cannot be followed: a place's value stands in for the rest.
+TRUNCATED = (Ending.GAP, Ending.RESTART_WON, Ending.STOPPAGE, Ending.OWN_GOAL_FOR, Ending.PERIOD_END)
+BALL_LOST = (Ending.TURNOVER, Ending.CLEARANCE)
 
 Action = dict[str, Any]
 
 
-class Ending(NamedTuple):
+class _Sequel(NamedTuple):
     """What followed a decision, and where, from the acting team's side."""
 
-    kind: str
+    ending: Ending
     x: float
     y: float
 
@@ -26,7 +53,7 @@ class Ending(NamedTuple):
 def controls(action: Action) -> bool:
     """Whether the action shows that its team has the ball, where a tackle or a clearance only touches it."""
     deliberate = action["type"] is not None and action["type"] != "clearance"
-    return deliberate or action["set_piece"] or action["type_name"] == "keeper_claim"
+    return deliberate or action["restart"] is not None or action["type_name"] == "keeper_claim"
 
 
 def _seen_by(team_id: int, action: Action) -> tuple[float, float]:
@@ -39,12 +66,12 @@ def _end(action: Action) -> tuple[float, float]:
     return (action["x"], action["y"]) if action["end_x"] is None else (action["end_x"], action["end_y"])
 
 
-def _what_followed(actions: list[Action], index: int) -> Ending:
+def _what_followed(actions: list[Action], index: int) -> _Sequel:
     action = actions[index]
     team = action["team_id"]
     if action["type"] == "shot":
-        return Ending("shot", *_end(action))
-    loss = "clearance" if action["type"] == "clearance" else "turnover"
+        return _Sequel(Ending.SHOT, *_end(action))
+    loss = Ending.CLEARANCE if action["type"] == "clearance" else Ending.TURNOVER
     gone = action["type"] == "clearance" or action["result_name"] != "success"
     place = _end(action)
     for later in range(index + 1, len(actions)):
@@ -53,23 +80,23 @@ def _what_followed(actions: list[Action], index: int) -> Ending:
             break
         ours, there = after["team_id"] == team, _seen_by(team, after)
         if after["result_name"] == "owngoal":
-            return Ending(loss if ours or action["type"] == "clearance" else "own_goal_for", *there)
+            return _Sequel(loss if ours or action["type"] == "clearance" else Ending.OWN_GOAL_FOR, *there)
         own_clearance = ours and not gone and after["type"] == "clearance"
         if not (controls(after) or own_clearance):
             if not ours and after["type_name"] != "foul" and after["result_name"] == "success":
                 gone, place = True, there
             continue
         waited = after["seconds"] - actions[later - 1]["seconds"] - (actions[later - 1]["duration"] or 0)
-        if not gone and not after["set_piece"] and waited > STOPPAGE:
-            return Ending("stoppage", *place)
+        if not gone and not after["restart"] and waited > STOPPAGE:
+            return _Sequel(Ending.STOPPAGE, *place)
         if not ours:
-            return Ending(loss, *there)
-        if after["set_piece"] and action["type"] != "clearance":
-            return Ending("restart_won", *there)
+            return _Sequel(loss, *there)
+        if after["restart"] and action["type"] != "clearance":
+            return _Sequel(Ending.RESTART_WON, *there)
         if gone:
-            return Ending(loss, *(there if action["type"] == "clearance" else place))
-        return Ending("continues" if after["left_out"] is None else "gap", *there)
-    return Ending(loss if gone else "period_end", *place)
+            return _Sequel(loss, *(there if action["type"] == "clearance" else place))
+        return _Sequel(Ending.CONTINUES if after["valued"] else Ending.GAP, *there)
+    return _Sequel(loss if gone else Ending.PERIOD_END, *place)
 
 
 def episode_table(actions: pl.DataFrame) -> pl.DataFrame:
@@ -77,12 +104,23 @@ def episode_table(actions: pl.DataFrame) -> pl.DataFrame:
 
     `next_x`, `next_y` is where the opponent got the ball, or the place whose value stands in for the rest.
     """
-    played = in_play(actions)
+    played = in_play(actions).with_columns(valued=IS_VALUED)
     rows = played.select(
-        "team_id", "period", "seconds", "duration", "type", "type_name", "result_name", "set_piece", "left_out",
-        "x", "y", "end_x", "end_y",
-    ).to_dicts()  # fmt: skip
-    endings = [_what_followed(rows, index) for index, row in enumerate(rows) if row["left_out"] is None]
+        "team_id",
+        "period",
+        "seconds",
+        "duration",
+        "type",
+        "type_name",
+        "result_name",
+        "restart",
+        "valued",
+        "x",
+        "y",
+        "end_x",
+        "end_y",
+    ).to_dicts()
+    endings = [_what_followed(rows, index) for index, row in enumerate(rows) if row["valued"]]
     followed = pl.DataFrame(
         endings, schema={"ending": pl.String, "next_x": pl.Float64, "next_y": pl.Float64}, orient="row"
     )
@@ -97,15 +135,20 @@ def episode_table(actions: pl.DataFrame) -> pl.DataFrame:
         .alias(f"end_{axis}")
         for axis, size in (("x", pitch.LENGTH), ("y", pitch.WIDTH))
     )
-    table = played.filter(pl.col("left_out").is_null()).hstack(followed)
+    table = played.filter("valued").hstack(followed)
     return table.with_columns(
-        terminal=ending != "continues",
-        episode=(ending != "continues").shift(1, fill_value=False).cum_sum().cast(pl.Int64),
+        terminal=ending != Ending.CONTINUES,
+        episode=(ending != Ending.CONTINUES).shift(1, fill_value=False).cum_sum().cast(pl.Int64),
         # c(s, s′) of Equation 4.1. By Table 4.3 a pass that arrives has kept the ball, whatever its receiver does.
-        kept=pl.when(kind.is_in(["shot", "clearance"])).then(False)
-        .otherwise((ending != "turnover") | (success & (kind != "carry"))),
+        kept=pl.when(kind.is_in(["shot", "clearance"]))
+        .then(False)
+        .otherwise((ending != Ending.TURNOVER) | (success & (kind != "carry"))),
         completed=success,
-        outcome=pl.when(kind == "shot").then(pl.when(success).then(pl.lit("goal")).otherwise(pl.lit("no_goal")))
-        .when(kind == "clearance").then(pl.lit("cleared"))
-        .when(ending == "turnover").then(pl.lit("lost")).otherwise(pl.lit("kept")),
-    ).drop("left_out", "set_piece", "subtype", "height", "result_name", "duration")  # fmt: skip
+        outcome=pl.when(kind == "shot")
+        .then(pl.when(success).then(pl.lit(Outcome.GOAL)).otherwise(pl.lit(Outcome.NO_GOAL)))
+        .when(kind == "clearance")
+        .then(pl.lit(Outcome.CLEARED))
+        .when(ending == Ending.TURNOVER)
+        .then(pl.lit(Outcome.LOST))
+        .otherwise(pl.lit(Outcome.KEPT)),
+    ).drop("left_out", "valued", "result_name", "duration")

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from decision_value import pitch
 from decision_value.errors import SettingsError
 from decision_value.football.scenes import CONTEXT, FULL_PITCH, SLOTS, Scenes
-from decision_value.sources.decode import decode, read_limited
-from decision_value.sources.schema import MAX_AREA_CORNERS, Coordinate
+from decision_value.json_files import MAX_AREA_CORNERS, Coordinate, decode, read_limited
 
 REACH = 3.0  # metres within which a place picks out a player
 MARGIN = 15.0  # how far outside the lines a player may stand

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from decision_value import pitch
-from decision_value.football.scenes import Scenes
+from decision_value import files, pitch
+from decision_value.football.scenes import Scenes, rows_of_actions
 from decision_value.pitch import Array
 
-SHAPE = (4, pitch.LENGTH, pitch.WIDTH)
+CHANNELS = ("actor", "mates", "opponents", "pitch_control")
+SHAPE = (len(CHANNELS), pitch.LENGTH, pitch.WIDTH)
 CONTROL = 3  # the channel of pitch control
 BLUR_SIGMA = 2.0  # metres
 _BLUR = cv2.getGaussianKernel(13, BLUR_SIGMA, cv2.CV_32F)
@@ -59,30 +60,43 @@ def control_at(control: Array, places: Array) -> Array:
     return control[(np.arange(len(control)), *pitch.cell_of(places))] / 255
 
 
-def shard_bytes(images: Array) -> bytes:
+def shard_bytes(action_ids: Array, images: Array) -> bytes:
     """Images as zstd-compressed Parquet, a row of raw bytes each. Pitch control packs better in its own column."""
-    columns = {}
+    columns = {"action_id": pa.array(action_ids)}
     for name, part in (("players", images[:, :CONTROL]), ("control", images[:, CONTROL])):
         data = pa.py_buffer(np.ascontiguousarray(part))
         columns[name] = pa.FixedSizeBinaryArray.from_buffers(pa.binary(part[0].size), len(part), [None, data])
     buffer = io.BytesIO()
     pq.write_table(
-        pa.table(columns), buffer, compression="zstd", use_dictionary=False, write_statistics=False,
-        compression_level=3, data_page_size=2**23, write_batch_size=32,
-    )  # fmt: skip
+        pa.table(columns),
+        buffer,
+        compression="zstd",
+        use_dictionary=False,
+        write_statistics=False,
+        compression_level=3,
+        data_page_size=2**23,
+        write_batch_size=32,
+    )
     return buffer.getvalue()
 
 
 def _channels(path: Path, name: str) -> Array:
-    with pq.ParquetFile(path) as file:
-        column = file.read([name], use_threads=False)[name].combine_chunks()
+    with path.open("rb") as file:
+        column = pq.ParquetFile(file).read([name], use_threads=False)[name].combine_chunks()
     data = np.frombuffer(column.buffers()[1], dtype=np.uint8, count=len(column) * column.type.byte_width)
     return data.reshape(len(column), -1, *SHAPE[1:])
 
 
-def read_control(path: Path) -> Array:
-    return _channels(path, "control")[:, 0]
+def _rows(path: Path, action_ids: Array) -> Array:
+    return rows_of_actions(files.read_table(path, ["action_id"])["action_id"].to_numpy(), action_ids)
 
 
-def read_shard(path: Path) -> Array:
-    return np.concatenate([_channels(path, "players"), _channels(path, "control")], axis=1)
+def read_control(path: Path, action_ids: Array) -> Array:
+    """(N, 105, 68) pitch control at these actions."""
+    return _channels(path, "control")[_rows(path, action_ids), 0]
+
+
+def read_shard(path: Path, action_ids: Array | None = None) -> Array:
+    """(N, 4, 105, 68) images of these actions, or all that the shard holds."""
+    images = np.concatenate([_channels(path, "players"), _channels(path, "control")], axis=1)
+    return images if action_ids is None else images[_rows(path, action_ids)]

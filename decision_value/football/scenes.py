@@ -8,6 +8,7 @@ import numpy as np
 from decision_value import pitch
 from decision_value.pitch import Array
 
+NO_ACTION = -1
 SLOTS = 14  # players kept per side, nearest the ball first
 OFFSIDE_MARGIN = 0.5  # metres; frames are not exact, and level is onside
 KEEPERS_PLACE = (pitch.LENGTH - 1.5, pitch.WIDTH / 2)
@@ -30,10 +31,17 @@ CONTEXT = {
 CONTEXT_INDEX = {name: index for index, name in enumerate(CONTEXT)}
 
 
+def rows_of_actions(stored: Array, wanted: Any) -> Array:
+    """Where each of the `wanted` action ids stands among the `stored`. One that is not there is a KeyError."""
+    row_of = {action_id: row for row, action_id in enumerate(stored.tolist())}
+    return np.array([row_of[action_id] for action_id in np.asarray(wanted).tolist()], dtype=np.int64)
+
+
 @dataclass(frozen=True)
 class Scenes:
     """Arrays over N moments, in metres and seconds. NaN marks an empty slot or an unknown velocity."""
 
+    action_id: Array  # (N,), whose scene each is; NO_ACTION for one that was typed or made up
     ball: Array  # (N, 2), also the actor's place
     mates: Array  # (N, SLOTS, 2), without the actor
     opponents: Array  # (N, SLOTS, 2)
@@ -49,6 +57,10 @@ class Scenes:
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
+    def of_actions(self, action_ids: Any) -> Self:
+        """The scenes of these actions of one match, in the order given."""
+        return self[rows_of_actions(self.action_id, action_ids)]
+
     def arrays(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -58,14 +70,20 @@ class Scenes:
         count = len(ball)
         unknown = np.full((count, SLOTS, 2), np.nan)
         arrays = {
-            "ball": ball, "mates": mates, "opponents": opponents, "keeper": unknown[:, 0],
-            "area": np.tile(FULL_PITCH, (count, 1, 1)), "mate_velocities": unknown, "opponent_velocities": unknown,
+            "ball": ball,
+            "mates": mates,
+            "opponents": opponents,
+            "keeper": unknown[:, 0],
+            "area": np.tile(FULL_PITCH, (count, 1, 1)),
+            "mate_velocities": unknown,
+            "opponent_velocities": unknown,
             "context": np.tile(list(CONTEXT.values()), (count, 1)),
-        } | known  # fmt: skip
+        } | known
         for name in ("mates", "opponents", "mate_velocities", "opponent_velocities"):
             given = np.asarray(arrays[name])
             arrays[name] = np.concatenate([given, unknown], axis=1)[:, :SLOTS] if given.size else unknown
-        return cls(**{name: np.array(array, dtype=np.float32) for name, array in arrays.items()})
+        floats = {name: np.array(array, dtype=np.float32) for name, array in arrays.items()}
+        return cls(action_id=np.full(count, NO_ACTION), **floats)
 
     @classmethod
     def join(cls, batches: list[Self]) -> Self:
@@ -82,7 +100,7 @@ class Scenes:
         arrays |= {name: getattr(self, name) * flip for name in ("mate_velocities", "opponent_velocities")}
         context = self.context.copy()
         context[:, CONTEXT_INDEX["came_y"]] *= -1
-        return type(self)(**arrays, context=context)
+        return replace(self, **arrays, context=context)
 
     def without_frame(self) -> Self:
         """What event data alone would show."""

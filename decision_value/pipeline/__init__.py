@@ -1,1 +1,1 @@
-"""The stored steps that Dagster's assets run: each reads the store, calls the library and writes."""
+"""The steps that Dagster runs as assets, the engine that keeps them up to date, and which model they work on."""

@@ -7,31 +7,29 @@ import polars as pl
 from decision_value.analysis import bootstrap, measures
 from decision_value.analysis.scorecard import comparison_table
 from decision_value.errors import StoreError
-from decision_value.pipeline import values
-from decision_value.pipeline.steps import Task
-from decision_value.store.home import Home
+from decision_value.results import Results
+from decision_value.store.manifests import Split
 
 
-def _shared(home: Home, versions: tuple[str, str]) -> tuple[list[pl.DataFrame], pl.DataFrame]:
-    """Both versions' decisions, row for row, in held-out matches that both valued from the same content."""
-    tasks = [Task(home, version) for version in versions]
-    if missing := [task.version for task in tasks if not task.artefact(values.matches).record()]:
-        raise StoreError(f"Model {missing[0]} has no tables yet.")
-    first, second = (task.table(values.matches).filter(split="held_out") for task in tasks)
-    matches = first.join(second, on=["match_id", "content_hash"], how="semi")
+def _shared(first: Results, second: Results) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Both versions' decisions, row for row, and the held-out matches that both valued from the same content."""
+    # Format 1 hashed a match's content in another way.
+    same_hashing = (first.manifest.code is None) == (second.manifest.code is None)
+    ours, theirs = (results.table("matches").filter(split=Split.HELD_OUT) for results in (first, second))
+    matches = ours.join(theirs, on=["match_id", "content_hash"] if same_hashing else ["match_id"], how="semi")
     if matches.is_empty():
         raise StoreError(
-            f"No valued match is held out from both {versions[0]} and {versions[1]}, so they cannot be compared."
+            f"No valued match is held out from both {first.version} and {second.version}, so they cannot be compared."
         )
-    tables = [task.table(values.decisions).join(matches, on="match_id", how="semi") for task in tasks]
-    return [table.sort("match_id", "action_id") for table in tables], matches
+    keys = ["match_id", "action_id", "event_id"]
+    ours = first.decisions.join(matches, on="match_id", how="semi").join(second.decisions, on=keys, how="semi")
+    return ours.sort(keys), second.decisions.join(ours, on=keys, how="semi").sort(keys), matches
 
 
-def compare(home: Home, versions: tuple[str, str], names: tuple[str, str]) -> pl.DataFrame:
+def compare(first: Results, second: Results, names: tuple[str, str]) -> pl.DataFrame:
     """Paired differences, first minus second, by season and metric."""
-    (first, second), matches = _shared(home, versions)
-    same_reward = len({Task(home, version).settings.reward for version in versions}) == 1
-    return comparison_table(first, second, matches, names, same_reward)
+    same_reward = first.settings.reward == second.settings.reward
+    return comparison_table(*_shared(first, second), names, same_reward)
 
 
 class Contest(NamedTuple):
@@ -47,7 +45,8 @@ class Contest(NamedTuple):
         return self.challenger >= self.champion - margin
 
 
-def contest(home: Home, challenger: str, champion: str) -> Contest:
-    tables, matches = _shared(home, (challenger, champion))
+def contest(challenger: Results, champion: Results) -> Contest:
+    *tables, matches = _shared(challenger, champion)
     new, old = (measures.later_xg_correlation(table, "dv")[0] for table in tables)
-    return Contest(float(new[0]), float(old[0]), *bootstrap.summarise(new - old)[1:], len(matches))
+    _, low, high = bootstrap.summarise(new - old)
+    return Contest(float(new[0]), float(old[0]), low, high, len(matches))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -12,11 +13,11 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
+from decision_value import files
 from decision_value.errors import TrainingError
-from decision_value.pipeline.steps import Task
-from decision_value.pipeline.training import schedule_for, train_critic
+from decision_value.pipeline.steps.critic import plan_for, train_critic
+from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import Algorithm
-from decision_value.store import files
 
 ALGORITHMS: tuple[str, ...] = get_args(Algorithm)
 OBJECTIVES = {"returns": ("validation_error",), "thesis": ("actor_loss", "critic_loss", "td_error")}
@@ -30,12 +31,12 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 
 
-def _run_trial(job: tuple[Task, Json]) -> Json:
+def _run_trial(job: tuple[Workspace, Json]) -> Json:
     """The figures of the trial's best epoch; none where it diverged."""
-    task, changes = job
-    settings, started = task.settings.model_copy(update=changes), time.perf_counter()
+    work, changes = job
+    settings, started = work.settings.model_copy(update=changes), time.perf_counter()
     try:
-        curves = train_critic(task, settings, schedule_for(task, settings))[1]
+        curves = train_critic(work, settings, plan_for(work, settings))[1]
     except TrainingError:
         return {}
     best = min(curves, key=lambda row: row["validation_error"])
@@ -44,25 +45,32 @@ def _run_trial(job: tuple[Task, Json]) -> Json:
     }
 
 
-def nearest_pareto_point(points: np.ndarray) -> int:
-    """The thesis's choice: of the points that no other beats on every objective, the one nearest the origin."""
-    beaten = ((points[None] <= points[:, None]).all(-1) & (points[None] < points[:, None]).any(-1)).any(1)
-    return int(np.where(beaten, np.inf, np.linalg.norm(points, axis=1)).argmin())
+def nearest_pareto_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:
+    """The thesis's choice: of the trials that no other beats on every objective, the one nearest the origin."""
+    return min(study.best_trials, key=lambda trial: float(np.linalg.norm(trial.values)))
+
+
+def open_storage(folder: Path) -> optuna.storages.JournalStorage:
+    folder.mkdir(exist_ok=True)
+    return optuna.storages.JournalStorage(JournalFileBackend(str(folder / "studies.log")))
 
 
 def tune(
-    task: Task, trials: int, steps: int, select: str, at_once: int, finished: Callable[[str, int, Json, Json], None]
+    work: Workspace,
+    trials: int,
+    steps: int,
+    select: str,
+    at_once: int,
+    finished: Callable[[str, int, Json, Json], None],
 ) -> pl.DataFrame:
     """Bring the study up to `trials` trials, the algorithms taking turns, and store the winner's settings.
 
     `finished` hears each trial's study, number, settings and figures.
     """
-    folder, name, objectives = task.home.root / "tuning", f"{task.version}-{select}-{steps}", OBJECTIVES[select]
-    folder.mkdir(exist_ok=True)
+    folder, name, objectives = work.home.root / "tuning", f"{work.version}-{select}-{steps}", OBJECTIVES[select]
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage = optuna.storages.JournalStorage(JournalFileBackend(str(folder / "studies.log")))
     study = optuna.create_study(
-        storage=storage, study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True
+        storage=open_storage(folder), study_name=name, directions=["minimize"] * len(objectives), load_if_exists=True
     )
     for killed in study.get_trials(states=[TrialState.RUNNING]):
         study.tell(killed.number, state=TrialState.FAIL)
@@ -78,10 +86,10 @@ def tune(
         for turn in range(count + len(study.get_trials(states=[TrialState.WAITING])), count + size):
             study.enqueue_trial({"algorithm": ALGORITHMS[turn % len(ALGORITHMS)]})
         # One seed for the whole study would repeat its first trials after every resumption.
-        study.sampler = optuna.samplers.TPESampler(seed=task.settings.seed + len(study.trials))
+        study.sampler = optuna.samplers.TPESampler(seed=work.settings.seed + len(study.trials))
         batch = [study.ask(SPACE) for _ in range(size)]
-        jobs = [(task.on(None), trial.params | budget) for trial in batch]
-        for trial, figures in zip(batch, task.map(_run_trial, jobs), strict=True):
+        jobs = [(work.on(None), trial.params | budget) for trial in batch]
+        for trial, figures in zip(batch, work.map(_run_trial, jobs), strict=True):
             trial.set_user_attr("figures", figures)
             finished(name, trial.number, trial.params, figures)
             if figures:
@@ -98,9 +106,10 @@ def tune(
     complete = study.get_trials(states=[TrialState.COMPLETE])
     if not complete:
         raise TrainingError("Every trial diverged.")
-    winner = complete[nearest_pareto_point(np.array([trial.values for trial in complete]))]
+    winner = nearest_pareto_trial(study)
     table = pl.DataFrame(
-        {"trial": t.number, **t.params, **t.user_attrs["figures"], "winner": t is winner} for t in complete
+        {"trial": t.number, **t.params, **t.user_attrs["figures"], "winner": t.number == winner.number}
+        for t in complete
     )
     files.write_json(folder / "best.json", winner.params)
     files.write_bytes(folder / "trials.parquet", files.table_bytes(table))

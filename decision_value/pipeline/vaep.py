@@ -3,32 +3,33 @@
 import numpy as np
 import polars as pl
 
-from decision_value.football.events import SHOOT_OUT
-from decision_value.pipeline.matches import match_info, spadl_actions
-from decision_value.pipeline.steps import Task
+from decision_value.football.match import SHOOT_OUT
+from decision_value.pipeline.steps.matches import spadl_actions
+from decision_value.pipeline.workspace import Workspace
 from decision_value.pitch import Array
 
 MAX_MATCHES = 400  # the features of more would not fit in a laptop's memory
 
 
-def _features(match: Task) -> tuple[pl.DataFrame, Array]:
+def _features(match: Workspace) -> tuple[pl.DataFrame, Array]:
     from decision_value.football.spadl import vaep_features
 
     actions = match.table(spadl_actions).filter(pl.col("period_id") < SHOOT_OUT)
-    return actions, vaep_features(actions, match_info(match)["home_team_id"])
+    return actions, vaep_features(actions)
 
 
-def fit_on(task: Task, matches: list[Task]) -> list[str]:
-    from decision_value.learning import vaep
+def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
+    """The scoring and the conceding classifier, as text."""
+    from decision_value.analysis import vaep
 
-    actions, features = zip(*task.map(_features, matches[-MAX_MATCHES:]), strict=True)
+    actions, features = zip(*work.map(_features, matches[-MAX_MATCHES:]), strict=True)
     return vaep.fit(np.concatenate(features), np.concatenate([vaep.labels(table) for table in actions]))
 
 
-def rate(match: Task, models: list[str], decisions: pl.DataFrame) -> Array:
+def rate(match: Workspace, models: list[str], decisions: pl.DataFrame) -> Array:
     """The VAEP of each of the match's decisions."""
+    from decision_value.analysis import vaep
     from decision_value.football.spadl import vaep_values
-    from decision_value.learning import vaep
 
     actions, features = _features(match)
     values = actions.select("action_id", vaep=vaep_values(actions, *vaep.predict(models, features)))

@@ -16,13 +16,23 @@ from decision_value.pitch import Array
 from decision_value.policy.behaviour import Plays
 from decision_value.policy.cells import cell_channels
 from decision_value.policy.channels import State, all_cells
-from decision_value.policy.network import Layout, PolicyNetwork
+from decision_value.policy.network import CoarseInputs, PolicyNetwork
 from decision_value.policy.surfaces import selection_surface
 
 SELECTION_PASSES, NEGATIVES = 6000, 30  # at most a fifth of the passes, each against this many other cells
 SCORED_SURFACES = 300  # trees need about 50 ms for one whole surface
-_BOOSTING = {"objective": "binary", "learning_rate": 0.08, "num_leaves": 31, "min_data_in_leaf": 40, "lambda_l2": 10,
-             "max_bin": 63, "deterministic": True, "force_row_wise": True, "num_threads": 1, "verbose": -1}  # fmt: skip
+_BOOSTING = {
+    "objective": "binary",
+    "learning_rate": 0.08,
+    "num_leaves": 31,
+    "min_data_in_leaf": 40,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_row_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
 
 
 def _rows(state: State, places: torch.Tensor) -> Array:
@@ -64,7 +74,7 @@ def _scorers(
 
     def ours(state: State, places: torch.Tensor) -> Array:
         if surface == "selection":  # only ever asked for whole
-            return selection_surface(network, state, network.survey(state.view, Layout.of(state))).numpy()
+            return selection_surface(network, state, network.encode(state.view, CoarseInputs.of(state))).numpy()
         return network.succeed(cell_channels(state, places)).numpy()
 
     parts = [network.succeed] if surface == "success" else [network.select, network.coarse, network.receivers]

@@ -10,17 +10,18 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from decision_value import pitch
+from decision_value.critic.features import stacked, state_features
+from decision_value.critic.threat import Threat
+from decision_value.critic.view import NOWHERE, SceneTensors, distances
 from decision_value.football.scenes import Scenes
-from decision_value.learning import geometry
-from decision_value.learning.batches import ahead, random_rows
-from decision_value.learning.checkpoints import Metrics
-from decision_value.learning.loop import Schedule, helper_schedule
-from decision_value.learning.supervised import fit_chance, fit_supervised
-from decision_value.learning.threat import Threat
 from decision_value.policy.cells import cell_channels
 from decision_value.policy.channels import State
-from decision_value.policy.network import Layout, PolicyNetwork
+from decision_value.policy.network import CoarseInputs, PolicyNetwork
 from decision_value.settings import ModelSettings
+from decision_value.training.batches import ahead, random_rows
+from decision_value.training.checkpoints import Metrics
+from decision_value.training.loop import TrainingPlan, helper_plan
+from decision_value.training.supervised import fit_chance, fit_supervised
 
 BATCH, NEGATIVES = 64, 63
 VALIDATION_PASSES = 4000
@@ -58,9 +59,7 @@ def contrast_cells(state: State, ends: Tensor, count: int) -> tuple[Tensor, Tens
     view = state.view
     centres = torch.cat([view.ball[:, None].expand(-1, 3, -1), view.mates], dim=1)
     spreads = ends.new_tensor([6.0, 18.0, 60.0] + [3.5] * view.mates.shape[1])
-    near = (view.mates[..., 0] > geometry.NOWHERE[0]) / (
-        10 + geometry.distances(view.ball[:, None], view.mates)[..., 0]
-    )
+    near = (view.mates[..., 0] > NOWHERE[0]) / (10 + distances(view.ball[:, None], view.mates)[..., 0])
     weights = torch.cat(
         [ends.new_tensor([0.15, 0.25, 0.1]).expand(len(ends), -1), 0.5 * near / (near.sum(1, keepdim=True) + 1e-9)],
         dim=1,
@@ -79,53 +78,53 @@ def contrast_cells(state: State, ends: Tensor, count: int) -> tuple[Tensor, Tens
     return torch.stack(cells, dim=-1), chance.sum(1).log()
 
 
-class _Contest(NamedTuple):
+class _SoftmaxBatch(NamedTuple):
     """Passes, each with its true end cell first among others, as the network reads them."""
 
-    view: geometry.View
-    layout: Layout
+    view: SceneTensors
+    coarse_inputs: CoarseInputs
     places: Tensor
     cells: Tensor
     log_chance: Tensor
 
 
-def _contests(passes: Plays, velocities: bool, device: str) -> Callable[[Tensor], _Contest]:
+def _batch_drawer(passes: Plays, velocities: bool, device: str) -> Callable[[Tensor], _SoftmaxBatch]:
     """A way to draw contrast cells for any rows of the passes."""
     every, ends = State.of(passes.scenes, velocities, device), passes.end_cells().to(device)
 
-    def draw(rows: Tensor) -> _Contest:
+    def draw(rows: Tensor) -> _SoftmaxBatch:
         rows = rows.to(device)
         state = every.rows(rows)
         places, log_chance = contrast_cells(state, ends[rows], NEGATIVES)
-        return _Contest(state.view, Layout.of(state), places, cell_channels(state, places), log_chance)
+        return _SoftmaxBatch(state.view, CoarseInputs.of(state), places, cell_channels(state, places), log_chance)
 
     return draw
 
 
-def _selection_loss(network: PolicyNetwork, batch: _Contest) -> Tensor:
-    logits = network.selection(network.survey(batch.view, batch.layout), batch.places, batch.cells)
+def _selection_loss(network: PolicyNetwork, batch: _SoftmaxBatch) -> Tensor:
+    logits = network.selection(network.encode(batch.view, batch.coarse_inputs), batch.places, batch.cells)
     return -(logits - batch.log_chance).log_softmax(-1)[:, 0].mean()
 
 
 def _fit_selection(
-    network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str
+    network: PolicyNetwork, train: Plays, validation: Plays, plan: TrainingPlan, device: str
 ) -> list[Metrics]:
-    draw, draw_held = (_contests(plays, network.velocities, device) for plays in (train, validation))
+    draw, draw_held = (_batch_drawer(plays, network.velocities, device) for plays in (train, validation))
     held_rows = torch.arange(0, len(validation.table), len(validation.table) // VALIDATION_PASSES + 1)
     held = [draw_held(rows) for rows in held_rows.split(256)]
 
-    def batches(random: np.random.Generator, steps: int) -> Iterator[_Contest]:
+    def batches(random: np.random.Generator, steps: int) -> Iterator[_SoftmaxBatch]:
         return ahead(draw, random_rows(len(train.table), BATCH)(random, steps))
 
     def validate(model: PolicyNetwork) -> Metrics:
         total = sum(len(batch.places) * _selection_loss(model, batch).item() for batch in held)
         return {"validation_error": total / len(held_rows)}
 
-    return fit_supervised(network, batches, _selection_loss, validate, schedule, learning_rate=8e-3, weight_decay=0.03)
+    return fit_supervised(network, batches, _selection_loss, validate, plan, learning_rate=8e-3, weight_decay=0.03)
 
 
 def _fit_success(
-    network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str
+    network: PolicyNetwork, train: Plays, validation: Plays, plan: TrainingPlan, device: str
 ) -> list[Metrics]:
     def examples(plays: Plays) -> tuple[Tensor, Tensor]:
         state, ends = State.of(plays.scenes, network.velocities, device), plays.end_cells().to(device)[:, None]
@@ -142,34 +141,34 @@ def _fit_success(
         return {"validation_error": binary_cross_entropy_with_logits(head(held[0])[:, 0], held[1]).item()}
 
     return fit_supervised(
-        network.succeed, random_rows(len(cells), 512), loss, validate, schedule, learning_rate=6e-3, weight_decay=0.15
+        network.succeed, random_rows(len(cells), 512), loss, validate, plan, learning_rate=6e-3, weight_decay=0.15
     )
 
 
-def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, schedule: Schedule, device: str) -> None:
+def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, plan: TrainingPlan, device: str) -> None:
     both = Plays(pl.concat([train.table, validation.table]), Scenes.join([train.scenes, validation.scenes]))
-    view = geometry.View.of(both.scenes, device)
+    view = SceneTensors.of(both.scenes, device)
     parts = [view.rows(rows) for rows in torch.arange(len(both.table)).split(4096)]
-    states = torch.cat([geometry.state_features(part, network.threat) for part in parts])
+    states = torch.cat([stacked(state_features(part, network.threat)) for part in parts])
     shot, xg = both.column(pl.col("type") == "shot").to(device), both.column(pl.col("xg")).to(device)
     training = torch.arange(len(shot), device=device) < len(train.table)
     network.scale_state.fit(states[training])
-    fit_chance(network.shoot, network.scale_state(states), shot, training, ~training, schedule)
-    network.xg.fit(view.rows(shot > 0), xg[shot > 0], training[shot > 0], schedule)
+    fit_chance(network.shoot, network.scale_state(states), shot, training, ~training, plan)
+    network.xg.fit(view.rows(shot > 0), xg[shot > 0], training[shot > 0], plan)
 
 
 def fit_network(
-    settings: ModelSettings, threat: Threat, train: Plays, validation: Plays, schedule: Schedule, device: str = "cpu"
+    settings: ModelSettings, threat: Threat, train: Plays, validation: Plays, plan: TrainingPlan, device: str = "cpu"
 ) -> tuple[PolicyNetwork, dict[str, list[Metrics]]]:
     """The network, on the CPU, and the curves of its selection and success heads."""
     torch.manual_seed(settings.seed)
     network = PolicyNetwork(settings.policy_width, threat, settings.policy_velocities).to(device)
-    short = helper_schedule(settings)
+    short = helper_plan(settings)
     _fit_shots(network, train, validation, short, device)
     passes, held = (plays.where(pl.col("type") == "pass") for plays in (train, validation))
     passes = passes.with_mirror()
     curves = {
         "success": _fit_success(network, passes, held, short, device),
-        "selection": _fit_selection(network, passes, held, schedule, device),
+        "selection": _fit_selection(network, passes, held, plan, device),
     }
     return network.cpu(), curves

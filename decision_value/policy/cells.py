@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor
 
-from decision_value.learning import geometry
-from decision_value.learning.geometry import MIDDLE, fade, norm
+from decision_value.critic.view import MIDDLE, distances, fade, lane_threats, norm
 from decision_value.policy.channels import State, place_channels
 
 CELL_SIZE = 50
@@ -38,8 +37,8 @@ def cell_channels(state: State, places: Tensor) -> Tensor:
     ux, uy = dx / length, dy / length
     directions = torch.stack([ux, uy], dim=1)
 
-    marked = fade(geometry.distances(view.mates, view.opponents), 4).sum(1)
-    covered = geometry.lane_threats(ball, view.mates, view.opponents)[0].sum(1)
+    marked = fade(distances(view.mates, view.opponents), 4).sum(1)
+    covered = lane_threats(ball, view.mates, view.opponents)[0].sum(1)
     about = torch.stack([marked, covered, (view.mates[..., 0] > view.line[:, None]).float()], dim=-1)
     mate, by_mate, mate_crowd = _nearest(
         _squared(to_place, mates), torch.cat([mates, state.mate_velocities, about], dim=-1)

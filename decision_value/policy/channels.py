@@ -7,23 +7,23 @@ import torch
 from torch import Tensor
 
 from decision_value import pitch
+from decision_value.critic.view import MIDDLE, NOWHERE, SceneTensors, norm
 from decision_value.football.scenes import Scenes
-from decision_value.learning.geometry import MIDDLE, NOWHERE, View, norm
 
 PLAYER_CHANNELS = ("mates", "opponents", "mate_vx", "mate_vy", "opponent_vx", "opponent_vy", "velocity_known")
 _CENTRES = torch.tensor(pitch.cell_centres(), dtype=torch.float32).reshape(1, -1, 2)
 
 
 class State(NamedTuple):
-    """A `View`, and the velocities of its players: (N, P, 3), the last being 1 where the velocity is known."""
+    """A `SceneTensors`, and the velocities of its players: (N, P, 3), the last being 1 where the velocity is known."""
 
-    view: View
+    view: SceneTensors
     mate_velocities: Tensor
     opponent_velocities: Tensor
 
     @classmethod
     def of(cls, scenes: Scenes, velocities: bool = True, device: str | torch.device = "cpu") -> Self:
-        view = View.of(scenes, device)
+        view = SceneTensors.of(scenes, device)
 
         def masked(values: pitch.Array, players: Tensor) -> Tensor:
             values = values[:, : players.shape[1]]
@@ -56,7 +56,7 @@ def player_channels(state: State, cell: tuple[int, int] = (1, 1)) -> Tensor:
     return grid.unflatten(2, (columns, rows))
 
 
-def place_channels(view: View, places: Tensor) -> list[Tensor]:
+def place_channels(view: SceneTensors, places: Tensor) -> list[Tensor]:
     """Channels 7 to 11 at (N, K, 2) places. The angle is that between the ball and the goal, seen from the place."""
     bx, by = view.ball[:, :1] - places[..., 0], view.ball[:, 1:] - places[..., 1]
     gx, gy = pitch.LENGTH - places[..., 0], MIDDLE - places[..., 1]

@@ -18,6 +18,8 @@ FEW_MATCHES = 8  # with fewer, possessions are the independent units
 
 
 class Evaluation(NamedTuple):
+    """A policy's estimated gain over real play."""
+
     summary: pl.DataFrame  # one row per estimator
     possessions: pl.DataFrame  # each possession's return, and each estimator's view of it under the policy
 
@@ -44,6 +46,15 @@ def _margin(values: Array, unit: Array) -> float:
     )
 
 
+def _jackknife_margin(counts: dict[str, Array], whole: dict[str, Array]) -> float:
+    """Half the 95% interval of the model's gain, from leaving out each group of matches in turn."""
+    groups = len(counts["seen"])
+    if groups < 2:
+        return float("nan")
+    gains = [model_gain({name: whole[name] - counts[name][group] for name in whole}) for group in range(groups)]
+    return float(scipy.stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(gains)))
+
+
 def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bool = True) -> Evaluation:
     """The gain per possession of the tilted policy over real play. `q` is (N, 33), Q of the behavioural policy."""
     behaviour, possession, first = logged.choices.chance, logged.possession, logged.column("step") == 0
@@ -68,24 +79,25 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     estimates = {name: (float(gain.mean()), _margin(gain, unit[first])) for name, gain in gains.items()}
     if model_based:
         counts = model_counts(logged, [behaviour, policy], rewards, reward == "goals", unit % GROUPS)
-        whole, groups = {name: part.sum(axis=0) for name, part in counts.items()}, len(counts["seen"])
-        left_out = [
-            model_gain({name: whole[name] - counts[name][i] for name in whole}) for i in range(groups * (groups > 1))
-        ]
-        margin = scipy.stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(left_out)) if left_out else np.nan
+        whole = {name: part.sum(axis=0) for name, part in counts.items()}
         values = roll_out(whole)
         gains["model_based"] = (values[1] - values[0])[pitch.grid_index(logged.choices.ball[first], *GRID)]
-        estimates["model_based"] = float(gains["model_based"].mean()), float(margin)
+        estimates["model_based"] = float(gains["model_based"].mean()), _jackknife_margin(counts, whole)
 
     final = through[logged.column("last")]
     summary = pl.DataFrame(
         {
-            "estimator": name, "actual": actual.mean(), "optimal": actual.mean() + gain, "gain": gain,
-            "gain_low": gain - margin, "gain_high": gain + margin, "possessions": len(actual),
+            "estimator": name,
+            "actual": actual.mean(),
+            "optimal": actual.mean() + gain,
+            "gain": gain,
+            "gain_low": gain - margin,
+            "gain_high": gain + margin,
+            "possessions": len(actual),
             "effective_sample_size": final.sum() ** 2 / (final**2).sum(),
         }
         for name, (gain, margin) in estimates.items()
-    ).fill_nan(None)  # fmt: skip
+    ).fill_nan(None)
     possessions = logged.steps.filter(first).select("match_id", "team_id", "possession_id")
     return Evaluation(
         summary, possessions.with_columns(actual=actual, **{name: actual + gain for name, gain in gains.items()})

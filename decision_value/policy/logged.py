@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from decision_value.learning.rewards import discounted_returns
+from decision_value.critic.rewards import discounted_returns
 from decision_value.pitch import Array
 from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import Choices

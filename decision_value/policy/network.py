@@ -11,15 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.learning import geometry
-from decision_value.learning.geometry import STATE_SIZE, View
-from decision_value.learning.layers import Standardise, mlp
-from decision_value.learning.shots import ShotModel, in_range
-from decision_value.learning.threat import Threat
+from decision_value.critic.features import STATE_FEATURES, stacked, state_features
+from decision_value.critic.shots import ShotModel, in_range
+from decision_value.critic.threat import Threat
+from decision_value.critic.view import SceneTensors, fade
 from decision_value.policy import channels
 from decision_value.policy.cells import CELL_SIZE
 from decision_value.policy.channels import State
 from decision_value.policy.receivers import Blobs, Receivers, mate_features
+from decision_value.training.layers import Standardise, mlp
 
 BLOCK = (7, 4)  # cells per coarse cell, along and across the pitch
 _CONTEXT = 6  # channels that the coarse grid hands to each cell
@@ -40,7 +40,7 @@ class Pointwise(nn.Module):
         return self.last(self.second(hidden.relu_()).relu_()).view(len(parts[0]), -1)
 
 
-class Layout(NamedTuple):
+class CoarseInputs(NamedTuple):
     """What the network reads once per scene, whichever cells are asked about. No weights go into it."""
 
     grid: Tensor  # the coarse channels
@@ -53,13 +53,13 @@ class Layout(NamedTuple):
         axes = [(torch.arange(size) + 0.5) * block for size, block in zip(players.shape[2:], BLOCK, strict=True)]
         centres = torch.cartesian_prod(*axes).to(players).expand(len(players), -1, -1)
         ball, goal, _, cos, _ = channels.place_channels(state.view, centres)
-        dense = torch.stack([geometry.fade(ball, 12), goal / 50, cos], dim=1).unflatten(2, players.shape[2:])
+        dense = torch.stack([fade(ball, 12), goal / 50, cos], dim=1).unflatten(2, players.shape[2:])
         grid = torch.cat([players, dense], dim=1).contiguous(memory_format=torch.channels_last)
         return cls(grid, mate_features(state))
 
 
-class Survey(NamedTuple):
-    """What the network makes of a `Layout`."""
+class Encoding(NamedTuple):
+    """A scene after the convolutions, ready to be read at any cells: (N, 6, 15, 17) context, and the receivers."""
 
     ball: Tensor
     context: Tensor
@@ -70,32 +70,38 @@ class Survey(NamedTuple):
 
 
 class PolicyNetwork(nn.Module):
+    """Where passes go, whether they arrive, what a shot is worth, and how likely one is."""
+
     def __init__(self, width: int, threat: Threat, velocities: bool) -> None:
         super().__init__()
         self.threat, self.velocities = threat, velocities
         inputs, coarse = len(channels.PLAYER_CHANNELS) + 3, max(width // 4, width - 64)
         self.coarse = nn.Sequential(
-            nn.Conv2d(inputs, coarse, 3, padding=1), nn.SiLU(),
-            nn.Conv2d(coarse, coarse, 3, padding=1), nn.SiLU(),
+            nn.Conv2d(inputs, coarse, 3, padding=1),
+            nn.SiLU(),
+            nn.Conv2d(coarse, coarse, 3, padding=1),
+            nn.SiLU(),
             nn.Conv2d(coarse, _CONTEXT, 3, padding=2, dilation=2),
-        )  # fmt: skip
+        )
         self.select = Pointwise(CELL_SIZE + _CONTEXT + 2, width)
         self.receivers = Receivers(width)
         self.succeed = Pointwise(CELL_SIZE, 2 * width)
         self.xg = ShotModel(threat)
-        self.scale_state, self.shoot = Standardise(STATE_SIZE), mlp(STATE_SIZE, 32, 1)
+        self.scale_state, self.shoot = Standardise(len(STATE_FEATURES)), mlp(len(STATE_FEATURES), 32, 1)
 
-    def survey(self, view: View, layout: Layout) -> Survey:
-        return Survey(view.ball[:, None], self.coarse(layout.grid), self.receivers(view, layout.mates))
+    def encode(self, view: SceneTensors, coarse_inputs: CoarseInputs) -> Encoding:
+        return Encoding(view.ball[:, None], self.coarse(coarse_inputs.grid), self.receivers(view, coarse_inputs.mates))
 
-    def selection(self, survey: Survey, places: Tensor, cells: Tensor) -> Tensor:
+    def selection(self, encoding: Encoding, places: Tensor, cells: Tensor) -> Tensor:
         """(N, K) logits at places whose `cell_channels` are `cells`. Their softmax over all cells is the surface."""
         where = (places / places.new_tensor(pitch.SIZE) * 2 - 1).flip(-1)[:, None]
-        context = nn.functional.grid_sample(survey.context, where, padding_mode="border", align_corners=False)[:, :, 0]
-        blobs = survey.blobs.at(places - survey.ball)
+        context = nn.functional.grid_sample(encoding.context, where, padding_mode="border", align_corners=False)[
+            :, :, 0
+        ]
+        blobs = encoding.blobs.at(places - encoding.ball)
         return self.select(cells, torch.cat([context, blobs], dim=1)) + blobs.mean(1)
 
-    def shot_chance(self, view: View) -> Tensor:
+    def shot_chance(self, view: SceneTensors) -> Tensor:
         """(N,) chance of a shot, given that the player shoots or passes."""
-        chance = self.shoot(self.scale_state(geometry.state_features(view, self.threat)))[:, 0].sigmoid()
+        chance = self.shoot(self.scale_state(stacked(state_features(view, self.threat))))[:, 0].sigmoid()
         return (chance * in_range(view.ball)).clamp(1e-6, 1 - 1e-6)

@@ -8,13 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.learning.batches import random_rows
-from decision_value.learning.checkpoints import Metrics
-from decision_value.learning.layers import Standardise, mlp
-from decision_value.learning.loop import Schedule
-from decision_value.learning.rewards import discounted_returns
-from decision_value.learning.supervised import fit_supervised
-from decision_value.learning.threat import Threat
+from decision_value.critic.rewards import discounted_returns
+from decision_value.critic.threat import Threat
 from decision_value.pitch import Array
 from decision_value.policy.logged import (
     Logged,
@@ -23,6 +18,11 @@ from decision_value.policy.logged import (
 )
 from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import SHOOT, Choices
+from decision_value.training.batches import random_rows
+from decision_value.training.checkpoints import Metrics
+from decision_value.training.layers import Standardise, mlp
+from decision_value.training.loop import TrainingPlan
+from decision_value.training.supervised import fit_supervised
 
 REWARDS = ("goals", "phases")
 MAX_TILT = 1.5  # no choice's log-chance is pushed further than this
@@ -59,8 +59,8 @@ def choice_features(choices: Choices, threat: Threat) -> Tensor:
     return torch.stack([feature.expand_as(length) for feature in features], dim=-1)
 
 
-class Outlook(NamedTuple):
-    """What the heads make of N steps' 33 choices."""
+class HeadOutputs(NamedTuple):
+    """The heads' outputs for N steps' 33 choices. A tilt is added to a choice's log-chance."""
 
     tilt: Array  # the league's
     trunk: Array  # (N, 33, HIDDEN), the layer before it
@@ -108,20 +108,20 @@ class PolicyHeads(nn.Module):
         return torch.cat([self(self.hidden(features)) for features in self._chunks(choices)]).double().numpy()
 
     @torch.no_grad()
-    def outlook(self, choices: Choices) -> Outlook:
+    def outputs(self, choices: Choices) -> HeadOutputs:
         parts = [(self.hidden(features), self.q(features) * self.units) for features in self._chunks(choices)]
         trunk, q = map(torch.cat, zip(*parts, strict=True))
-        return Outlook(self(trunk).double().numpy(), trunk.numpy(), q.double().numpy())
+        return HeadOutputs(self(trunk).double().numpy(), trunk.numpy(), q.double().numpy())
 
 
-def advantages(heads: PolicyHeads, outlook: Outlook, logged: Logged, reward: str) -> Array:
+def advantages(heads: PolicyHeads, outputs: HeadOutputs, logged: Logged, reward: str) -> Array:
     """Equation 2's return, less a baseline and smoothed along the possession, in standard deviations of the return."""
-    value, last = (logged.choices.chance * outlook.values(reward)).sum(axis=1), logged.column("last")
+    value, last = (logged.choices.chance * outputs.values(reward)).sum(axis=1), logged.column("last")
     surprise = logged.column(f"reward_{reward}") + GAMMA * np.where(last, 0, np.roll(value, -1)) - value
     return discounted_returns(surprise, last, GAMMA * TRACE) / float(heads.units[REWARDS.index(reward)])
 
 
-def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Schedule) -> None:
+def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, plan: TrainingPlan) -> None:
     def examples(logged: Logged) -> tuple[Tensor, Tensor]:
         features = heads.features(logged.choices)[
             torch.arange(len(logged.steps)), torch.tensor(logged.column("choice"))
@@ -137,23 +137,24 @@ def _fit_q(heads: PolicyHeads, train: Logged, validation: Logged, schedule: Sche
     def validate(q: nn.Module) -> Metrics:
         return {"validation_error": nn.functional.mse_loss(q(held[0]), held[1] / heads.units).item()}
 
-    fit_supervised(heads.q, random_rows(len(returns), 512), loss, validate, schedule)
+    fit_supervised(heads.q, random_rows(len(returns), 512), loss, validate, plan)
 
 
 def fit_league(
-    train: Logged, validation: Logged, threat: Threat, reward: str, max_kl: float, schedule: Schedule
+    train: Logged, validation: Logged, threat: Threat, reward: str, max_kl: float, plan: TrainingPlan
 ) -> PolicyHeads:
     """Climb Equation 2's gradient, paying a price for divergence that is raised or lowered to hold it at `max_kl`."""
-    torch.manual_seed(schedule.seed)
+    torch.manual_seed(plan.seed)
     heads = PolicyHeads(threat)
     heads.standardise.fit(choice_features(train.choices[:: len(train.steps) // 5000 + 1], threat))
-    _fit_q(heads, train, validation, schedule)
+    _fit_q(heads, train, validation, plan)
     features, choice = heads.features(train.choices), torch.tensor(train.column("choice"))
     log_behaviour = torch.tensor(train.choices.chance).clamp(min=1e-12).log()
-    advantage = torch.tensor(advantages(heads, heads.outlook(train.choices), train, reward)).float()
+    advantage = torch.tensor(advantages(heads, heads.outputs(train.choices), train, reward)).float()
     weights = torch.ones(len(choice))
     optimiser = torch.optim.AdamW([*heads.hidden.parameters(), *heads.out.parameters()], 3e-3, weight_decay=0.3)
-    random, steps = np.random.default_rng(schedule.seed), max(schedule.max_steps // 4, 1)
+    random, steps = np.random.default_rng(plan.seed), max(plan.max_steps // 4, 1)
+    scheduler = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
     heads.price.fill_(0.3)
     for step, rows in enumerate(random_rows(len(choice), 512)(random, steps)):
         if step % 100 == 99:
@@ -161,10 +162,10 @@ def fit_league(
         log_policy = (log_behaviour[rows] + heads(heads.hidden(features[rows]))).log_softmax(-1)
         gain = (weights[rows] * advantage[rows] * log_policy[torch.arange(len(rows)), choice[rows]]).mean()
         kl = (log_policy.exp() * (log_policy - log_behaviour[rows])).sum(-1).mean()
-        optimiser.param_groups[0]["lr"] = 3e-3 * (1 - step / steps)
         optimiser.zero_grad()
         (heads.price.item() * kl - gain).backward()
         optimiser.step()
+        scheduler.step()
         heads.price.mul_(np.exp(0.02 * np.clip(kl.item() / max_kl - 1, -1, 1))).clamp_(min=0.02)
     heads.scale.fill_(scale_within(train.choices.chance, heads.tilt(train.choices), max_kl))
     return heads

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
+from decision_value.critic.threat import Threat
+from decision_value.football.actions import IS_VALUED
 from decision_value.football.episodes import controls
-from decision_value.learning.threat import Threat
 
 PHASES = ("transition", "build-up", "established", "attack")
 OPPOSING_ACTIONS = 3  # this many in a row end a possession
@@ -38,10 +39,10 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
             current, period = None, action["period"]
         if action["team_id"] == team_id:
             if current is None and controls(action):
-                current = _Possession(action["action_id"], in_transition=not action["set_piece"])
+                current = _Possession(action["action_id"], in_transition=not action["restart"])
             if current:
                 current.opposing.clear()
-                if action["left_out"] is None and action["type"] in ("pass", "shot"):
+                if action["valued"] and action["type"] in ("pass", "shot"):
                     step = {
                         "action_id": action["action_id"],
                         "possession_id": current.number,
@@ -53,7 +54,7 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
                     steps.append(current.steps[-1])
                 if current.steps:
                     current.steps[-1]["xg"] += action["xg"] or 0.0
-                if action["set_piece"] or (action["type"] == "pass" and action["result_name"] == "success"):
+                if action["restart"] or (action["type"] == "pass" and action["result_name"] == "success"):
                     current.in_transition = False
         elif current and action["type_name"] != "foul":
             current.opposing.append(action)
@@ -73,7 +74,17 @@ def possession_steps(actions: pl.DataFrame, threat: Threat) -> pl.DataFrame:
     the opponent takes over.
     """
     rows = actions.select(
-        "action_id", "period", "team_id", "type", "type_name", "result_name", "set_piece", "left_out", "x", "y", "xg"
+        "action_id",
+        "period",
+        "team_id",
+        "type",
+        "type_name",
+        "result_name",
+        "restart",
+        "x",
+        "y",
+        "xg",
+        valued=IS_VALUED,
     ).to_dicts()
     schema = {
         "action_id": pl.Int64,
@@ -89,8 +100,10 @@ def possession_steps(actions: pl.DataFrame, threat: Threat) -> pl.DataFrame:
     lost = steps.select("lost_x", "lost_y").to_numpy()
     cost = np.where(np.isnan(lost[:, 0]), 0, threat.at(np.nan_to_num(lost)))
     return steps.select(
-        "action_id", "possession_id", "phase",
+        "action_id",
+        "possession_id",
+        "phase",
         step=pl.int_range(pl.len()).over("possession_id"),
         last=pl.col("possession_id").is_last_distinct(),
         reward_goals=pl.col("xg") - cost,
-    ).sort("possession_id", "step")  # fmt: skip
+    ).sort("possession_id", "step")

@@ -25,13 +25,20 @@ def step_shares(logged: Logged, tilt: Array) -> pl.DataFrame:
     policy = tilted(choices.chance, tilt)
     return pl.concat(
         logged.steps.select(
-            "competition_id", "season_id", "team_id", "match_id",
-            view=pl.lit(view), where=pl.col(view), play=pl.lit(name), made=plays[name][1],
-            expected=(choices.chance * plays[name][0]).sum(axis=1), wanted=(policy * plays[name][0]).sum(axis=1),
+            "competition_id",
+            "season_id",
+            "team_id",
+            "match_id",
+            view=pl.lit(view),
+            where=pl.col(view),
+            play=pl.lit(name),
+            made=plays[name][1],
+            expected=(choices.chance * plays[name][0]).sum(axis=1),
+            wanted=(policy * plays[name][0]).sum(axis=1),
         )
         for view, names in PLAYS.items()
         for name in names
-    )  # fmt: skip
+    )
 
 
 def propensity_table(shares: pl.DataFrame, by: list[str]) -> pl.DataFrame:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from decision_value.learning import geometry
-from decision_value.learning.geometry import MIDDLE, View, fade, norm
-from decision_value.learning.layers import mlp
+from decision_value.critic.view import MIDDLE, SceneTensors, distances, fade, lane_threats, norm, soft_step
 from decision_value.policy.channels import State
+from decision_value.training.layers import mlp
 
 MATE_SIZE = 42
 
@@ -25,14 +24,14 @@ def mate_features(state: State) -> Tensor:
 
     def pull(players: Tensor, places: Tensor, scale: float) -> list[Tensor]:
         """How many players are about each place, and on which side."""
-        apart = geometry.distances(places, players)
+        apart = distances(places, players)
         near = fade(apart, scale) * (apart > 0.01)
         offsets = [
             (near / (apart + 1) * (players[..., axis, None] - places[:, None, :, axis])).sum(1) * 2 for axis in (0, 1)
         ]
         return [near.sum(1), *turned(*offsets)]
 
-    threats, along = geometry.lane_threats(ball, view.mates, view.opponents)
+    threats, along = lane_threats(ball, view.mates, view.opponents)
     x, y = view.mates[..., 0].clamp(min=-5), view.mates[..., 1]
     velocity, moving = state.mate_velocities, state.opponent_velocities
     drift = (moving.sum(1, keepdim=True) + velocity.sum(1, keepdim=True)) / (
@@ -49,14 +48,14 @@ def mate_features(state: State) -> Tensor:
         (y - MIDDLE).abs() / 17 - 1,
         turned(0 * y, (y - MIDDLE) / 17)[1],
         ((x - view.line[:, None]) / 8).clamp(-2, 2),
-        geometry.soft_step(x - view.line[:, None]),
+        soft_step(x - view.line[:, None]),
         *turned(context["came_x"], context["came_y"]),
         *turned(velocity[..., 0] / 3, velocity[..., 1] / 3),
         velocity[..., 2],
         *turned(drift[..., 0], drift[..., 1]),
         threats.amax(1),
-        (threats * geometry.soft_step(4 - along)).sum(1),
-        geometry.lane_threats(ball, view.mates, view.mates)[0].sum(1) - 1,
+        (threats * soft_step(4 - along)).sum(1),
+        lane_threats(ball, view.mates, view.mates)[0].sum(1) - 1,
         *pull(view.opponents, view.mates, 3),
         *pull(view.opponents, view.mates, 9),
         *pull(view.mates, view.mates, 7),
@@ -91,11 +90,13 @@ class Blobs(NamedTuple):
 
 
 class Receivers(nn.Module):
+    """Gives each team-mate a tight and a wide blob, where passes meant for them tend to end."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.describe = mlp(MATE_SIZE, width, 2 * 6)
 
-    def forward(self, view: View, features: Tensor) -> Blobs:
+    def forward(self, view: SceneTensors, features: Tensor) -> Blobs:
         """The blobs of team-mates with these `mate_features`, over places relative to the ball."""
         mates = (view.mates - view.ball[:, None])[:, None]
         reach = norm(*mates.unbind(-1))

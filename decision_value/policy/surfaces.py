@@ -17,7 +17,7 @@ from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.policy.cells import cell_channels
 from decision_value.policy.channels import State, all_cells
-from decision_value.policy.network import Layout, PolicyNetwork, Survey
+from decision_value.policy.network import CoarseInputs, Encoding, PolicyNetwork
 
 SECTORS = 32
 SHOOT = SECTORS  # the index of the last choice
@@ -61,8 +61,8 @@ class Choices:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-class Reading(NamedTuple):
-    """What the network says of N scenes. The last three are at the places asked about, (N, K)."""
+class Prediction(NamedTuple):
+    """The network's predictions for N scenes. The last three are at the places asked about, (N, K)."""
 
     choices: Choices
     likeliest_mate: Array  # the slot of the team-mate nearest to the most selection mass
@@ -71,7 +71,7 @@ class Reading(NamedTuple):
     xg: Array
 
 
-def selection_surface(network: PolicyNetwork, state: State, survey: Survey) -> Tensor:
+def selection_surface(network: PolicyNetwork, state: State, encoding: Encoding) -> Tensor:
     """(N, 7140) log-chances that sum to 1.
 
     The network is read on a 3 m lattice, and again at each of the likeliest cells. The other cells, which hold
@@ -83,11 +83,11 @@ def selection_surface(network: PolicyNetwork, state: State, survey: Survey) -> T
         for size, points in zip((pitch.LENGTH, pitch.WIDTH), _LATTICE, strict=True)
     ]
     lattice = torch.cartesian_prod(*axes).expand(len(centres), -1, -1)
-    rough = network.selection(survey, lattice, cell_channels(state, lattice)).view(-1, 1, *_LATTICE)
+    rough = network.selection(encoding, lattice, cell_channels(state, lattice)).view(-1, 1, *_LATTICE)
     logits = interpolate(rough, (pitch.LENGTH, pitch.WIDTH), mode="bilinear", align_corners=True).flatten(1)
     likely = logits.topk(EXACT_CELLS, sorted=False).indices
     places = centres[0][likely]
-    return logits.scatter(1, likely, network.selection(survey, places, cell_channels(state, places))).log_softmax(-1)
+    return logits.scatter(1, likely, network.selection(encoding, places, cell_channels(state, places))).log_softmax(-1)
 
 
 def _sector_draws(selection: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
@@ -101,20 +101,23 @@ def _sector_draws(selection: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
     return mass.float(), order.gather(1, found).unflatten(1, (SECTORS, _DRAWS))
 
 
-def _read_cells(network: PolicyNetwork, state: State, survey: Survey, asked: Tensor) -> tuple[Tensor, ...]:
+def _read_cells(network: PolicyNetwork, state: State, encoding: Encoding, asked: Tensor) -> tuple[Tensor, ...]:
     """Each sector's mass and drawn cells, selection at the cells asked about, and success at both."""
-    centres, log_selection = all_cells(state)[0], selection_surface(network, state, survey)
+    centres, log_selection = all_cells(state)[0], selection_surface(network, state, encoding)
     offsets = centres.T.contiguous() - state.view.ball[..., None]
     mass, drawn = _sector_draws(log_selection.clamp(min=-40).exp(), offsets)
     cells = centres[torch.cat([drawn.flatten(1), asked], dim=1)]
     return mass, drawn, log_selection.gather(1, asked), network.succeed(cell_channels(state, cells)).sigmoid()
 
 
-def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
+def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Prediction:
     state, (x, y) = State.of(scenes, network.velocities), pitch.cell_of(places)
     view, centres, asked = state.view, all_cells(state)[0], torch.from_numpy(x * pitch.WIDTH + y)
-    survey, blocks = network.survey(view, Layout.of(state)), (slice(i, i + _BLOCK) for i in range(0, len(x), _BLOCK))
-    parts = [_read_cells(network, state.rows(rows), survey.rows(rows), asked[rows]) for rows in blocks]
+    encoding, blocks = (
+        network.encode(view, CoarseInputs.of(state)),
+        (slice(i, i + _BLOCK) for i in range(0, len(x), _BLOCK)),
+    )
+    parts = [_read_cells(network, state.rows(rows), encoding.rows(rows), asked[rows]) for rows in blocks]
     mass, drawn, log_selection, success = map(torch.cat, zip(*parts, strict=True))
 
     ends, arrives = centres[drawn], success[:, : SECTORS * _DRAWS].unflatten(1, (SECTORS, _DRAWS)) + 1e-6
@@ -132,21 +135,25 @@ def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Readi
     nearest = torch.cdist(ends.flatten(1, 2), view.mates).argmin(-1)
     votes = torch.zeros(view.mates.shape[:2]).scatter_add(1, nearest, (mass[..., None] * arrives).flatten(1))
     answers = (votes.argmax(1), log_selection, success[:, SECTORS * _DRAWS :], xg[:, SHOOT + 1 :])
-    return Reading(Choices(scenes.ball, *(part.numpy() for part in choices)), *(part.numpy() for part in answers))
+    return Prediction(Choices(scenes.ball, *(part.numpy() for part in choices)), *(part.numpy() for part in answers))
 
 
 @torch.no_grad()
-def read(network: PolicyNetwork, scenes: Scenes, places: Array) -> Reading:
+def read(network: PolicyNetwork, scenes: Scenes, places: Array) -> Prediction:
     """Run the network over every cell of every scene, and keep the choices and the answers at (N, K, 2) places."""
     parts = [
         _read_scenes(network, scenes[i : i + _SCENES], places[i : i + _SCENES]) for i in range(0, len(scenes), _SCENES)
     ]
     choices, *answers = zip(*parts, strict=True)
-    return Reading(Choices.join(list(choices)), *map(np.concatenate, answers))
+    return Prediction(Choices.join(list(choices)), *map(np.concatenate, answers))
 
 
 def grids(network: PolicyNetwork, scene: Scenes) -> tuple[Choices, dict[str, Array]]:
     """One scene's choices, and its selection, success and xG surfaces, each (105, 68)."""
-    reading = read(network, scene, pitch.cell_centres().reshape(1, -1, 2))
-    surfaces = {"selection": np.exp(reading.log_selection.astype(float)), "success": reading.success, "xg": reading.xg}
-    return reading.choices, {name: values.reshape(pitch.LENGTH, pitch.WIDTH) for name, values in surfaces.items()}
+    prediction = read(network, scene, pitch.cell_centres().reshape(1, -1, 2))
+    surfaces = {
+        "selection": np.exp(prediction.log_selection.astype(float)),
+        "success": prediction.success,
+        "xg": prediction.xg,
+    }
+    return prediction.choices, {name: values.reshape(pitch.LENGTH, pitch.WIDTH) for name, values in surfaces.items()}

@@ -1,5 +1,6 @@
 """The whole report, as files by name."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
@@ -7,7 +8,6 @@ import polars as pl
 from decision_value.analysis.ratings import TEAM
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
-from decision_value.pipeline.steps import Mapper
 from decision_value.report.league import season_section
 from decision_value.report.selection import Window, report_tables, rows_of
 from decision_value.report.site import Site
@@ -29,7 +29,10 @@ def common(results: Results, window: str = "", menu: bool = True) -> dict[str, A
 
 
 def build_report(
-    results: Results, window: Window | None = None, team_id: int | None = None, mapper: Mapper = map
+    results: Results,
+    window: Window | None = None,
+    team_id: int | None = None,
+    mapper: Callable[..., Iterable[Any]] = map,
 ) -> dict[str, bytes]:
     """The league pages, the trust page, and a page for each team or for `team_id` alone."""
     window = window or Window()

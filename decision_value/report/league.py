@@ -71,10 +71,14 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
         if len(ranked := players.filter("enough_decisions", position=position)) > 1
     ]
     site.page(
-        f"{key}-players", "players", title=title, players=players.rows(named=True),
+        f"{key}-players",
+        "players",
+        title=title,
+        players=players.rows(named=True),
         positions=[position for position in POSITION_GROUPS if position in players["position"]],
-        pictures=rankings + _scatters(site, key, tables), download=site.download(f"{key}-players", tables["players"]),
-    )  # fmt: skip
+        pictures=rankings + _scatters(site, key, tables),
+        download=site.download(f"{key}-players", tables["players"]),
+    )
     pictures = [
         site.picture(f"{key}-table", plots.league_table(teams, unit), "Each team's DV beside its points"),
         site.picture(

@@ -6,8 +6,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from decision_value import plots
+from decision_value.football.actions import CONFIDENT
 from decision_value.football.moment import Moment
-from decision_value.learning.aim import CONFIDENT
 from decision_value.policy.possessions import PHASES
 from decision_value.report import sentences
 from decision_value.report.site import Site

@@ -7,7 +7,6 @@ import polars as pl
 from decision_value import plots
 from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import TYPES
-from decision_value.pipeline import policies, policy_tables, training
 from decision_value.report.selection import rows_of
 from decision_value.report.site import Site
 from decision_value.results import Results
@@ -112,7 +111,7 @@ def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any])
 
 
 def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) -> None:
-    task, decisions, matches = results.task, tables["decisions"], tables["matches"]
+    snapshot, decisions, matches = results.snapshot, tables["decisions"], tables["matches"]
     held_out = (
         matches.filter(split="held_out").unique(SEASON, maintain_order=True)
         if "scorecard" in tables
@@ -120,13 +119,13 @@ def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) ->
     )
     curves = [
         (
-            task.table(training.critic, "critic_curves"),
+            snapshot.table("critic_curves"),
             "Training the critic",
             {"critic_loss": "training loss", "validation_error": "validation error (squared)"},
         )
     ]
-    if results.has_policy:
-        selection = task.table(policies.surface_models, "surface_curves").filter(head="selection")
+    if "surface_curves.parquet" in snapshot:
+        selection = snapshot.table("surface_curves").filter(head="selection")
         curves.append(
             (
                 selection,
@@ -162,10 +161,10 @@ def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) ->
             for name in TYPES
         ],
         baselines=tables["surface_baselines"].rows(named=True) if "surface_baselines" in tables else [],
-        timings=task.facts(policy_tables.surface_baselines).get("ms_per_surface", {}),
+        timings=snapshot.metadata("surface_baselines").get("ms_per_surface", {}),
         accounting=accounting.rows(),
         matches=matches.rows(named=True),
-        settings=task.manifest.settings,
+        settings=results.manifest.settings,
         code_version=code_version(),
         downloads={
             name: site.download(name, tables[name])

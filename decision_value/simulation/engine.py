@@ -13,10 +13,18 @@ from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 
 FORMATION = {
-    "Goalkeeper": (4, 34), "Right Back": (31, 9), "Right Center Back": (25, 25), "Left Center Back": (25, 43),
-    "Left Back": (31, 59), "Center Defensive Midfield": (39, 34), "Right Center Midfield": (49, 22),
-    "Left Center Midfield": (49, 46), "Right Wing": (62, 11), "Left Wing": (62, 57), "Center Forward": (66, 34),
-}  # fmt: skip
+    "Goalkeeper": (4, 34),
+    "Right Back": (31, 9),
+    "Right Center Back": (25, 25),
+    "Left Center Back": (25, 43),
+    "Left Back": (31, 59),
+    "Center Defensive Midfield": (39, 34),
+    "Right Center Midfield": (49, 22),
+    "Left Center Midfield": (49, 46),
+    "Right Wing": (62, 11),
+    "Left Wing": (62, 57),
+    "Center Forward": (66, 34),
+}
 _ANCHORS = np.array(list(FORMATION.values()), dtype=float)
 _CARRIES = pitch.unit(np.array([[1, 0], [1, 1], [1, -1], [0, 1], [0, -1]], dtype=float))
 # The options, in order: a pass to each of the eleven, five carries, a take-on, a clearance and a shot.
@@ -161,9 +169,20 @@ class Matches:
         end = pitch.clip(ball + direction * np.where((kind == PASS) & ~success, reach, length)[:, None])
         duration = 1.0 + pitch.length_of(end - ball) / np.where(kind == PASS, 14, np.where(kind == SHOT, 25, 5))
         taken = Step(
-            side, self.seconds.copy(), self.actor.copy(), ours, theirs, -self.velocities[rows, 1 - side], kind, option,
-            end, success, xg, duration, self.restart.copy(),
-        )  # fmt: skip
+            side,
+            self.seconds.copy(),
+            self.actor.copy(),
+            ours,
+            theirs,
+            -self.velocities[rows, 1 - side],
+            kind,
+            option,
+            end,
+            success,
+            xg,
+            duration,
+            self.restart.copy(),
+        )
 
         lost, missed = ~success | (kind == SHOT), (kind == SHOT) & ~success
         self.side = np.where(lost, 1 - side, side)

@@ -8,6 +8,7 @@ import numpy as np
 from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
 from decision_value.pitch import Array
+from decision_value.providers.statsbomb.units import to_units
 from decision_value.simulation.engine import FORMATION, Step
 
 Json = dict[str, Any]
@@ -31,7 +32,7 @@ def lineups(teams: list[Json]) -> list[Json]:
 
 
 def _units(xy: Array) -> Any:
-    return pitch.to_statsbomb(xy).round(2).tolist()
+    return to_units(xy).round(2).tolist()
 
 
 def _detail(step: Step, team: Json) -> Json:
@@ -83,12 +84,21 @@ def match_files(
 
     def add(name: str, period: int, seconds: float, side: int, more: Json) -> str:
         minutes, rest = divmod(round(seconds * 1000), 60_000)
-        events.append({
-            "id": str(uuid.UUID(bytes=random.bytes(16), version=4)), "index": len(events) + 1, "period": period,
-            "timestamp": f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}",
-            "minute": minutes + 45 * (period - 1), "second": rest // 1000, "type": {"name": name},
-            "possession": possession, "possession_team": teams[holder], "team": teams[side], **more,
-        })  # fmt: skip
+        events.append(
+            {
+                "id": str(uuid.UUID(bytes=random.bytes(16), version=4)),
+                "index": len(events) + 1,
+                "period": period,
+                "timestamp": f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}",
+                "minute": minutes + 45 * (period - 1),
+                "second": rest // 1000,
+                "type": {"name": name},
+                "possession": possession,
+                "possession_team": teams[holder],
+                "team": teams[side],
+                **more,
+            }
+        )
         return events[-1]["id"]
 
     for side, team in enumerate(teams):

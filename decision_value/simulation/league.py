@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from decision_value.files import write_bytes
 from decision_value.football.actions import SHOT
 from decision_value.pitch import Array
 from decision_value.simulation import export
 from decision_value.simulation.engine import Matches, Step, play
-from decision_value.store.files import write_bytes
 
 _NAMES = ("Amber", "Birch", "Coral", "Dune", "Ember", "Flint", "Grove", "Heath", "Iris", "Juniper", "Kestrel", "Larch")
 
@@ -88,12 +88,18 @@ class League:
         week = index // (self.teams // 2)
         date = datetime.date(2000 + self.season_id, 8, 1) + datetime.timedelta(weeks=week)
         record = {
-            "match_id": (self.competition_id * 100 + self.season_id) * 1000 + index + 1, "match_date": str(date),
-            "kick_off": "15:00:00.000", "match_week": week + 1, "match_status": "available",
-            "match_status_360": "available", "last_updated": f"{date}T20:00:00", "last_updated_360": f"{date}T22:00:00",
-            "competition": {"competition_id": self.competition_id}, "season": {"season_id": self.season_id},
+            "match_id": (self.competition_id * 100 + self.season_id) * 1000 + index + 1,
+            "match_date": str(date),
+            "kick_off": "15:00:00.000",
+            "match_week": week + 1,
+            "match_status": "available",
+            "match_status_360": "available",
+            "last_updated": f"{date}T20:00:00",
+            "last_updated_360": f"{date}T22:00:00",
+            "competition": {"competition_id": self.competition_id},
+            "season": {"season_id": self.season_id},
             "metadata": {"data_version": "1.1.0", "shot_fidelity_version": "2", "xy_fidelity_version": "2"},
-        }  # fmt: skip
+        }
         for side, (name, team) in enumerate(zip(("home", "away"), teams, strict=True)):
             record[f"{name}_team"] = {f"{name}_team_{key}": value for key, value in team.items()}
             record[f"{name}_score"] = scorers.count(side)

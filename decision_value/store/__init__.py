@@ -1,1 +1,1 @@
-"""The home folder: atomic files, the records that decide what is up to date, and model versions."""
+"""The home folder: the records that decide what is up to date, model versions, and published snapshots."""

@@ -6,7 +6,15 @@ from urllib.parse import quote
 
 import click
 
-from dv_app.commands.options import flags_from, home_option, open_home, open_runner, settings_options, until_option
+from dv_app.commands.options import (
+    flags_from,
+    home_option,
+    open_home,
+    open_results,
+    open_runner,
+    settings_options,
+    until_option,
+)
 
 if TYPE_CHECKING:
     from decision_value.store.home import Home
@@ -14,9 +22,9 @@ if TYPE_CHECKING:
 
 def _version(home: "Home", name: str) -> str:
     """A number is one of MLflow's registry."""
-    from decision_value.store.versions import read_slots, resolve_version
+    from decision_value.store.registry import read_aliases, resolve_version
 
-    if name.isdecimal() and name not in (slots := read_slots(home)) and slots:
+    if name.isdecimal() and name not in (aliases := read_aliases(home)) and aliases:
         from dv_resources.tracking import MlflowResource
 
         name = MlflowResource().tracker(home, "").version_numbered(name) or name
@@ -75,7 +83,7 @@ def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
 
     opened = open_home(home)
     versions = _version(opened, first), _version(opened, second)
-    table = comparison.compare(opened, versions, (first, second))
+    table = comparison.compare(open_results(home, versions[0]), open_results(home, versions[1]), (first, second))
     if as_json:
         click.echo(json.dumps(table.rows(named=True), indent=1))
         return
@@ -116,42 +124,38 @@ def promote(model: str | None, home: str | None, until: str | None, pin: bool, u
 
     MODEL is a variant, a version, MLflow's number for it, or 'previous'.
     """
-    from decision_value.pipeline.slots import set_pinned
-    from decision_value.store.versions import all_versions, read_manifest, read_slot, read_slots
-    from dv_app.commands.printing import show_table
+    from decision_value.pipeline.step import Until
+    from decision_value.store.home import PRODUCTION
+    from decision_value.store.registry import update_alias
 
     if pin and unpin:
         raise click.UsageError("Give --pin or --unpin, not both.")
-    opened = open_home(home)
-    version = _version(opened, model or "production")
-    if unpin or (pin and not model):
-        with opened.writing():
-            set_pinned(opened, pin)
+    opened, pinned = open_home(home), pin if pin or unpin else None
+    version = _version(opened, model or PRODUCTION)
     if model:
         with open_runner(opened, {}) as runner:
-            runner.promote(version, until, pin)
+            runner.promote(version, Until(until) if until else None, pinned)
+    elif pinned is not None:
+        with opened.writing():
+            update_alias(opened, PRODUCTION, pinned=pinned)
+    _show_versions(opened)
+
+
+def _show_versions(home: "Home") -> None:
+    from decision_value.store.manifests import all_versions, read_manifest
+    from decision_value.store.registry import read_alias, read_aliases
+    from dv_app.commands.printing import show_table
+
     rows = []
-    for stored in all_versions(opened):
-        manifest, names = (
-            read_manifest(opened, stored),
-            [name for name, slot in read_slots(opened).items() if slot.published == stored],
-        )
-        rows.append(
-            (
-                stored,
-                ", ".join(names),
-                *(manifest.settings[key] for key in ("preset", "reward", "algorithm")),
-                len(manifest.seen),
-            )
-        )
-    show_table(
-        "Model versions, oldest first",
-        ["version", "published as", "preset", "reward", "algorithm", "matches seen"],
-        rows,
-        text=(0, 1, 2, 3, 4),
-    )
-    production = read_slot(opened)
-    click.echo(f"\nProduction is {production.published}{', pinned' * production.pinned}.")
+    for version in all_versions(home):
+        manifest = read_manifest(home, version)
+        names = ", ".join(name for name, alias in read_aliases(home).items() if alias.published == version)
+        settings = [manifest.settings[key] for key in ("preset", "reward", "algorithm")]
+        rows.append((version, names, *settings, len(manifest.seen)))
+    headings = ["version", "published as", "preset", "reward", "algorithm", "matches seen"]
+    show_table("Model versions, oldest first", headings, rows, text=(0, 1, 2, 3, 4))
+    production = read_alias(home)
+    click.echo(f"\nProduction is {production.published}{', pinned' if production.pinned else ''}.")
 
 
 COMMANDS = [tune, compare, promote]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dv_app.commands.options import home_option, model_option, open_results
+from dv_app.commands.options import home_option, model_option, open_home, open_results
 
 
 def _place(text: str) -> tuple[float, float]:
@@ -61,7 +61,7 @@ def what_if(
     """Value any actions in a real or typed moment, with players added, moved or removed."""
     import msgspec
 
-    from decision_value.store.files import write_bytes
+    from decision_value.files import write_bytes
     from dv_app.commands import printing
 
     results = open_results(home, model)
@@ -78,7 +78,7 @@ def what_if(
     title = (
         f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}" if real else "A typed scene"
     )
-    if picture := picture or (None if as_json else results.home.root / "what-if.png"):
+    if picture := picture or (None if as_json else open_home(home).root / "what-if.png"):
         figure = results.plots.what_if(
             moment,
             table if actions else table.head(5),

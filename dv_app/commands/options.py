@@ -93,18 +93,19 @@ def open_results(path: str | None, model: str = "production") -> "Results":
 
 @contextmanager
 def open_runner(home: "Home", flags: dict[str, Any], variant: str = "") -> Iterator["Runner"]:
-    from decision_value.sources.catalogue import open_source, read_catalogue
-    from decision_value.store.versions import variant_slot
+    from decision_value.providers import open_source
+    from decision_value.store.catalogue import read_catalogue
+    from decision_value.store.registry import alias_of_variant
 
     # A wrong path or setting is refused before anything is created.
-    variant_slot(variant)
+    alias = alias_of_variant(variant)
     if source := home.settings(flags).source:
-        open_source(source, home)
-    elif not read_catalogue(home).source:
+        open_source(source, home.downloads)
+    elif not read_catalogue(home.upgraded()).source:
         raise click.UsageError(f"{home.root} has no source yet. Give --source, or set source in dv.toml.")
 
     from dv_assets.runner import Runner
     from dv_resources.instance import open_instance
 
     with open_instance(home) as instance:
-        yield Runner(home, instance, flags, variant)
+        yield Runner(home, instance, flags, alias)

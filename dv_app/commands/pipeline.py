@@ -15,14 +15,18 @@ from dv_app.commands.options import (
 )
 
 
-def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: str = "", retrain: bool = False) -> None:
-    with open_runner(open_home(path), flags, variant) as runner:
-        runner.update(until or "report", retrain)
+def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: str = "", **options: bool) -> None:
+    home = open_home(path)
+    with open_runner(home, flags, variant) as runner:
+        from decision_value.pipeline.step import Until
+
+        runner.update(Until(until) if until else None, **options)
     from dv_app.commands.printing import show_summary
 
-    if runner.launched == ["list_matches"]:
+    results = open_results(path, runner.alias)
+    if runner.launched == ["list_matches"] and results.manifest.code:
         click.echo("Everything is up to date; nothing was recomputed.")
-    show_summary(open_results(path, runner.slot), runner.slot)
+    show_summary(results, home, runner.alias)
 
 
 @click.command()
@@ -32,14 +36,17 @@ def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: st
 @click.option("--variant", default="", metavar="NAME", help="Train beside production, into HOME/variants/NAME.")
 @click.option("--retrain", is_flag=True, help="Train again, with today's matches and settings.")
 @click.option("--tuned", is_flag=True, help="Use the settings that won `dv tune`.")
-def run(home: str | None, until: str | None, variant: str, retrain: bool, tuned: bool, **settings: Any) -> None:
+@click.option("--prune", is_flag=True, help="Withdraw every match that the source no longer lists, however many.")
+def run(
+    home: str | None, until: str | None, variant: str, retrain: bool, tuned: bool, prune: bool, **settings: Any
+) -> None:
     """Value new and corrected matches, training first if there is no model."""
     flags = flags_from(**settings)
     if tuned:
         from dv_assets.runner import tuned_settings
 
         flags = tuned_settings(open_home(home)) | flags
-    _run(home, flags, until, variant, retrain)
+    _run(home, flags, until, variant, retrain=retrain, prune=prune)
 
 
 @click.command()
@@ -50,9 +57,9 @@ def demo(home: str, seed: int, until: str | None) -> None:
     """Run the whole pipeline, offline, on a small simulated league."""
     from decision_value.errors import SettingsError
     from decision_value.simulation.league import League
-    from decision_value.sources.catalogue import read_catalogue
+    from decision_value.store.catalogue import read_catalogue
 
-    opened = open_home(home)
+    opened = open_home(home).upgraded()
     if (known := read_catalogue(opened)).matches and not known.simulated:
         raise SettingsError(f"{opened.root} holds real matches. Give the demo another --home.")
     folder = opened.root / "simulated"
@@ -60,7 +67,7 @@ def demo(home: str, seed: int, until: str | None) -> None:
     with opened.writing():
         League(seed).write(folder)
         flags = {"source": str(folder), "seasons": "", "train": "", "preset": "quick"}
-        _run(home, flags, until, retrain=True)
+        _run(home, flags, until, retrain=True, prune=True)
 
 
 @click.command()
@@ -68,28 +75,27 @@ def demo(home: str, seed: int, until: str | None) -> None:
 @home_option
 def seasons(source: str | None, home: str | None) -> None:
     """List a source's seasons, with how many matches have 360 data."""
-    from decision_value.errors import BadFileError
-    from decision_value.sources.catalogue import open_source, played, read_catalogue
+    from decision_value.errors import BadFileError, SourceError
+    from decision_value.providers import open_source
+    from decision_value.store.catalogue import accepted_catalogue
     from dv_app.commands.printing import show_table
 
     opened = open_home(home)
-    name = opened.settings(flags_from(source=source)).source or read_catalogue(opened).source
+    name = opened.settings(flags_from(source=source)).source or accepted_catalogue(opened.upgraded()).source
     if not name:
         raise click.UsageError("Give --source: a folder, open-data or api.")
-    listed, rows = open_source(name, opened), []
-    for season in listed.competitions():
+    listed, rows = open_source(name, opened.downloads), []
+    for season in listed.seasons():
         try:
-            matches = played(listed.matches(season))
+            matches = listed.matches(season)
             counts: tuple[object, ...] = (
                 len(matches),
-                sum(map(listed.has_frames, matches)),
+                sum(match.has_frames for match in matches),
                 "simulated" * season.simulated,
             )
-        except BadFileError as error:
+        except (BadFileError, SourceError) as error:
             counts = (None, None, str(error))
-        rows.append(
-            (f"{season.competition_id}/{season.season_id}", season.competition_name, season.season_name, *counts)
-        )
+        rows.append((f"{season.competition_id}/{season.season_id}", season.competition, season.season, *counts))
     show_table(name, ["C/S", "competition", "season", "matches", "with 360", ""], rows, text=(0, 1, 2, 5))
 
 

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from decision_value.analysis.standings import SEASON
 from decision_value.results import Results
+from decision_value.store.home import Home
 
 _LISTED = 20  # matches set aside that are printed; the table has them all
 
@@ -46,7 +47,7 @@ def say_if_simulated(results: Results, err: bool = False) -> None:
         click.echo("This is simulated data: no team, player or match is real.", err=err)
 
 
-def show_summary(results: Results, slot: str) -> None:
+def show_summary(results: Results, home: Home, alias: str) -> None:
     """What a run ends with: the team table, what was set aside, and where the results are."""
     for teams in results.teams.partition_by(SEASON):
         show_table(
@@ -70,14 +71,20 @@ def show_summary(results: Results, slot: str) -> None:
         f"\nValued {valued['decisions'].sum():,} decisions in {len(valued)} of {len(matches)} matches with "
         f"model {results.version}; {in_sample:.0%} of the values are in-sample."
     )
-    aside = matches.filter(status="set_aside")
+    aside, kept = matches.filter(status="set_aside"), valued.drop_nulls("reason")
     click.echo(f"Without 360 data: {len(matches.filter(status='no_360'))}. Set aside: {len(aside)}.")
-    for match_id, reason in aside.select("match_id", "reason").head(_LISTED).rows():
-        click.echo(f"  {match_id}: {printable(reason)}")
-    if len(aside) > _LISTED:
-        click.echo("  The matches table lists the rest.")
+    for troubled in (aside, kept):
+        for match_id, reason in troubled.select("match_id", "reason").head(_LISTED).rows():
+            click.echo(f"  {match_id}: {printable(reason)}")
+        if len(troubled) > _LISTED:
+            click.echo("  The matches table lists the rest.")
+    if checks := results.snapshot.index.checks:
+        failed = [check for check in checks if check.offenders]
+        click.echo(f"Checks: {len(checks) - len(failed)} of {len(checks)} passed.")
+        for check in failed:
+            click.echo(f"  {printable(check.describe())}")
     say_if_simulated(results)
-    click.echo(f"Tables: {results.home.tables(slot)}")
-    if (index := results.home.report_of(slot) / "index.html").exists():
-        click.echo(f"Report: {index}")
-    click.echo(f"Dagster and MLflow: dv ui --home {results.home.root}")
+    click.echo(f"Tables: {home.published(alias) / 'tables'}")
+    if results.snapshot.has_report:
+        click.echo(f"Report: {home.published(alias) / 'report' / 'index.html'}")
+    click.echo(f"Dagster and MLflow: dv ui --home {home.root}")

@@ -4,7 +4,7 @@ import datetime
 
 import click
 
-from dv_app.commands.options import home_option, model_option, open_results
+from dv_app.commands.options import home_option, model_option, open_home, open_results
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 
@@ -29,12 +29,14 @@ def report(
     """Write the report, a filtered one, or a match review."""
     from functools import partial
 
-    results = open_results(home, model)
+    opened, results = open_home(home), open_results(home, model)
 
+    from decision_value.files import write_bytes
     from decision_value.report.build import build_report
     from decision_value.report.review import build_review, find_match
     from decision_value.report.selection import Window
-    from decision_value.store.files import write_bytes
+    from decision_value.store.home import PRODUCTION
+    from decision_value.store.publishing import publish_report
     from dv_resources.compute import PoolResource
 
     window = Window(last, since.date() if since else None, until.date() if until else None)
@@ -42,15 +44,19 @@ def report(
     if match and window.describe():
         raise click.UsageError("--match reviews one match, so it takes no --last, --from or --to.")
     parts = [results.version * (model != "production"), f"team-{team_id}" * bool(team), window.folder()]
-    with results.home.writing():
+    with opened.writing():
+        results = results.latest()  # a run may have published while this waited
         if match:
             found = find_match(results, match, team_id)
             pages, parts = build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
         else:
-            pages = build_report(results, window, team_id, partial(PoolResource().map, results.home))
-        folder = results.home.report / "-".join(filter(None, parts))
-        for name, data in pages.items():
-            write_bytes(folder / name, data)
+            pages = build_report(results, window, team_id, partial(PoolResource().map, opened))
+        folder = opened.published() / "report" / "-".join(filter(None, parts))
+        if any(parts):
+            for name, data in pages.items():
+                write_bytes(folder / name, data)
+        else:
+            publish_report(opened, PRODUCTION, results.snapshot, pages)
     click.echo(f"Report: {folder / 'index.html'}")
     if match:
         click.echo(f"Times for video: {folder / 'data' / 'moments.csv'}")

@@ -55,21 +55,24 @@ def _supervise(commands: list[list[str]], environment: dict[str, str]) -> None:
 @click.option("--mlflow-port", default=5000, show_default=True, type=_PORT)
 def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> None:
     """Start the Dagster UI, its daemon and MLflow over the home."""
-    from decision_value.sources.catalogue import read_catalogue, survey, write_catalogue
-    from dv_assets.matches import sync_partitions
+    from decision_value.store.catalogue import accept_catalogue, read_catalogue, refresh_catalogue, write_catalogue
+    from dv_assets.catalogue import sync_partitions
     from dv_resources.instance import instance_folder, open_instance
-    from dv_resources.mlflow_store import artifacts_uri, open_database
+    from dv_resources.mlflow_database import artifacts_uri, open_database
+    from dv_resources.tracking import MlflowResource
 
     _check_free(port, "--port")
     _check_free(mlflow_port, "--mlflow-port")
-    opened = open_home(home)
+    opened = open_home(home).upgraded()
     settings = opened.settings(flags_from((), **given))
     if given["source"] or (settings.source and not read_catalogue(opened).source):
-        catalogue = survey(opened, settings.source, settings.seasons)
+        catalogue = refresh_catalogue(opened, settings.source, settings.seasons)
         with opened.writing():
             write_catalogue(opened, catalogue)
+            accept_catalogue(opened)
     with open_instance(opened) as instance:
         sync_partitions(instance, read_catalogue(opened))
+    MlflowResource().follow(opened)
     environment = os.environ | {
         "DV_HOME": str(opened.root),
         "DAGSTER_HOME": str(instance_folder(opened)),

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 import polars as pl
-from flask import Flask, Response, request
+from flask import Flask, Response, g, request
 from msgspec.structs import replace
 
 from decision_value import plots
 from decision_value.errors import DecisionValueError
+from decision_value.football.actions import CONFIDENT
 from decision_value.football.moment import Moment
-from decision_value.learning.aim import CONFIDENT
 from decision_value.plots.moments import SURFACES, colouring
 from decision_value.results import Results
 
@@ -108,13 +108,19 @@ def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame,
 
 
 def create_app(results: Results) -> Flask:
+    """The explorer over these results, and over each snapshot that is published after them."""
     app, turn = Flask(__name__), threading.Lock()
-    results.what_if(results.decisions["event_id"][0])  # loads the critic, so that the first page does not wait
+    results.what_if(results.scene((60, 34)))  # loads the critic, so that the first page does not wait
     # Only pages served from this machine may ask: a foreign host name pointed at loopback is refused.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=50_000)
 
     def question() -> Question:
         return msgspec.json.decode(request.get_data(), type=Question)
+
+    @app.before_request
+    def follow_the_latest_snapshot() -> None:
+        nonlocal results
+        g.results = results = results.latest()
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -132,38 +138,38 @@ def create_app(results: Results) -> Flask:
 
     @app.get("/api/home")
     def overview() -> Response:
-        shown = [name for name in SURFACES if results.has_policy or name in ("dv", "pitch_control", "xt")]
-        matches = results.matches.filter(status="ok").select("match_id", "date", "home_team", "away_team").reverse()
+        shown = [name for name in SURFACES if g.results.has_policy or name in ("dv", "pitch_control", "xt")]
+        matches = g.results.matches.filter(status="ok").select("match_id", "date", "home_team", "away_team").reverse()
         about = {
-            "version": results.version,
-            "simulated": results.simulated,
-            "goals": results.settings.reward == "goals",
+            "version": g.results.version,
+            "simulated": g.results.simulated,
+            "goals": g.results.settings.reward == "goals",
         }
         return _json(about | {"surfaces": shown, "matches": matches.rows(named=True)})
 
     @app.get("/api/decisions")
     def decisions() -> Response:
         return _json(
-            _search(results, request.args.get("q", ""), request.args.get("order", "")).select(_BRIEF).rows(named=True)
+            _search(g.results, request.args.get("q", ""), request.args.get("order", "")).select(_BRIEF).rows(named=True)
         )
 
     @app.get("/api/moment/<event_id>")
     def moment(event_id: str) -> Response:
-        found = results.moment(event_id)
-        return _json({"moment": found, "possession": _possession(results, found.decision).rows(named=True)})
+        found = g.results.moment(event_id)
+        return _json({"moment": found, "possession": _possession(g.results, found.decision).rows(named=True)})
 
     @app.post("/api/values")
     def values() -> Response:
         asked = question()
         with turn:
-            _, actions, grids = _answer(results, asked)
+            _, actions, grids = _answer(g.results, asked)
         label, scale = SURFACES[asked.surface]
         colours, norm = colouring(asked.surface, grids[asked.surface] * scale, grids.get("supported"))
         pixels = (colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()
         stops = np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist()
         shots = {name: float(grids[name]) for name in ("shot_probability", "optimal_shot_probability") if name in grids}
         scale_of = {
-            "label": label.format(unit=results.unit),
+            "label": label.format(unit=g.results.unit),
             "stops": stops,
             "diverging": asked.surface in ("dv", "pitch_control", "success"),
         }
@@ -175,10 +181,10 @@ def create_app(results: Results) -> Flask:
     def picture() -> Response:
         asked = question()
         with turn:
-            edited, actions, grids = _answer(results, asked)
+            edited, actions, grids = _answer(g.results, asked)
             real = edited.decision
             title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
-            figure = plots.what_if(edited, actions, grids, asked.surface, title, results.simulated, results.unit)
+            figure = plots.what_if(edited, actions, grids, asked.surface, title, g.results.simulated, g.results.unit)
             return Response(plots.png(figure, dpi=200), mimetype="image/png")
 
     return app

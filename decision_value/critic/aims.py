@@ -1,0 +1,179 @@
+"""The aim: where a player meant the ball to go, from its direction and the frame, never from how far it got."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from decision_value import pitch
+from decision_value.critic.view import NOWHERE, SceneTensors, along_and_across, distances, fade, lane_threats, soft_step
+from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
+from decision_value.football.scenes import Scenes
+from decision_value.pitch import Array
+from decision_value.settings import ModelSettings
+from decision_value.training.batches import random_rows
+from decision_value.training.checkpoints import Metrics
+from decision_value.training.layers import Standardise, mlp
+from decision_value.training.loop import TrainingPlan
+from decision_value.training.supervised import fit_supervised
+
+CARRY_LENGTH, TAKE_ON_LENGTH, CLEARANCE_LENGTH = 5.0, 3.0, 25.0
+TYPICAL_PASS = 15.0
+STILL = 0.05  # metres; a ball that moved less has no direction
+NEAR = 5.0  # metres; a pass's confidence is the chance that it was meant to stop this close to the aim
+# The lengths that a pass may have been meant to go are the intervals between these.
+EDGES = torch.cat([torch.arange(1.0, 31.0, 1.5), torch.arange(31.0, 80.0, 3.0)])
+_SIZE = 28
+
+
+def fixed_aims(ball: Array, types: Array, directions: Array) -> Array:
+    """Aims of everything but passes. A take-on and a clearance have no recorded direction of their own."""
+    kind = types[..., None]
+    aims = np.select(
+        [kind == SHOT, kind == TAKE_ON, kind == CLEARANCE],
+        [pitch.GOAL, ball + TAKE_ON_LENGTH * pitch.unit(pitch.GOAL - ball), ball + np.array([CLEARANCE_LENGTH, 0])],
+        ball + CARRY_LENGTH * directions,
+    )
+    return pitch.clip(aims)
+
+
+def crude_lengths(scenes: Scenes, directions: Array) -> Array:
+    """A pass goes as far as the team-mate best in line with it, or 15 m with nobody ahead."""
+    offsets = scenes.mates - scenes.ball[:, None]
+    in_line = np.nan_to_num((pitch.unit(offsets) * directions[:, None]).sum(-1), nan=-1)
+    best = pitch.length_of(offsets)[np.arange(len(scenes)), in_line.argmax(axis=1)]
+    return np.where(in_line.max(axis=1) > 0, best, TYPICAL_PASS)
+
+
+def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
+    """(N, lengths, _SIZE): what speaks for each length along the pass's line."""
+    edges = EDGES.to(directions.device)
+    lengths = ((edges[1:] + edges[:-1]) / 2).expand(len(directions), -1)
+    ball = view.ball[:, None]
+    places = ball + lengths[..., None] * directions[:, None]
+    along, across, _ = along_and_across(ball, ball + directions[:, None], view.mates)
+    beyond = lengths[:, None] - along
+    offside = (view.mates[..., :1] > view.line[:, None, None]).float()
+    # An empty slot stands far behind the ball, where it would be exactly in line with a pass backwards.
+    angle = torch.where(view.mates[..., :1] > NOWHERE[0], torch.atan2(across, along), torch.pi)
+    # Each length is judged by the two team-mates who fit it best.
+    fit, who = (beyond**2 + 2 * across**2).topk(2, dim=1, largest=False)
+    paired = [part.expand_as(beyond).gather(1, who) for part in (beyond.clamp(-15, 15), across.clamp(max=15), offside)]
+    outside = torch.maximum((places[..., 0] - 52.5).abs() - 52.5, (places[..., 1] - 34).abs() - 34)
+    opponents = distances(places, view.opponents)
+    context = view.named_context()
+    features = [
+        lengths,
+        lengths.log(),
+        edges.diff(),
+        places[..., 0],
+        (places[..., 1] - 34).abs(),
+        outside.clamp(-10, 3),
+        view.sees(places),
+        directions[:, :1],
+        view.ball[:, :1],
+        *(context[name] for name in ("high_ball", "is_keeper", "after_carry")),
+        *fade(fit.sqrt(), 4).unbind(1),
+        *(column for part in paired for column in part.unbind(1)),
+        (fade(angle**2, 0.02) * fade(beyond**2, 9)).sum(1),
+        (fade(angle**2, 0.15) * fade(beyond**2, 36)).sum(1),
+        (fade(angle**2, 0.04) * soft_step(beyond - 4)).sum(1),
+        fade(angle.amin(1), 0.2),
+        fade(opponents.amin(1), 4),
+        fade(opponents, 6).sum(1),
+        lane_threats(ball, places, view.opponents)[0].sum(1),
+        (places[..., 0] - view.line[:, None]).clamp(-10, 15),
+    ]
+    return torch.stack([feature.expand_as(lengths) for feature in features], dim=-1)
+
+
+def ray_features(scenes: Scenes, directions: Array) -> Tensor:
+    view, towards = SceneTensors.of(scenes), torch.tensor(directions, dtype=torch.float32)
+    chunks = (slice(start, start + 256) for start in range(0, max(len(scenes), 1), 256))
+    return torch.cat([_ray_features(view.rows(rows), towards[rows]) for rows in chunks])
+
+
+class AimModel(nn.Module):
+    """A distribution over a pass's intended length, learned from completed passes, whose ends are their aims."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.standardise = Standardise(_SIZE)
+        self.score = mlp(_SIZE, 48, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.score(self.standardise(features))[..., 0]
+
+    @torch.no_grad()
+    def lengths(self, scenes: Scenes, directions: Array) -> tuple[Array, Array]:
+        """Each pass's intended length, and the chance that the true one lies within `NEAR` of it."""
+        logits = self(ray_features(scenes, directions))
+        # The median moves smoothly with the direction. Sharpening keeps it from falling between two team-mates.
+        sharp = (2 * logits - EDGES.diff().log()).softmax(-1)
+        below = ((0.5 - (sharp.cumsum(-1) - sharp)) / sharp.clamp(min=1e-9)).clamp(0, 1)
+        length = EDGES[0] + (below * EDGES.diff()).sum(-1, keepdim=True)
+        overlap = (torch.minimum(EDGES[1:], length + NEAR) - torch.maximum(EDGES[:-1], length - NEAR)).clamp(min=0)
+        return length[:, 0].numpy(), (logits.softmax(-1) * overlap / EDGES.diff()).sum(-1).numpy()
+
+
+def directions_of(ball: Array, ends: Array) -> Array:
+    moves = ends - ball
+    return np.where(pitch.length_of(moves)[:, None] > STILL, pitch.unit(moves), 0.0)
+
+
+def rule_of(settings: ModelSettings) -> str:
+    """A length inferred from the frame would leak it to a model that may not see it, whose rule is 'blind'."""
+    return settings.aim if settings.use_frame or settings.aim == "recorded" else "blind"
+
+
+def frameless_aims(types: Array, starts: Array, ends: Array, rule: str) -> Array:
+    """(N, 2) aims by the rule 'recorded', or by 'blind', where every pass goes 15 m."""
+    if rule == "recorded":
+        return pitch.clip(ends)
+    directions = directions_of(starts, ends)
+    passes = pitch.clip(starts + TYPICAL_PASS * directions)
+    return np.where((types == PASS)[:, None], passes, fixed_aims(pitch.clip(starts), types, directions))
+
+
+def fit_aim_model(
+    train: tuple[Scenes, Array], validation: tuple[Scenes, Array], plan: TrainingPlan
+) -> tuple[AimModel, list[Metrics]]:
+    """Fit on (scenes, recorded ends) of completed passes."""
+
+    def examples(scenes: Scenes, ends: Array) -> tuple[Tensor, Tensor]:
+        lengths = torch.tensor(pitch.length_of(ends - scenes.ball), dtype=torch.float32)
+        return ray_features(scenes, directions_of(scenes.ball, ends)), torch.bucketize(lengths, EDGES[1:-1])
+
+    torch.manual_seed(plan.seed)
+    model, (features, targets), held = AimModel(), examples(*train), examples(*validation)
+    model.standardise.fit(features[:5000])
+
+    def loss(network: AimModel, rows: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(network(features[rows]), targets[rows])
+
+    def validate(network: AimModel) -> Metrics:
+        return {"validation_error": nn.functional.cross_entropy(network(held[0]), held[1]).item()}
+
+    return model, fit_supervised(model, random_rows(len(targets), 128), loss, validate, plan, learning_rate=6e-3)
+
+
+def infer_aims(
+    scenes: Scenes, types: Array, starts: Array, ends: Array, rule: str, model: AimModel
+) -> tuple[Array, Array]:
+    """(N, 2) aims by the rule 'learned', 'crude', 'blind' or 'recorded', and their confidence from 0 to 1.
+
+    The recorded length informs the confidence alone: a ball blocked at the foot shows little of its direction.
+    """
+    if rule == "recorded":
+        return frameless_aims(types, starts, ends, rule), np.ones(len(types))
+    directions, passes = directions_of(starts, ends), types == PASS
+    travelled = pitch.length_of(ends - starts)
+    aims = fixed_aims(scenes.ball, types, directions)
+    confidence = np.select([types == CARRY, types == CLEARANCE], [np.clip(travelled / 3, 0, 1), 0.25], 1.0)
+    if passes.any():
+        lengths, chance = model.lengths(scenes[passes], directions[passes])
+        if rule == "crude":
+            lengths = crude_lengths(scenes[passes], directions[passes])
+        aims[passes] = pitch.clip(scenes.ball[passes] + lengths[:, None] * directions[passes])
+        seen = SceneTensors.of(scenes[passes]).sees(torch.tensor(aims[passes, None], dtype=torch.float32))[:, 0].numpy()
+        confidence[passes] = chance * np.clip((travelled[passes] - 1) / 3, 0, 1) * np.where(seen, 1, 0.4)
+    return frameless_aims(types, starts, ends, rule) if rule == "blind" else aims, confidence

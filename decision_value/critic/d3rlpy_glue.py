@@ -1,0 +1,248 @@
+"""Offline reinforcement learning by d3rlpy, over our networks: IQL by default, and the four others of Table 4.8."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from decision_value.critic.networks import Head, MakeBody, ValueNetworks, critic_count
+from decision_value.critic.replay_buffer import ReplayBuffer
+from decision_value.errors import TrainingError
+from decision_value.pitch import Array
+from decision_value.settings import ModelSettings
+from decision_value.training.checkpoints import Metrics, Part
+from decision_value.training.loop import TrainingPlan, train
+from decision_value.training.supervised import fit_supervised
+
+with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
+    import d3rlpy
+
+CONFIGS = {
+    "iql": d3rlpy.algos.IQLConfig,
+    "cql": d3rlpy.algos.CQLConfig,
+    "td3_bc": d3rlpy.algos.TD3PlusBCConfig,
+    "awac": d3rlpy.algos.AWACConfig,
+    "crr": d3rlpy.algos.CRRConfig,
+}
+ACTION_SIZE = 7
+# Further losses of the critic, by name, drawn anew for each update.
+NamedLosses = Callable[[], dict[str, Tensor]]
+
+
+class _Lookup(nn.Module):
+    """A d3rlpy encoder whose observation is a row of the replay buffer."""
+
+    def __init__(self, body: nn.Module, buffer: ReplayBuffer, logged_only: bool) -> None:
+        super().__init__()
+        self.body, self.buffer, self.logged_only = body, buffer, logged_only
+
+    def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
+        rows = observation[:, 0].long()
+        if action is None:
+            return self.body(self.buffer.state(rows))
+        features = self.buffer.logged_action(rows) if self.logged_only else self.buffer.action(rows, action)
+        return self.body(self.buffer.state(rows), features)
+
+
+@dataclass
+class _EncoderFactory(d3rlpy.models.EncoderFactory):
+    """d3rlpy tries each encoder out before it moves it, so they are made on the buffer's device."""
+
+    make_body: MakeBody
+    buffer: ReplayBuffer
+    device: str
+    logged_only: bool = False  # whether the algorithm never asks about an action that was not played
+
+    def create(self, observation_shape: Any) -> Any:
+        return _Lookup(self.make_body(False).to(self.device), self.buffer, self.logged_only)
+
+    def create_with_action(self, observation_shape: Any, action_size: int, discrete_action: bool = False) -> Any:
+        return _Lookup(self.make_body(True).to(self.device), self.buffer, self.logged_only)
+
+    @staticmethod
+    def get_type() -> str:
+        return "decision_value"
+
+
+@dataclass
+class _FusedAdamW(d3rlpy.optimizers.OptimizerFactory):
+    weight_decay: float = 0.0
+
+    def create_optimizer(self, named_modules: Any, lr: float) -> torch.optim.Optimizer:
+        parameters = [p for _, module in named_modules for p in module.parameters(recurse=False)]
+        # Biases and the output layer carry the level of the values, which decay would pull towards zero.
+        decayed = [p for p in parameters if p.ndim == 2 and len(p) > 1]
+        free = [p for p in parameters if p.ndim != 2 or len(p) == 1]
+        groups = [{"params": decayed, "weight_decay": self.weight_decay}, {"params": free, "weight_decay": 0.0}]
+        return torch.optim.AdamW(groups, lr, fused=True)
+
+    @staticmethod
+    def get_type() -> str:
+        return "fused_adam_w"
+
+
+def _head_of(function: Any) -> Head:
+    """A d3rlpy Q or value function as a `Head` that shares its weights."""
+    parts = {type(child): child for child in function.children()}
+    return Head(parts[_Lookup].body, parts[nn.Linear])
+
+
+def mini_batch(buffer: ReplayBuffer, rows: Array, unit: float, device: str) -> Any:
+    """Made here because d3rlpy would turn row numbers into float32, which is exact only up to 2²⁴."""
+    data, after = buffer.transitions, buffer.transitions.next_rows(rows)
+    ones = np.ones((len(rows), 1), dtype=np.float32)
+    parts = {
+        "observations": rows[:, None],
+        "actions": data.actions[rows],
+        "rewards": data.rewards[rows, None] / np.float32(unit),
+        "next_observations": after[:, None],
+        "next_actions": data.actions[after],
+        "returns_to_go": 0 * ones,
+        "terminals": data.terminal[rows, None],
+        "intervals": ones,
+    }
+    tensors: dict[str, Any] = {name: torch.as_tensor(part, device=device) for name, part in parts.items()}
+    return d3rlpy.torch_utility.TorchMiniBatch(**tensors, device=device)
+
+
+def validation_errors(networks: ValueNetworks, buffer: ReplayBuffer, gamma: float, device: str) -> Metrics:
+    """Mean squared error of Q against realised returns, and against the next logged step (the TD error)."""
+    to_return, to_next = [], []
+    for part in buffer.sweep():
+        data = part.transitions
+        chunks = torch.arange(len(data.rewards), device=device).split(512)
+        q = torch.cat([networks.q(part.state(rows), part.logged_action(rows)) for rows in chunks]).cpu().numpy()
+        to_return.append(q - data.returns)
+        to_next.append(q - data.rewards - gamma * (1 - data.terminal) * q[data.next_rows(np.arange(len(q)))])
+    errors = {"validation_error": to_return, "td_error": to_next}
+    return {name: float(np.mean(np.concatenate(parts).astype(float) ** 2)) for name, parts in errors.items()}
+
+
+class OfflineLearner:
+    """One d3rlpy algorithm on one replay buffer. `networks` share their weights with its Q and value functions.
+
+    Rewards are divided by `unit`. Without `weight_decay` and `target_update_rate`, d3rlpy's own defaults hold.
+    """
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        buffer: ReplayBuffer,
+        device: str,
+        make_body: MakeBody,
+        make_actor_body: MakeBody,
+        unit: float = 1.0,
+        weight_decay: float | None = None,
+        target_update_rate: float | None = None,
+    ) -> None:
+        self.settings, self.buffer, self.device, self.unit = settings, buffer, device, unit
+        self.is_iql = settings.algorithm == "iql"
+        factory = _EncoderFactory(make_body, buffer, device, logged_only=self.is_iql)
+        options: dict[str, Any] = {
+            "batch_size": settings.batch_size,
+            "gamma": settings.gamma,
+            "n_critics": critic_count(settings),
+            "actor_learning_rate": settings.actor_learning_rate,
+            "critic_learning_rate": settings.critic_learning_rate,
+            "actor_encoder_factory": _EncoderFactory(make_actor_body, buffer, device),
+            "critic_encoder_factory": factory,
+        }
+        if weight_decay is not None:
+            options["critic_optim_factory"] = _FusedAdamW(weight_decay=weight_decay)
+            options["actor_optim_factory"] = _FusedAdamW()
+        if target_update_rate is not None:
+            options["tau"] = target_update_rate
+        if self.is_iql:
+            options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
+        elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
+            options["n_action_samples"] = 4
+        torch.manual_seed(settings.seed)
+        algorithm = CONFIGS[settings.algorithm](**options).create(device="cpu:0" if device == "cpu" else device)
+        algorithm.create_impl((1,), ACTION_SIZE)
+        self.config, self.impl = algorithm.config, algorithm.impl
+        modules = self.impl.modules
+        value = _head_of(modules.value_func) if self.is_iql else Head(make_body(False))
+        self.networks = ValueNetworks([_head_of(critic) for critic in modules.q_funcs], value, unit).to(device)
+
+    def _update_critic(self, batch: Any, named_losses: NamedLosses) -> Metrics:
+        """The algorithm's own critic loss, and ours beside it, in one step."""
+        optimiser = self.impl.modules.critic_optim
+        losses = vars(self.impl.compute_critic_loss(batch, self.impl.compute_target(batch)))
+        further = named_losses()
+        optimiser.zero_grad()
+        (losses["critic_loss"] + sum(further.values())).backward()
+        optimiser.step()
+        return {name: loss.item() for name, loss in (losses | further).items()}
+
+    def _update_actor(self, batch: Any, step: int) -> Metrics:
+        try:
+            return self.impl.update_actor(batch)
+        except ValueError:
+            if all(weights.isfinite().all() for weights in self.impl.modules.policy.parameters()):
+                raise
+            raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
+
+    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses) -> Metrics:
+        """One update, with the actor and the target networks on the algorithm's own schedule."""
+        algorithm = self.settings.algorithm
+        intervals = {"iql": self.settings.actor_interval, "td3_bc": getattr(self.config, "update_actor_interval", 1)}
+        actors_turn = step_in_epoch % intervals.get(algorithm, 1) == 0
+        metrics = self._update_critic(batch, named_losses)
+        if actors_turn:
+            metrics |= self._update_actor(batch, step)
+        if algorithm == "crr":
+            if step % self.config.target_update_interval == 0:
+                self.impl.sync_critic_target()
+                self.impl.sync_actor_target()
+        elif algorithm == "td3_bc":
+            if actors_turn:
+                self.impl.update_critic_target()
+                self.impl.update_actor_target()
+        else:
+            self.impl.update_critic_target()
+        return metrics
+
+    def fit(self, validation: ReplayBuffer, plan: TrainingPlan, named_losses: NamedLosses = dict) -> list[Metrics]:
+        """Train `networks`, and keep the weights whose Q best predicts the returns in `validation`."""
+        modules = self.impl.modules
+        modules.targ_q_funcs.load_state_dict(modules.q_funcs.state_dict())
+        parts: dict[str, Part] = {
+            name: getattr(part, "optim", part) for name, part in vars(modules).items() if part is not None
+        }
+
+        def epoch(random: np.random.Generator, steps: range) -> Iterator[Metrics]:
+            for index, rows in enumerate(self.buffer.batches(random, len(steps), self.settings.batch_size)):
+                batch = mini_batch(self.buffer, rows.numpy(), self.unit, self.device)
+                yield self._update(batch, steps[index], index, named_losses)
+
+        validate = partial(validation_errors, buffer=validation, gamma=self.settings.gamma, device=self.device)
+        curves = train(self.networks, parts, epoch, validate, plan)
+        if not self.is_iql or self.settings.expectile == 0.5:
+            self._refit_value(steps=min(max(plan.max_steps // 2, 1), 4000))
+        return curves
+
+    def _refit_value(self, steps: int) -> None:
+        """Regress V on the finished Q of logged actions, so that advantage averages zero in every kind of situation."""
+        networks, buffer, settings = self.networks, self.buffer, self.settings
+
+        def loss(value: Head, rows: Tensor) -> Tensor:
+            rows = rows.to(self.device)
+            with torch.no_grad():
+                target = networks.q(buffer.state(rows), buffer.logged_action(rows)) / networks.unit
+            return nn.functional.mse_loss(value(buffer.state(rows)), target)
+
+        fit_supervised(
+            networks.value,
+            partial(buffer.batches, size=settings.batch_size),
+            loss,
+            validate=lambda _: {"validation_error": 0.0},  # one epoch, so there is nothing to choose between
+            plan=TrainingPlan(steps, steps, 1, settings.seed),
+            learning_rate=2 * settings.critic_learning_rate,
+            weight_decay=0.01,
+        )

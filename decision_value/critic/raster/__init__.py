@@ -1,0 +1,1 @@
+"""The thesis's critic: a CNN over the four-channel image."""

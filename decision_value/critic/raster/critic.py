@@ -1,0 +1,56 @@
+"""The thesis's critic, behind the `Critic` protocol."""
+
+import torch
+from torch import nn
+
+from decision_value.critic.networks import ValueNetworks
+from decision_value.critic.protocol import TrainingMatch
+from decision_value.critic.raster.network import RasterBody
+from decision_value.critic.raster.replay_buffer import RasterBuffer
+from decision_value.critic.replay_buffer import Transitions
+from decision_value.critic.threat import Threat
+from decision_value.football.actions import TYPES, action_vector
+from decision_value.football.rasters import CHANNELS, rasterise
+from decision_value.football.scenes import Scenes
+from decision_value.pitch import Array
+from decision_value.settings import ModelSettings
+from decision_value.training.checkpoints import Metrics
+from decision_value.training.loop import TrainingPlan
+
+_ACTIONS_AT_ONCE = 4096
+
+
+class RasterCritic(nn.Module):
+    """Q and V from the four-channel image and the action vector, with d3rlpy's own optimisers (section 4.2)."""
+
+    feature_names: tuple[str, ...] = (*CHANNELS, *(f"is_{name}" for name in TYPES), "aim_x", "aim_y")
+
+    def __init__(self, settings: ModelSettings, threat: Threat) -> None:
+        super().__init__()
+        self.settings, self.threat = settings, threat
+        self.networks = ValueNetworks.blank(settings, RasterBody)
+
+    def fit(
+        self, train: list[TrainingMatch], validation: list[TrainingMatch], plan: TrainingPlan, device: str
+    ) -> list[Metrics]:
+        from decision_value.critic.d3rlpy_glue import OfflineLearner  # d3rlpy takes seconds to import
+
+        def buffer(matches: list[TrainingMatch]) -> RasterBuffer:
+            return RasterBuffer([(match.rasters, Transitions.of(match.rewards)) for match in matches], device)
+
+        learner = OfflineLearner(self.settings, buffer(train), device, RasterBody, RasterBody)
+        self.networks = learner.networks
+        curves = learner.fit(buffer(validation), plan)
+        self.cpu()
+        return curves
+
+    @torch.no_grad()
+    def values(self, scenes: Scenes, types: Array, aims: Array) -> tuple[Array, Array]:
+        vectors = torch.tensor(action_vector(types, aims))
+        size = max(1, min(_ACTIONS_AT_ONCE // types.shape[1], 128))
+        q, v = [], []
+        for start in range(0, len(scenes), size):
+            images = torch.tensor(rasterise(scenes[start : start + size]))
+            q.append(self.networks.q(images[:, None], vectors[start : start + size]))
+            v.append(self.networks.v(images))
+        return torch.cat(q).double().numpy(), torch.cat(v).double().numpy()

@@ -1,0 +1,166 @@
+"""Atomic writes, files that are kept twice, and content hashes."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from decision_value.errors import StoreError
+from decision_value.pitch import Array
+
+PARTIAL_PATTERN = "." + "[0-9a-f]" * 32 + ".partial"  # of `partial_beside`'s names, and of nobody else's
+T = TypeVar("T")
+
+
+def partial_beside(path: Path) -> Path:
+    """A name under which a file or folder is written before it is renamed to `path`."""
+    return path.with_name(f".{uuid.uuid4().hex}.partial")
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that no reader sees half of it. An identical file is left untouched."""
+    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = partial_beside(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def link(source: Path, target: Path) -> None:
+    """Give a file a second name, or copy it where the volume has no hard links."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def json_bytes(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1)
+
+
+def table_bytes(table: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    table.write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def arrays_bytes(arrays: dict[str, Array]) -> bytes:
+    """Named arrays as a compressed .npz."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_bytes(path, json_bytes(value))
+
+
+def read_json(path: Path, default: Any = None) -> Any:
+    """The content of a file that can be made again, or `default` where it is absent or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return default
+
+
+def stamp(path: Path) -> tuple[int, int, int]:
+    """Changes whenever the file is written or replaced."""
+    stat = path.stat()
+    return stat.st_ino, stat.st_size, stat.st_ctime_ns
+
+
+def until_changed(read: Callable[..., T], size: int = 32) -> Callable[..., T]:
+    """`read(path, ...)`, remembered while the file stays as it is. Callers share the result, and must not change it.
+
+    Every match's step consults files that list all matches, so parsing them each time would cost their number squared.
+    """
+
+    @lru_cache(maxsize=size)
+    def remembered(_stamp: tuple[int, int, int], *arguments: Any) -> T:
+        return read(*arguments)
+
+    def current(path: Path, *more: Any) -> T:
+        return remembered(stamp(path), path, *more)
+
+    return current
+
+
+@until_changed
+def parse(path: Path, kind: Any) -> Any:
+    """A JSON file of the store as `kind`."""
+    return msgspec.json.decode(path.read_bytes(), type=kind)
+
+
+def spare_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.spare")
+
+
+def write_twice(path: Path, value: Any) -> None:
+    """Write JSON that nothing could make again, with a spare copy beside it."""
+    write_json(spare_of(path), value)
+    write_json(path, value)
+
+
+def read_either(path: Path, kind: Any) -> Any:
+    """What `write_twice` wrote, from the spare if the file is damaged or gone. None where neither exists."""
+    damage = None
+    for copy in (path, spare_of(path)):
+        try:
+            return parse(copy, kind)
+        except FileNotFoundError:
+            continue
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            damage = damage or error
+    if damage:
+        raise StoreError(f"{path} is damaged ({damage}), and has no sound spare. Restore it from a backup.")
+    return None
+
+
+def read_arrays(file: Path | io.BytesIO) -> dict[str, Array]:
+    with np.load(file, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    # Polars would read a home's name as a pattern or an address, so it is handed the open file.
+    with path.open("rb") as file:
+        return pl.read_parquet(file, columns=columns)
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_file_checksum = until_changed(_hash_file, size=2**17)
+
+
+def has_checksum(path: Path, expected: str) -> bool:
+    return path.is_file() and _file_checksum(path) == expected
+
+
+def fingerprint(value: Any) -> str:
+    """SHA-256 of any value that can be written as JSON."""
+    return checksum(json.dumps(msgspec.to_builtins(value, str_keys=True), sort_keys=True).encode())

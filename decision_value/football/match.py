@@ -1,0 +1,102 @@
+"""A match, in the one form that every provider returns."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from decision_value.football.scenes import Scenes
+from decision_value.settings import SeasonKey
+
+SHOOT_OUT = 5  # the period
+PERIOD_STARTS = {1: 0, 2: 45, 3: 90, 4: 105}  # on the match clock, in minutes
+
+
+class Status(StrEnum):
+    """What became of a listed match."""
+
+    OK = "ok"
+    NO_360 = "no_360"
+    SET_ASIDE = "set_aside"
+
+
+class Season(msgspec.Struct, frozen=True):
+    """One season of one competition."""
+
+    competition_id: int
+    season_id: int
+    competition: str
+    season: str
+    simulated: bool = False
+
+    @property
+    def key(self) -> SeasonKey:
+        return self.competition_id, self.season_id
+
+
+class Fixture(msgspec.Struct, frozen=True):
+    """Who played whom, and when. A score is None until it is known."""
+
+    match_id: int
+    competition_id: int
+    season_id: int
+    date: str
+    home_team_id: int
+    home_team: str
+    away_team_id: int
+    away_team: str
+    home_score: int | None = None
+    away_score: int | None = None
+
+    @property
+    def season_key(self) -> SeasonKey:
+        return self.competition_id, self.season_id
+
+
+@dataclass(frozen=True)
+class Match:
+    """Everything that is known of one match. Places are metres, from the acting team's side."""
+
+    fixture: Fixture
+    actions: pl.DataFrame  # one row per action, with `football.actions.ACTION_SCHEMA`
+    spadl: pl.DataFrame  # the same actions in SPADL, where the home team attacks x = 105
+    minutes: pl.DataFrame  # the line-ups: one row per team, player and position played
+    scenes: Scenes  # of the actions that were seen
+    content_hash: str  # of what was parsed, so the way that a file was saved never changes it
+    files: dict[str, Any]  # what was read: each file's name and SHA-256
+
+
+def with_match_state(events: pl.DataFrame, home_team_id: int) -> pl.DataFrame:
+    """Add the clock, the score before each event, and the xG that its team goes on to create in the possession.
+
+    `events` are in order, and their `goal_for` is the id of the team that the event scores for.
+    """
+    at_home = pl.col("team_id") == home_team_id
+
+    def goals_before(scores: pl.Expr) -> pl.Expr:
+        return scores.fill_null(False).cum_sum().shift(1, fill_value=0).cast(pl.Int64)
+
+    home_goals = goals_before(pl.col("goal_for") == home_team_id)
+    away_goals = goals_before(pl.col("goal_for") != home_team_id)
+    elapsed = pl.col("seconds").cast(pl.Int64) + 60 * pl.col("period").replace_strict(PERIOD_STARTS, default=120)
+    minute = (elapsed // 60).cast(pl.String).str.zfill(2)
+    second = (elapsed % 60).cast(pl.String).str.zfill(2)
+    later_xg = pl.col("xg").fill_null(0).cum_sum(reverse=True).shift(-1, fill_value=0)
+    return events.with_columns(
+        clock=pl.format("{}:{}", minute, second),
+        goals_for=pl.when(at_home).then(home_goals).otherwise(away_goals),
+        goals_against=pl.when(at_home).then(away_goals).otherwise(home_goals),
+        later_xg=pl.when(pl.col("possession").is_not_null()).then(later_xg.over("period", "possession", "team_id")),
+    )
+
+
+def with_final_score(fixture: Fixture, events: pl.DataFrame) -> Fixture:
+    """The fixture, with its score counted from the events' `goal_for` where the listing gave none."""
+    if fixture.home_score is not None and fixture.away_score is not None:
+        return fixture
+    scorers = events["goal_for"].drop_nulls().to_list()
+    return msgspec.structs.replace(
+        fixture, home_score=scorers.count(fixture.home_team_id), away_score=scorers.count(fixture.away_team_id)
+    )

@@ -1,0 +1,188 @@
+"""Whether a step is up to date, and building it if it is not."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from decision_value import files
+from decision_value.errors import BadFileError, MissingFileError, NoFramesError, NotServedError, SourceError, StoreError
+from decision_value.football.match import Status
+from decision_value.pipeline import provenance
+from decision_value.pipeline.step import Output, Scope, Step
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.records import Record, code_version
+from decision_value.store.schemas import SCHEMAS
+from decision_value.store.snapshots import latest_snapshot
+
+log = logging.getLogger(__name__)
+
+
+def inputs(step: Step, work: Workspace) -> Iterator[tuple[Step, Workspace]]:
+    """Each artefact that the step reads, as the step that made it and the view that holds it."""
+    for other in step.reads:
+        if other.per_match and not step.per_match:
+            matches = work.each(work.manifest.seen if step.scope is Scope.MODEL else None)
+            yield from ((other, match) for match in matches)
+        else:
+            yield other, work
+
+
+def _key(step: Step, work: Workspace) -> str:
+    """A fingerprint of everything that the step can read."""
+    if step.scope is Scope.MODEL:
+        return work.version
+    records = [where.record(other) for other, where in inputs(step, work)]
+    parts: list[Any] = [step.revision, [record and record.digest for record in records]]
+    if step.is_gate:
+        listing = work.catalogue.matches[work.match_id or 0]
+        parts += [listing.fixture, listing.signature]
+    elif step.reads_catalogue:
+        verdicts = [work.on(match_id).verdict() for match_id in work.catalogue.matches]
+        parts += [work.catalogue.seasons, [listing.fixture for listing in work.catalogue.matches.values()]]
+        parts.append([verdict and (verdict.digest, verdict.warning) for verdict in verdicts])
+    return files.fingerprint(parts)
+
+
+def applies(step: Step, work: Workspace) -> bool:
+    """False for a match that was withdrawn, or that a gate set aside."""
+    if not step.per_match:
+        return True
+    if work.match_id not in work.catalogue.matches:
+        return False
+    verdict = work.verdict()
+    return step.is_gate or verdict is None or verdict.status == Status.OK
+
+
+def is_fresh(step: Step, work: Workspace) -> bool:
+    """Whether the step's record matches its inputs, and its files their checksums."""
+    record = work.record(step)
+    return record is not None and record.key == _key(step, work) and work.artefact(step).intact(record)
+
+
+def is_due(step: Step, work: Workspace) -> bool:
+    record = work.record(step)
+    return applies(step, work) and (not is_fresh(step, work) or bool(record and record.retry))
+
+
+def _encode(step: Step, work: Workspace, name: str, content: Any) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    if not isinstance(content, pl.DataFrame):
+        return files.arrays_bytes(content) if name.endswith(".npz") else files.json_bytes(content)
+    if step.scope is Scope.SUMMARY:
+        table = name.removesuffix(".parquet")
+        content = SCHEMAS[table].conform(table, content.with_columns(model_version=pl.lit(work.version)))
+    return files.table_bytes(content)
+
+
+def _input_matches(step: Step, work: Workspace) -> dict[int, str]:
+    """The matches that the step's inputs hold. Refuses inputs that are out of date."""
+    matches: dict[int, str] = {}
+    for other, where in inputs(step, work):
+        record = where.record(other)
+        if record is None or not is_fresh(other, where):
+            of_match = f" of match {where.match_id}" if other.per_match else ""
+            raise StoreError(f"{step.name} needs {other.name}{of_match}, which is out of date. Materialise that first.")
+        if other.scope is not Scope.MODEL or step.scope is Scope.MODEL:
+            matches |= record.matches
+    return matches
+
+
+def _record(step: Step, work: Workspace, output: Output, contents: dict[str, bytes]) -> Record:
+    of_model = step.scope is not Scope.MATCH
+    return Record(
+        step=step.name,
+        key=_key(step, work),
+        files={name: files.checksum(data) for name, data in contents.items()},
+        matches=output.matches or {},
+        model_version=work.version if of_model else "",
+        settings=work.manifest.settings if of_model else {},
+        code_version=code_version(),
+        metadata=output.metadata,
+        revision=step.revision,
+    )
+
+
+def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
+    matches = _input_matches(step, work)
+    output = step.build(replace(work, reader=step))
+    if output.matches is None:
+        output.matches = matches
+    contents = {name: _encode(step, work, name, content) for name, content in output.files.items()}
+    return _record(step, work, output, contents), contents
+
+
+def _read_match(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
+    """Build a gate. Where the source fails, the last good copy stays; a match that has none is set aside."""
+    try:
+        return _build(step, work)
+    except (BadFileError, SourceError) as error:
+        before, retry = work.record(step), isinstance(error, SourceError | NotServedError)
+        if before and before.status == Status.OK and work.artefact(step).intact(before):
+            if before.revision == step.revision:
+                return msgspec.structs.replace(before, key=_key(step, work), warning=str(error), retry=retry), {}
+            if isinstance(error, SourceError | MissingFileError):
+                raise StoreError(
+                    f"This release must read match {work.match_id} again, and cannot: {error}. Its stored files and "
+                    "the published tables stay as they are. Put the file back, or take the match out of its listing."
+                ) from None
+        status = Status.NO_360 if isinstance(error, NoFramesError) else Status.SET_ASIDE
+        nothing = _record(step, work, Output(metadata={"unreachable": isinstance(error, SourceError)}), {})
+        return msgspec.structs.replace(nothing, status=status, reason=str(error), retry=retry), {}
+
+
+def _known_record(step: Step, work: Workspace) -> Record | None:
+    """The record of a model's part that was trained before, from wherever one survives."""
+    if record := work.record(step):
+        return record
+    snapshot = latest_snapshot(work.home, work.version)
+    if snapshot and step.name in snapshot.index.records:
+        return snapshot.index.records[step.name]
+    copy = work.tracker.copy_of(work.artefact(step).record_path.name)
+    return msgspec.json.decode(copy, type=Record) if copy else None
+
+
+def _surviving_file(step: Step, work: Workspace, name: str, checksum: str) -> bytes | None:
+    snapshot = latest_snapshot(work.home, work.version)
+    for path in (work.artefact(step).folder / name, snapshot and snapshot.path(name)):
+        if path and files.has_checksum(path, checksum):
+            return path.read_bytes()
+    copy = work.tracker.copy_of(name)
+    return copy if copy is not None and files.checksum(copy) == checksum else None
+
+
+def _train(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
+    """A version's numbers never change: a lost part is restored, or made again from exactly its inputs, or refused."""
+    known = _known_record(step, work)
+    if known:
+        copies = {name: _surviving_file(step, work, name, checksum) for name, checksum in known.files.items()}
+        found = {name: data for name, data in copies.items() if data is not None}
+        if len(found) == len(copies):
+            log.warning("%s of model %s was damaged or missing, and is restored from a copy.", step.name, work.version)
+            return known, found
+    provenance.require_same_inputs(step, work)
+    record, contents = _build(step, work)
+    for checkpoint in work.artefact(step).folder.glob(f"{step.name}.*.resume"):
+        checkpoint.unlink()
+    if known and record.files != known.files:
+        raise StoreError(
+            f"{step.name} of model {work.version} is lost, and training it again gives other numbers. Restore "
+            f"{work.artefact(step).folder} from a backup, or run `dv run --retrain` with another --seed."
+        )
+    return record, contents
+
+
+def run_step(step: Step, work: Workspace) -> Record | None:
+    """Build the step if it is due. Returns its new record, or None where there was nothing to do."""
+    if not is_due(step, work):
+        return None
+    if step.scope is not Scope.MATCH:
+        provenance.require_runnable(work.manifest)
+    make = _read_match if step.is_gate else _train if step.scope is Scope.MODEL else _build
+    record, contents = make(step, work)
+    work.artefact(step).write(record, contents)
+    return record

@@ -1,0 +1,189 @@
+"""Which model version a run works on: the standing one, its successor, or a new one."""
+
+import logging
+import math
+from typing import Any, NamedTuple
+
+from decision_value import files
+from decision_value.errors import SettingsError, TrainingError
+from decision_value.football.match import Status
+from decision_value.pipeline import graph, provenance
+from decision_value.pipeline.split import FEW_MATCHES, HELD_OUT_SHARE, split_off_validation, training_matches
+from decision_value.pipeline.step import Scope, Until
+from decision_value.pipeline.workspace import Workspace
+from decision_value.settings import ModelSettings, build_settings, differences
+from decision_value.store.home import PRODUCTION, Home
+from decision_value.store.manifests import Manifest, Origin, read_manifest, read_origin, write_manifest
+from decision_value.store.registry import read_alias, update_alias
+
+log = logging.getLogger(__name__)
+
+
+class Choice(NamedTuple):
+    """A model version, and how it came about."""
+
+    manifest: Manifest
+    origin: Origin
+
+
+def stored_choice(home: Home, version: str) -> Choice:
+    return Choice(read_manifest(home, version), read_origin(home, version))
+
+
+def usable_matches(home: Home) -> dict[int, str]:
+    """Content hashes of the usable matches; with none, an error that says why."""
+    work = Workspace(home)
+    if not work.usable:
+        reasons = [verdict.reason for verdict in (work.on(i).verdict() for i in work.catalogue.matches) if verdict]
+        why = f"For example: {reasons[0]}" if reasons else "Materialise match_catalogue and the per-match assets first."
+        raise TrainingError(f"None of the {len(work.catalogue.matches)} listed matches is usable. {why}")
+    return work.usable
+
+
+def data_fingerprint(home: Home) -> str:
+    return files.fingerprint(sorted(Workspace(home).usable.items()))
+
+
+def reach(home: Home, version: str) -> Until:
+    """How far a version has been taken, so that keeping it current trains nothing that nobody asked for."""
+    work, reached = Workspace(home, version), Until.VALUES
+    for until in Until:
+        parts = [step for stage in graph.stages_until(until) if stage.scope is Scope.MODEL for step in stage.steps]
+        if version and all(work.record(part) for part in parts):
+            reached = until
+    return reached
+
+
+def _new_version(home: Home, train: list[int], validation: list[int], settings: ModelSettings) -> Manifest:
+    hashes = usable_matches(home)
+    return Manifest(
+        settings.model_dump(),
+        {match_id: hashes[match_id] for match_id in train},
+        {match_id: hashes[match_id] for match_id in validation},
+        provenance.current_code(settings),
+        Workspace(home).catalogue.simulated,
+    )
+
+
+def _wanted_settings(home: Home, base: Choice | None, flags: dict[str, Any]) -> tuple[ModelSettings, dict[str, Any]]:
+    """The settings to train with, and those among them that were given by hand.
+
+    Later ones win: the base model's, dv.toml's, what was given by hand for the base model, and `flags`. Another preset
+    starts afresh, but for the training seasons, so that held-out matches stay held out.
+    """
+    from_files = home.file_settings()
+    if base is None:
+        return build_settings(from_files | flags).for_model(), flags
+    standing, by_hand = base.manifest.settings, base.origin.flags
+    if base.origin.imported:
+        by_hand = standing
+    if (from_files | by_hand | flags).get("preset", standing["preset"]) != standing["preset"]:
+        standing = {"train": standing["train"]}
+        by_hand = {name: value for name, value in by_hand.items() if name == "train"}
+    return build_settings(standing | from_files | by_hand | flags).for_model(), by_hand | flags
+
+
+def successor(home: Home, outdated: Choice) -> Choice:
+    """A version that today's code can run, from the same matches and settings."""
+    old, usable = outdated.manifest, usable_matches(home)
+    train, validation = ([i for i in part if i in usable] for part in (old.train, old.validation))
+    if not (train and validation):
+        raise TrainingError(
+            f"Model {old.version} needs a successor, but the matches that it learned from are not here. "
+            "Run with --retrain to train on today's."
+        )
+    new = _new_version(home, train, validation, old.model_settings)
+    gone = len(old.seen) - len(new.seen)
+    log.warning(
+        "Model %s cannot value matches in this release: %s. Its successor %s is trained from the same matches and "
+        "settings%s, and takes over its name. The old tables stay: decision_value.load(home, %r).",
+        old.version,
+        provenance.why_outdated(old),
+        new.version,
+        f", less {gone} that are no longer usable" if gone else "",
+        old.version,
+    )
+    return Choice(new, Origin(outdated.origin.flags))
+
+
+def _require_whole_source(home: Home, train: str) -> None:
+    """A run that the source cut short must not train on the part that arrived."""
+    work = Workspace(home)
+    verdicts = {match_id: work.on(match_id).verdict() for match_id in work.catalogue.matches}
+    unreached = {
+        i: v for i, v in verdicts.items() if v and v.status == Status.SET_ASIDE and v.metadata.get("unreachable")
+    }
+    listed = [listing for i, listing in work.catalogue.matches.items() if i in work.usable or i in unreached]
+    if unreached and (missing := [i for i in training_matches(listed, train) if i in unreached]):
+        raise TrainingError(
+            f"{len(missing)} training match(es) could not be fetched, such as {unreached[missing[0]].reason}. "
+            "Nothing was trained. Run again: what has arrived is kept."
+        )
+
+
+def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choice:
+    """The version that a run under this alias works on. `flags` are the model settings given for the run."""
+    alias, usable = read_alias(home, name), usable_matches(home)
+    base_version = alias.published or read_alias(home).published
+    base = stored_choice(home, base_version) if base_version else None
+    wanted, by_hand = _wanted_settings(home, base, flags)
+    changed = differences(base.manifest.model_settings, wanted) if base else []
+    if base and alias.published:
+        outdated = provenance.why_outdated(base.manifest)
+        if retrain and alias.pinned and not outdated:
+            raise SettingsError(f"Model {alias.published} is pinned. Run `dv promote --unpin`, or train a --variant.")
+        other_flags = any(wanted.model_dump()[setting] != base.manifest.settings[setting] for setting in flags)
+        if not retrain and not (other_flags and name != PRODUCTION):
+            if changed:
+                log.warning(
+                    "These settings differ from the standing model's, and were not used (%s). "
+                    "Add --retrain to train with them, or --variant NAME to try them beside it.",
+                    "; ".join(changed),
+                )
+            return successor(home, base) if outdated and not alias.pinned else base
+    if base:
+        log.info("Settings against model %s: %s.", base_version, "; ".join(changed) or "the same")
+
+    _require_whole_source(home, wanted.train)
+    # A variant learns from the matches of the model that it starts from, so that only what was changed differs.
+    if base and not retrain and name != PRODUCTION and wanted.train == base.manifest.settings["train"]:
+        pool = list(base.manifest.seen) if set(base.manifest.seen) <= set(usable) else []
+    else:
+        pool = []
+    listed = [listing for match_id, listing in Workspace(home).catalogue.matches.items() if match_id in usable]
+    train, validation = split_off_validation(pool or training_matches(listed, wanted.train), wanted.seed)
+    return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
+
+
+def choose_challenger(home: Home) -> Choice:
+    """The champion's settings, on all but the newest fifth of the matches. The champion has seen none of those."""
+    champion, usable = stored_choice(home, read_alias(home).published), usable_matches(home)
+    newest = [i for i in usable if i not in champion.manifest.seen][-math.ceil(HELD_OUT_SHARE * len(usable)) :]
+    if not newest:
+        raise TrainingError("The champion has seen every match, so there is none to compare a challenger on.")
+    settings = champion.manifest.model_settings.model_copy(update={"train": ""})
+    train, validation = split_off_validation([i for i in usable if i not in newest], settings.seed)
+    return Choice(_new_version(home, train, validation, settings), Origin(champion.origin.flags | {"train": ""}))
+
+
+def work_on(home: Home, name: str, choice: Choice) -> None:
+    """Store the version, and make it the one that the alias's runs work on."""
+    manifest, alias = choice.manifest, read_alias(home, name)
+    catalogue = Workspace(home).catalogue
+    if manifest.code and catalogue.matches and manifest.simulated != catalogue.simulated:
+        kinds = ("simulated", "real") if manifest.simulated else ("real", "simulated")
+        raise SettingsError(
+            f"Model {manifest.version} learned from {kinds[0]} matches, and this home's are {kinds[1]}."
+        )
+    if manifest.code:
+        write_manifest(home, manifest, choice.origin)
+    if manifest.version in (alias.published, alias.target):
+        update_alias(home, name, target=manifest.version)
+        return
+    if len(manifest.seen) < FEW_MATCHES:
+        log.warning(
+            "There is too little to train on: %d matches. Read the values as rough until there are %d.",
+            len(manifest.seen),
+            FEW_MATCHES,
+        )
+    update_alias(home, name, target=manifest.version, considered=data_fingerprint(home))

@@ -1,0 +1,57 @@
+"""Whether today's code and matches are those that a model version names."""
+
+from decision_value.critic.creation import feature_names
+from decision_value.errors import StoreError, TrainingError
+from decision_value.pipeline import graph
+from decision_value.pipeline.step import Scope, Step
+from decision_value.pipeline.workspace import Workspace
+from decision_value.settings import ModelSettings
+from decision_value.store.manifests import Code, Manifest
+from decision_value.store.records import source_hash
+
+# The parts of the library that trained weights depend on.
+_TRAINING_CODE = ("pitch.py", "football", "training", "critic", "policy", "analysis/vaep.py", "pipeline")
+
+
+def current_code(settings: ModelSettings) -> Code:
+    revisions = {step.name: step.revision for step in graph.all_steps() if step.scope is not Scope.SUMMARY}
+    return Code(revisions, list(feature_names(settings.encoder)), source_hash(*_TRAINING_CODE))
+
+
+def why_outdated(manifest: Manifest) -> str:
+    """Why today's code cannot give this version's numbers; empty if it can."""
+    if manifest.code is None:
+        return "it was trained in store format 1"
+    today = current_code(manifest.model_settings)
+    if manifest.code.features != today.features:
+        return "the critic's features have changed"
+    changed = [name for name, revision in manifest.code.revisions.items() if today.revisions.get(name) != revision]
+    return f"step {changed[0]} has changed" if changed else ""
+
+
+def require_runnable(manifest: Manifest) -> None:
+    if reason := why_outdated(manifest):
+        raise StoreError(
+            f"Model {manifest.version} cannot value matches in this release: {reason}. `dv run` trains its successor."
+        )
+
+
+def why_untrainable(work: Workspace) -> str:
+    """Why no further part of the version may be trained; empty if its matches and code are exactly as it names them."""
+    manifest = work.manifest
+    for match_id, content_hash in manifest.seen.items():
+        if match_id not in work.usable:
+            return f"match {match_id}, which it learns from, is not usable here"
+        if work.usable[match_id] != content_hash:
+            return f"match {match_id}, which it learns from, has been corrected since"
+    if manifest.code is None or manifest.code.source != current_code(manifest.model_settings).source:
+        return "the training code has changed since"
+    return ""
+
+
+def require_same_inputs(step: Step, work: Workspace) -> None:
+    if reason := why_untrainable(work):
+        raise TrainingError(
+            f"{step.name} cannot be trained for model {work.version}: {reason}, and a version's numbers never change. "
+            "`dv run --retrain` trains a new version (after `dv promote --unpin`, if this one is pinned)."
+        )

@@ -1,0 +1,128 @@
+"""A model as one file, with no match data in it: its manifest, its trained parts and their records, in a zip."""
+
+import io
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors
+
+from decision_value import files
+from decision_value.critic.creation import load_critic
+from decision_value.errors import BadFileError, DecisionValueError, SettingsError, StoreError
+from decision_value.football.moment import Moment
+from decision_value.json_files import decode
+from decision_value.pipeline import graph, provenance
+from decision_value.pipeline.model_choice import Choice, work_on
+from decision_value.pipeline.releasing import draft_snapshot
+from decision_value.pipeline.step import Scope, Step, Until
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.home import PRODUCTION, Home
+from decision_value.store.manifests import Manifest, Origin, all_versions
+from decision_value.store.publishing import publish
+from decision_value.store.records import Record
+from decision_value.store.registry import read_alias
+from decision_value.store.snapshots import latest_snapshot, store_snapshot
+
+MAX_BYTES = 200 * 2**20  # packed or unpacked; the thesis's CNN holds about 25 MB
+MAX_FILES = 100
+IMPORTED = "imported"  # the variant that an import becomes where there is a production model already
+_CONTENTS = "model.json"
+_PLAIN_NAME = r"(?!manifest\.|origin\.)[a-z_]+\.(safetensors|json|parquet)"
+
+
+class _Contents(msgspec.Struct):
+    version: str
+    manifest: Manifest
+    records: list[Record]
+
+
+def _parts(until: Until = Until.REPORT) -> dict[str, Step]:
+    stages = [stage for stage in graph.stages_until(until) if stage.scope is Scope.MODEL]
+    return {step.name: step for stage in stages for step in stage.steps}
+
+
+def export_model(home: Home, version: str) -> bytes:
+    snapshot = latest_snapshot(home, version)
+    if snapshot is None:
+        raise StoreError(f"Model {version} has not finished a run, so there is nothing to export.")
+    provenance.require_runnable(snapshot.manifest)
+    records = [record for step, record in snapshot.index.records.items() if step in _parts()]
+    contents = {name: snapshot.read(name) for record in records for name in record.files}
+    contents[_CONTENTS] = files.json_bytes(_Contents(version, snapshot.manifest, records))
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in contents.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _unpack(path: Path) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
+                raise BadFileError(f"{path}: past the limit of {MAX_FILES} files and {MAX_BYTES // 2**20} MB, unpacked")
+            return {member.filename: archive.open(member).read(member.file_size) for member in members}
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadFileError(f"{path}: is damaged, or is no file from `dv model export` ({error})") from None
+
+
+def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
+    """What is wrong with an unpacked model; empty if nothing is."""
+    manifest, checksums = contents.manifest, [item for record in contents.records for item in record.files.items()]
+    steps = {record.step for record in contents.records}
+    if manifest.version != contents.version or any(record.key != contents.version for record in contents.records):
+        return "its manifest is not that of the version it names"
+    if reason := provenance.why_outdated(manifest):
+        return f"this release cannot run it: {reason}"
+    if not set(_parts(Until.VALUES)) <= steps <= set(_parts()):
+        return "it does not hold the parts of a model"
+    if sorted(stored) != sorted(name for name, _ in checksums):
+        return "its files are not those that it lists"
+    for name, checksum in checksums:
+        if not re.fullmatch(_PLAIN_NAME, name) or files.checksum(stored[name]) != checksum:
+            return f"{name!r} is damaged, or is no file of a model"
+        if name.endswith(".safetensors"):
+            safetensors.deserialize(stored[name])
+    critic = load_critic(manifest.model_settings, stored["critic.safetensors"])
+    values = critic.values(Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[0]]), np.array([[[70, 30]]]))
+    return "" if all(np.isfinite(part).all() for part in values) else "its critic gives no finite value"
+
+
+def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes]]:
+    """The manifest, records and files of an export, all checked. Nothing is written."""
+    stored = _unpack(path)
+    if _CONTENTS not in stored:
+        raise BadFileError(f"{path}: is no file from `dv model export`")
+    contents = decode(stored.pop(_CONTENTS), _Contents, str(path))
+    try:
+        fault = _fault(contents, stored)
+    except (DecisionValueError, safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        fault = f"its settings or weights cannot be loaded ({error})"
+    if fault:
+        raise BadFileError(f"{path}: {fault}. Nothing was imported.")
+    return contents.manifest, contents.records, stored
+
+
+def import_model(home: Home, path: Path, variant: str = "") -> tuple[str, str]:
+    """Store an exported model under a name that is free. Returns that name, and the version."""
+    manifest, records, stored = read_model_file(path)
+    with home.writing():
+        taken = read_alias(home).published not in ("", manifest.version)
+        name, work = variant or (IMPORTED if taken else PRODUCTION), Workspace(home, manifest.version)
+        if read_alias(home, name).published not in ("", manifest.version):
+            raise SettingsError(f"{home.root} has a variant {name!r} already. Give another name with --variant.")
+        for record in records:
+            if (own := work.record(_parts()[record.step])) and own.files != record.files:
+                raise StoreError(f"{home.root} has model {manifest.version} already, with other weights than {path}.")
+        if manifest.version not in all_versions(home):
+            work_on(home, name, Choice(manifest, Origin(imported=True)))
+        for record in records:
+            work.artefact(_parts()[record.step]).write(record, {file: stored[file] for file in record.files})
+        snapshot = latest_snapshot(home, manifest.version)
+        publish(home, name, snapshot or store_snapshot(home, draft_snapshot(work, _parts().values())))
+    return name, manifest.version

@@ -1,0 +1,115 @@
+"""How a step is declared: its scope, what it reads, and the checks of what it makes."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from decision_value.pipeline.workspace import Workspace
+
+
+class Scope(Enum):
+    """How often a step is built."""
+
+    MATCH = "match"  # once per match, shared by all models
+    MODEL = "model"  # once per model version, from its own matches; new or corrected matches never outdate it
+    MODEL_MATCH = "model and match"
+    SUMMARY = "summary"  # once per model version, over all usable matches
+
+
+class Until(StrEnum):
+    """How far a run goes. Each includes those before it."""
+
+    VALUES = "values"
+    SCORECARD = "scorecard"
+    REPORT = "report"
+
+
+@dataclass
+class Output:
+    """What a step made. A file's content is a table, named arrays (.npz), a JSON value or bytes."""
+
+    files: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    matches: dict[int, str] | None = None  # where these are not simply the matches of its inputs
+
+
+@dataclass(eq=False)
+class Step:
+    """A function that makes some files of the store from those of other steps. `step` explains the fields."""
+
+    build: Callable[["Workspace"], Output]
+    scope: Scope
+    reads: tuple["Step", ...]
+    reads_catalogue: bool
+    until: Until | None
+    revision: int
+    checks: list["Check"] = field(default_factory=list)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process finds the step in its module, where it stands in its function's place."""
+        return pkgutil.resolve_name, (f"{self.build.__module__}:{self.name}",)
+
+    def __repr__(self) -> str:
+        return f"<Step {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.build.__name__
+
+    @property
+    def group(self) -> str:
+        return self.build.__module__.rpartition(".")[2]
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.build) or ""
+
+    @property
+    def per_match(self) -> bool:
+        return self.scope in (Scope.MATCH, Scope.MODEL_MATCH)
+
+    @property
+    def is_gate(self) -> bool:
+        """Whether it reads a match from its source, and so decides whether the match is usable."""
+        return self.scope is Scope.MATCH and self.reads_catalogue
+
+    def check(self, blocking: bool) -> Callable[[Callable[["Workspace"], dict[int, str]]], "Check"]:
+        """Declare a check of what this step made. Its function returns what is wrong with each offending match."""
+
+        def declare(offenders: Callable[["Workspace"], dict[int, str]]) -> Check:
+            self.checks.append(Check(offenders, blocking))
+            return self.checks[-1]
+
+        return declare
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test of the data. While a blocking one fails, nothing is published."""
+
+    offenders: Callable[["Workspace"], dict[int, str]]
+    blocking: bool
+
+    @property
+    def name(self) -> str:
+        return self.offenders.__name__
+
+
+def step(
+    scope: Scope, *reads: Step, catalogue: bool = False, until: Until | None = None, revision: int = 1
+) -> Callable[[Callable[["Workspace"], Output]], Step]:
+    """Declare a step, named after its function and described by its docstring.
+
+    It can read the steps in `reads`, the catalogue if it says so, and nothing else. `until` names the first run that
+    asks for it; steps without one are built when another needs them. Raise `revision` when a change to the code must
+    outdate what the step stored.
+    """
+
+    def declare(build: Callable[["Workspace"], Output]) -> Step:
+        return Step(build, scope, reads, catalogue, until, revision)
+
+    return declare

@@ -1,0 +1,69 @@
+"""The step that trains a model version's critic."""
+
+import logging
+from functools import partial
+
+import polars as pl
+
+from decision_value.critic.creation import critic_bytes, critic_plan, load_critic, new_critic
+from decision_value.critic.protocol import Critic, TrainingMatch
+from decision_value.football import rasters
+from decision_value.pipeline.step import Output, Scope, step
+from decision_value.pipeline.steps.matches import episodes, freeze_frames, pcm_rasters, read_scenes
+from decision_value.pipeline.steps.rewards import aims_under, possession_value, read_threat, rewards
+from decision_value.pipeline.training import monitored
+from decision_value.pipeline.workspace import Workspace
+from decision_value.settings import ModelSettings
+from decision_value.training.checkpoints import Metrics
+from decision_value.training.loop import TrainingPlan
+
+# What `train_critic` reads.
+CRITIC_INPUTS = (rewards, episodes, freeze_frames, pcm_rasters, possession_value)
+
+log = logging.getLogger(__name__)
+
+
+def _training_match(match: Workspace, settings: ModelSettings) -> TrainingMatch:
+    aims = aims_under(match, settings)
+    table = match.table(rewards).with_columns(aim_x=aims[:, 0], aim_y=aims[:, 1])
+    images = partial(rasters.read_shard, match.path(pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
+    return TrainingMatch(table, partial(read_scenes, match, table), images)
+
+
+def plan_for(work: Workspace, settings: ModelSettings) -> TrainingPlan:
+    train, _ = work.split()
+    return critic_plan(settings, sum(match.metadata(rewards)["rows"] for match in train))
+
+
+def train_critic(work: Workspace, settings: ModelSettings, plan: TrainingPlan) -> tuple[Critic, list[Metrics]]:
+    """A critic with these settings on the version's matches and rewards, and its training curves."""
+    train, validation = ([_training_match(match, settings) for match in part] for part in work.split())
+    model = new_critic(settings, read_threat(work))
+    return model, model.fit(train, validation, plan, work.device)
+
+
+@step(Scope.MODEL, *CRITIC_INPUTS)
+def critic(work: Workspace) -> Output:
+    """Q and V, trained by d3rlpy on the training matches and stopped on the validation matches."""
+    settings = work.settings
+    if settings.preset == "thesis":
+        if (kind := work.metadata(possession_value)["delta_pv"]) != "obv":
+            log.info("Departure from the thesis: ΔPV is %s, not OBV.", kind)
+        log.info(
+            "Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged."
+        )
+    model, curves = train_critic(work, settings, monitored(work, "critic", plan_for(work, settings)))
+    best = min(curves, key=lambda row: row["validation_error"])
+    return Output(
+        {"critic.safetensors": critic_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
+        {
+            "steps": curves[-1]["step"],
+            "best_step": best["step"],
+            "validation_error": best["validation_error"],
+            "device": work.device,
+        },
+    )
+
+
+def read_critic(work: Workspace) -> Critic:
+    return load_critic(work.settings, work.path(critic, "critic.safetensors").read_bytes())

@@ -1,0 +1,221 @@
+"""The steps that fit the policy network and the optimal policy, and read each match with them."""
+
+import numpy as np
+import polars as pl
+import torch
+
+from decision_value import files, pitch
+from decision_value.critic.threat import Threat
+from decision_value.critic.view import SceneTensors
+from decision_value.football.actions import in_play, places
+from decision_value.football.scenes import Scenes
+from decision_value.pipeline.step import Output, Scope, step
+from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_scenes
+from decision_value.pipeline.steps.rewards import possession_value, read_threat, rewards
+from decision_value.pipeline.training import monitored
+from decision_value.pipeline.workspace import Workspace
+from decision_value.policy import surfaces
+from decision_value.policy.behaviour import Plays, fit_network
+from decision_value.policy.logged import Logged, divergence
+from decision_value.policy.network import PolicyNetwork
+from decision_value.policy.optimal import PolicyHeads, fit_league
+from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
+from decision_value.policy.possessions import possession_steps
+from decision_value.policy.surfaces import SHOOT, Choices
+from decision_value.settings import ModelSettings
+from decision_value.training.checkpoints import load_weights, weights_bytes
+from decision_value.training.loop import TrainingPlan, helper_plan
+from decision_value.training.threads import threads
+
+IS_PLAY = pl.col("type").is_in(["pass", "shot"])
+IS_PASS = pl.col("type") == "pass"
+RECEIVER_RANGE = 8.0  # metres from a completed pass's end within which the nearest team-mate is taken as its receiver
+
+
+def read_plays(matches: list[Workspace]) -> Plays:
+    """The matches' passes and shots, with their scenes."""
+    tables = [match.table(episodes).filter(IS_PLAY) for match in matches]
+    scenes = [read_scenes(match, table) for match, table in zip(matches, tables, strict=True)]
+    return Plays(pl.concat(tables), Scenes.join(scenes))
+
+
+def training_threads(settings: ModelSettings) -> int:
+    """A narrow network gains more from leaving the second core to draw its batches."""
+    return 1 if settings.policy_width <= 96 else torch.get_num_threads()
+
+
+@step(Scope.MODEL, episodes, freeze_frames, possession_value)
+def surface_models(work: Workspace) -> Output:
+    """The policy network: selection, success and xG surfaces, and the chance of shooting."""
+    settings, (train, validation) = work.settings, map(read_plays, work.split())
+    plan = TrainingPlan(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
+    with threads(training_threads(settings)):
+        network, curves = fit_network(
+            settings,
+            read_threat(work),
+            train,
+            validation,
+            monitored(work, "selection", plan),
+            work.device,
+        )
+    table = pl.concat(pl.DataFrame(rows).with_columns(head=pl.lit(head)) for head, rows in curves.items())
+    metadata = {
+        "parameters": sum(p.numel() for p in network.parameters()),
+        "rows": len(train.table),
+        "device": work.device,
+    }
+    return Output({"surfaces.safetensors": weights_bytes(network), "surface_curves.parquet": table}, metadata)
+
+
+def read_network(work: Workspace) -> PolicyNetwork:
+    network = PolicyNetwork(work.settings.policy_width, Threat.blank(), work.settings.policy_velocities)
+    load_weights(network, work.path(surface_models, "surfaces.safetensors").read_bytes())
+    return network
+
+
+@step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, rewards, surface_models)
+def pass_surfaces(work: Workspace) -> Output:
+    """One row per pass or shot: the surfaces at its end, and the choices that were open."""
+    table, scenes = read_plays([work])
+    starts, ends = places(table), places(table, "end_")
+    aims = work.table(rewards).filter(IS_PLAY).select("aim_x", "aim_y").to_numpy()
+    with threads():
+        prediction = surfaces.read(read_network(work), scenes, np.stack([ends, aims], axis=1))
+    choice = np.where(table["type"] == "shot", SHOOT, surfaces.sector_of(ends - starts))
+    to_mates = np.nan_to_num(pitch.length_of(scenes.mates - ends[:, None]), nan=np.inf)
+    in_view = SceneTensors.of(scenes).sees(torch.tensor(np.stack([starts, ends], axis=1)).float()).numpy().all(axis=1)
+    result = table.select(
+        *match_columns(work),
+        "action_id",
+        "event_id",
+        "episode",
+        "team_id",
+        "player_id",
+        "type",
+        "completed",
+        "x",
+        "y",
+        "end_x",
+        "end_y",
+        "xg",
+        choice=choice,
+        length=pitch.length_of(ends - starts),
+        in_view=in_view,
+        by_foot=pl.col("body_part").eq_missing("foot"),
+        selection_log_prob=prediction.log_selection[:, 0].astype(float),
+        success_probability=prediction.success[:, 0].astype(float),
+        success_at_aim=prediction.success[:, 1].astype(float),
+        success_by_direction=prediction.choices.success[np.arange(len(choice)), choice].astype(float),
+        xg_at_end=prediction.xg[:, 0].astype(float),
+        model_xg=prediction.choices.xg[:, SHOOT].astype(float),
+        shot_probability=prediction.choices.chance[:, SHOOT].astype(float),
+        receiver_predicted=pl.when(pl.col("completed") & pl.Series(to_mates.min(axis=1) < RECEIVER_RANGE)).then(
+            pl.Series(to_mates.argmin(axis=1) == prediction.likeliest_mate)
+        ),
+    )
+    return Output({"pass_surfaces.parquet": result, "choices.npz": vars(prediction.choices)}, {"rows": len(result)})
+
+
+def _phase_rewards(steps: pl.DataFrame, scenes: Scenes, lost_cost: pitch.Array) -> list[float]:
+    earned = []
+    for row, step_ in enumerate(steps.iter_rows(named=True)):
+        if step_["type"] == "shot" or not step_["completed"]:
+            earned.append(step_["model_xg"] if step_["type"] == "shot" else -lost_cost[row])
+            continue
+        transition = step_["phase"] == "transition"
+        centroids = (
+            pressure_centroids(scenes.opponents[row], scenes.opponent_velocities[row])
+            if transition
+            else np.empty((0, 2))
+        )
+        end = pitch.clip(np.array([step_["end_x"], step_["end_y"]]))
+        earned.append(
+            retained_reward(
+                step_["phase"], end, step_["success_probability"], step_["xg_at_end"], centroids, step_["leading"]
+            )
+        )
+    return [float(value) for value in earned]
+
+
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, episodes, pass_surfaces, possession_value)
+def phase_rewards(work: Workspace) -> Output:
+    """One row per step of a possession: its phase, its phase reward and its reward in goals."""
+    threat, (table, scenes) = read_threat(work), read_plays([work])
+    plays = (
+        work.table(pass_surfaces)
+        .with_row_index("play")
+        .with_columns(leading=table["goals_for"] > table["goals_against"])
+    )
+    steps = possession_steps(in_play(work.table(raw_match, "actions")), threat).join(
+        plays, on="action_id", maintain_order="left"
+    )
+    rows = steps["play"].to_numpy()
+    lost_cost = threat.at(pitch.rotate(places(table, "next_")[rows]))
+    result = steps.select(
+        *match_columns(work),
+        "action_id",
+        "event_id",
+        "team_id",
+        "play",
+        "possession_id",
+        "step",
+        "last",
+        "phase",
+        "leading",
+        "choice",
+        "completed",
+        "length",
+        "reward_goals",
+        reward_phases=pl.Series(_phase_rewards(steps, scenes[rows], lost_cost), dtype=pl.Float64),
+        lane=pitch.lane_of(steps["y"].to_numpy()),
+    )
+    return Output({"phase_rewards.parquet": result}, {"rows": len(result), "possessions": int(result["last"].sum())})
+
+
+def read_logged(matches: list[Workspace]) -> Logged:
+    def of(match: Workspace) -> Logged:
+        steps = match.table(phase_rewards)
+        return Logged(
+            steps, Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()]
+        )
+
+    return Logged.join([of(match) for match in matches])
+
+
+@step(Scope.MODEL, phase_rewards, pass_surfaces, possession_value)
+def optimal_policy(work: Workspace) -> Output:
+    """The league's optimal policy, by off-policy policy gradient on the training matches."""
+    settings, (train, validation) = work.settings, map(read_logged, work.split())
+    with threads():
+        heads = fit_league(
+            train,
+            validation,
+            read_threat(work),
+            settings.policy_reward,
+            settings.policy_max_kl,
+            helper_plan(settings),
+        )
+        kl = divergence(validation.choices.chance, heads.tilt(validation.choices))
+    work.tracker.metrics({"policy/validation_kl": kl})
+    return Output(
+        {"policy.safetensors": weights_bytes(heads)},
+        {"rows": len(train.steps), "validation_kl": kl, "reward": settings.policy_reward},
+    )
+
+
+def read_heads(work: Workspace) -> PolicyHeads:
+    heads = PolicyHeads(Threat.blank())
+    load_weights(heads, work.path(optimal_policy, "policy.safetensors").read_bytes())
+    return heads
+
+
+@step(Scope.MODEL, episodes, freeze_frames)
+def baseline_models(work: Workspace) -> Output:
+    """Naive, logistic and boosted baselines for selection and success."""
+    from decision_value.policy.baselines import fit_baselines  # LightGBM and scikit-learn are slow to import
+
+    with threads():
+        passes = read_plays(work.split()[0]).where(IS_PASS)
+        return Output(
+            {"baselines.json": fit_baselines(passes, work.settings.policy_velocities)}, {"rows": len(passes.table)}
+        )

@@ -1,0 +1,151 @@
+"""The steps that turn the policies into tables for coaches, and evaluate them."""
+
+import polars as pl
+
+from decision_value.analysis.ratings import TEAM
+from decision_value.analysis.standings import SEASON
+from decision_value.analysis.surface_scores import surface_score_table
+from decision_value.pipeline.step import Output, Scope, Until, step
+from decision_value.pipeline.steps.matches import episodes, freeze_frames, raw_match, read_fixture
+from decision_value.pipeline.steps.policy import (
+    IS_PASS,
+    baseline_models,
+    optimal_policy,
+    pass_surfaces,
+    phase_rewards,
+    read_heads,
+    read_logged,
+    read_network,
+    read_plays,
+    surface_models,
+)
+from decision_value.pipeline.steps.scorecard import track
+from decision_value.pipeline.steps.tables import tables, teams
+from decision_value.pipeline.workspace import Workspace
+from decision_value.pitch import Array
+from decision_value.policy.evaluation import evaluate
+from decision_value.policy.logged import Logged, tilted
+from decision_value.policy.optimal import REWARDS, HeadOutputs
+from decision_value.policy.phase_rewards import EPO_SCALE
+from decision_value.policy.propensities import propensity_table, step_shares
+from decision_value.policy.teams import cross_fitted_tilt, fit_team
+from decision_value.store.manifests import Split
+from decision_value.training.threads import threads
+
+BASELINE_MATCHES = 20  # held-out matches that Table 1 is measured on
+_EPO_COLUMNS = pl.col("actual", "optimal", "gain", "gain_low", "gain_high")
+
+
+@step(Scope.SUMMARY, pass_surfaces, until=Until.REPORT)
+def passes(work: Workspace) -> Output:
+    """One row per open-play pass with a frame; and `surface_scores`, on held-out matches."""
+    plays = work.gather(pass_surfaces)
+    scores = surface_score_table(plays.filter(split=Split.HELD_OUT))
+    track(work, scores, "surfaces")
+    return tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
+
+
+@step(Scope.SUMMARY, episodes, freeze_frames, surface_models, baseline_models, until=Until.REPORT)
+def surface_baselines(work: Workspace) -> Output:
+    """One row per surface and model: held-out log-loss and size (the paper's Table 1)."""
+    from decision_value.policy.baselines import compare
+
+    unseen = work.held_out()
+    if not unseen:
+        return Output(metadata={"rows": 0})
+    plays = read_plays(unseen[:: len(unseen) // BASELINE_MATCHES + 1]).where(IS_PASS)
+    with threads():
+        table = compare(work.json(baseline_models, "baselines.json"), read_network(work), plays)
+    # Times differ from run to run, so they are kept with the record and out of the table.
+    output = tables(surface_baselines=table.drop("ms_per_surface"))
+    output.metadata["ms_per_surface"] = {
+        f"{row[0]}, {row[1]}": round(row[2], 2) for row in table.select("surface", "model", "ms_per_surface").rows()
+    }
+    return output
+
+
+def _by_season(matches: list[Workspace]) -> dict[tuple[int, ...], list[Workspace]]:
+    seasons: dict[tuple[int, ...], list[Workspace]] = {}
+    for match in matches:
+        seasons.setdefault(read_fixture(match).season_key, []).append(match)
+    return seasons
+
+
+def _evaluated(
+    outputs: HeadOutputs, logged: Logged, tilt: Array, keys: list[str], model_based: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The evaluation in both rewards. Only the reward in goals is also given per match."""
+    team_matches, summaries = logged.steps.n_unique(["match_id", "team_id"]), []
+    labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
+    results = {reward: evaluate(logged, tilt, outputs.values(reward), reward, model_based) for reward in REWARDS}
+    for reward, result in results.items():
+        per_match = pl.col("possessions") / team_matches if reward == "goals" else pl.lit(None, pl.Float64)
+        summaries.append(
+            result.summary.select(*labels, pl.lit(reward).alias("reward"), pl.all())
+            .with_columns(_EPO_COLUMNS.cast(pl.Float64) * (1.0 if reward == "goals" else EPO_SCALE))
+            .with_columns(
+                **{f"goals_per_match{end}": pl.col(f"gain{end}") * per_match for end in ("", "_low", "_high")},
+                verdict=pl.when(pl.col("gain_low") > 0)
+                .then(pl.lit("gain"))
+                .when(pl.col("gain_high") < 0)
+                .then(pl.lit("loss"))
+                .otherwise(pl.lit("no detectable gain")),
+                in_sample_share=(logged.steps["split"] != Split.HELD_OUT).mean(),
+            )
+        )
+    return pl.concat(summaries), results["goals"].possessions.with_columns(labels)
+
+
+@step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT)
+def policy_evaluation(work: Workspace) -> Output:
+    """One row per held-out season, reward and estimator: the optimal policy's gain; and `possessions`."""
+    heads, results = read_heads(work), []
+    with threads():
+        for matches in _by_season(work.held_out()).values():
+            logged = read_logged(matches)
+            outputs = heads.outputs(logged.choices)
+            results.append(_evaluated(outputs, logged, outputs.tilt, SEASON, model_based=True))
+    if not results:
+        return Output(metadata={"rows": 0})
+    summary, possessions = (pl.concat(part) for part in zip(*results, strict=True))
+    scores = summary.drop_nulls("gain_low").select(
+        *SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high"
+    )
+    track(work, scores, "policy_gain")
+    return tables(policy_evaluation=summary, possessions=possessions)
+
+
+def _step_values(outputs: HeadOutputs, logged: Logged, tilt: Array) -> pl.DataFrame:
+    """EPO along each possession: as players go on, and if this one step follows the optimal policy."""
+    policies = {"": logged.choices.chance, "_optimal": tilted(logged.choices.chance, tilt)}
+    q = {"epo": outputs.values("phases") * EPO_SCALE, "epo_goals": outputs.values("goals")}
+    values = {name + suffix: (policy * q[name]).sum(axis=1) for name in q for suffix, policy in policies.items()}
+    return logged.steps.drop("play", "choice", "length").with_columns(**values)
+
+
+@step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, teams, until=Until.REPORT)
+def team_policies(work: Workspace) -> Output:
+    """Each team's own cross-fitted policy, and from it `team_epo`, `propensities` and `possession_steps`."""
+    heads, fitting = read_heads(work), (work.settings.policy_reward, work.settings.policy_max_kl)
+    made: dict[str, list[pl.DataFrame]] = {"team_epo": [], "propensities": [], "possession_steps": []}
+    team_heads = {}
+    with threads():
+        for season, matches in _by_season(list(work.each())).items():
+            league = read_logged(matches)
+            made["propensities"].append(propensity_table(step_shares(league, heads.tilt(league.choices)), SEASON))
+            for team_id in sorted(set(league.column("team_id"))):
+                logged = league[league.column("team_id") == team_id]
+                outputs = heads.outputs(logged.choices)
+                tilt = cross_fitted_tilt(heads, outputs, logged, *fitting)
+                team_heads["-".join(map(str, (*season, team_id)))] = fit_team(heads, outputs, logged, *fitting)
+                made["team_epo"].append(_evaluated(outputs, logged, tilt, TEAM, model_based=False)[0])
+                made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
+                made["possession_steps"].append(_step_values(outputs, logged, tilt))
+    names = work.table(teams, columns=[*TEAM, "team_name"])
+    joined = {
+        name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")
+        for name, parts in made.items()
+    }
+    output = tables(**joined)
+    output.files["team_heads.json"] = {team: head.tolist() for team, head in team_heads.items()}
+    return output

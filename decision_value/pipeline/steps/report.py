@@ -1,0 +1,34 @@
+"""The report as a stored step."""
+
+from decision_value.pipeline.releasing import draft_snapshot
+from decision_value.pipeline.step import Output, Scope, Until, step
+from decision_value.pipeline.steps import critic, matches, policy, policy_tables, scorecard, tables
+from decision_value.pipeline.workspace import Workspace
+from decision_value.results import Results
+from decision_value.store.snapshots import REPORT
+
+
+@step(
+    Scope.SUMMARY,
+    tables.decisions,
+    tables.matches,
+    tables.teams,
+    tables.players,
+    tables.zones,
+    scorecard.scorecard,
+    policy_tables.passes,
+    policy_tables.surface_baselines,
+    policy_tables.policy_evaluation,
+    policy_tables.team_policies,
+    matches.freeze_frames,
+    critic.critic,
+    policy.surface_models,
+    until=Until.REPORT,
+)
+def report(work: Workspace) -> Output:
+    """Static pages for coaches: the league, each team, and how far to trust them."""
+    from decision_value.report.build import build_report  # Matplotlib and mplsoccer are slow to import
+
+    pages = build_report(Results(draft_snapshot(work, report.reads)), mapper=work.map)
+    count = sum(name.endswith(".html") for name in pages)
+    return Output({REPORT + name: data for name, data in pages.items()}, {"pages": count})

@@ -1,0 +1,123 @@
+"""The DV tables, over all matches."""
+
+import msgspec
+import polars as pl
+
+from decision_value.analysis import ratings
+from decision_value.analysis.standings import SEASON, team_results
+from decision_value.football.match import Status
+from decision_value.pipeline.step import Output, Scope, Until, step
+from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_fixture
+from decision_value.pipeline.steps.values import decision_values
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.schemas import SCHEMAS
+
+
+def tables(**named: pl.DataFrame) -> Output:
+    """A summary step's output. Each table is stamped with the model version and held to its schema when written."""
+    first = next(iter(named.values()))
+    return Output({f"{name}.parquet": table for name, table in named.items()}, {"rows": len(first)})
+
+
+def _match_row(match: Workspace) -> dict[str, object]:
+    listed, verdict = match.catalogue.matches[match.match_id or 0].fixture, match.verdict()
+    if verdict is None:
+        return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": "not yet prepared"}
+    if verdict.status != Status.OK:
+        return msgspec.to_builtins(listed) | {"status": verdict.status.value, "reason": verdict.reason}
+    return msgspec.to_builtins(read_fixture(match)) | {
+        "status": Status.OK.value,
+        "reason": f"The last good copy is used: {verdict.warning}" if verdict.warning else None,
+        "split": match.manifest.split_of(listed.match_id).value,
+        "content_hash": verdict.matches[listed.match_id],
+        "frame_coverage": match.metadata(freeze_frames)["frame_coverage"],
+        "actions": match.metadata(episodes)["actions"],
+        "decisions": match.metadata(episodes)["rows"],
+    }
+
+
+def _accounts(match: Workspace) -> list[tuple[object, ...]]:
+    fixture, counted = read_fixture(match), match.metadata(episodes)
+    fates = {
+        "action": {"decision": counted["rows"]} | counted["left_out"],
+        "frame": match.metadata(freeze_frames)["frames"],
+    }
+    return [(fixture.match_id, *fixture.season_key, of, *fate) for of in fates for fate in fates[of].items()]
+
+
+@step(Scope.SUMMARY, raw_match, freeze_frames, episodes, catalogue=True, until=Until.VALUES)
+def matches(work: Workspace) -> Output:
+    """One row per listed match with its status, and `accounting`: what became of every action and frame."""
+    rows = [_match_row(work.on(match_id)) for match_id in work.catalogue.matches]
+    seasons = pl.DataFrame(msgspec.to_builtins(work.catalogue.seasons))
+    types = {name: column.dtype for name, column in SCHEMAS["matches"].columns.items()} | {"date": pl.String}
+    table = pl.DataFrame(rows, schema=types).drop("competition", "season", "simulated")
+    table = table.join(seasons, on=SEASON, how="left", maintain_order="left")
+    accounts = [row for match in work.each() for row in _accounts(match)]
+    return tables(
+        matches=table.with_columns(pl.col("date").str.to_date(strict=False)),
+        accounting=pl.DataFrame(accounts, ["match_id", *SEASON, "of", "fate", "count"], orient="row"),
+    )
+
+
+@step(Scope.SUMMARY, decision_values, matches, until=Until.VALUES)
+def decisions(work: Workspace) -> Output:
+    """One row per valued decision, in every usable match."""
+    about_match = work.table(matches, columns=["match_id", "competition", "season", "date"])
+    table = work.gather(decision_values).join(about_match, on="match_id", how="left", maintain_order="left")
+    # Ids are the keys. Where a name was respelled, the latest spelling stands.
+    latest_names = (
+        pl.col("player_name", "known_as").last().over("player_id"),
+        pl.col("team_name").last().over("team_id"),
+        pl.col("opponent").last().over("opponent_id"),
+    )
+    return tables(decisions=table.with_columns(latest_names))
+
+
+@decisions.check(blocking=True)
+def transitions_in_equal_out(work: Workspace) -> dict[int, str]:
+    """Every action is left out for a reason, or has one scene and one value."""
+    valued = dict(work.table(decisions, columns=["match_id"])["match_id"].value_counts().iter_rows())
+    offenders = {}
+    for match_id in work.usable:
+        match = work.on(match_id)
+        left_out = sum(match.metadata(episodes)["left_out"].values())
+        counts = {
+            "actions not left out": match.metadata(raw_match)["rows"] - left_out,
+            "scenes": match.metadata(freeze_frames)["rows"],
+            "values": valued.get(match_id, 0),
+        }
+        if len(set(counts.values())) > 1:
+            offenders[match_id] = ", ".join(f"{count} {what}" for what, count in counts.items())
+    return offenders
+
+
+def _rated(work: Workspace) -> pl.DataFrame:
+    return work.table(decisions, columns=ratings.NEEDED)
+
+
+def _minutes(work: Workspace) -> pl.DataFrame:
+    return pl.concat(match.table(raw_match, "minutes").with_columns(match_columns(match)) for match in work.each())
+
+
+@step(Scope.SUMMARY, decisions, matches, raw_match, until=Until.VALUES)
+def teams(work: Workspace) -> Output:
+    """One row per team and season, beside its points; and `team_actions`, the same by action type."""
+    rows = _rated(work)
+    league = ratings.team_table(rows, rows, team_results(work.table(matches)), _minutes(work))
+    return tables(teams=league, team_actions=ratings.breakdown(rows, ratings.TEAM, ["type"]))
+
+
+@step(Scope.SUMMARY, decisions, raw_match, until=Until.VALUES)
+def players(work: Workspace) -> Output:
+    """One row per player, season, club and position played; `player_actions`, by action type; and `minutes`."""
+    rows, minutes = _rated(work), _minutes(work)
+    by_type = ratings.breakdown(rows, ratings.PLAYER, ["position", "type"])
+    return tables(players=ratings.player_table(rows, minutes), player_actions=by_type, minutes=minutes)
+
+
+@step(Scope.SUMMARY, decisions, until=Until.VALUES)
+def zones(work: Workspace) -> Output:
+    """One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."""
+    rows = _rated(work)
+    return tables(zones=ratings.zone_table(rows), conceded=ratings.conceded_table(rows))

@@ -1,0 +1,160 @@
+"""What a step sees of the store: one model version, one match or all, and only the inputs that it declared."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from decision_value import files
+from decision_value.football.match import Match, Status
+from decision_value.pipeline import graph
+from decision_value.pipeline.step import Scope, Step
+from decision_value.providers import open_source
+from decision_value.settings import ModelSettings
+from decision_value.store.catalogue import Catalogue, read_catalogue
+from decision_value.store.home import Home
+from decision_value.store.manifests import Manifest, read_manifest
+from decision_value.store.records import Artefact, Record
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class UndeclaredInputError(LookupError):
+    """A step asked for something that it does not declare, so a change to that could never outdate it."""
+
+
+class Tracker:
+    """Hears what steps measure, and keeps copies of trained weights. This one does neither; MLflow's does both."""
+
+    def metrics(self, values: dict[str, float], step: int = 0) -> None:
+        """Figures, or one point of several curves."""
+
+    def copy_of(self, name: str) -> bytes | None:
+        """A file of the model version, if a copy was kept."""
+        return None
+
+
+@dataclass
+class Workspace:
+    """A view of the store. With a `reader`, it is that step's view; without, nothing is barred."""
+
+    _home: Home
+    version: str = ""
+    match_id: int | None = None
+    device: str = "cpu"
+    tracker: Tracker = field(default_factory=Tracker)
+    map: Mapper = map  # spreads work over the worker pool
+    reader: Step | None = None
+
+    def _refuse(self, what: str) -> UndeclaredInputError:
+        return UndeclaredInputError(f"Step {self.reader and self.reader.name} reads {what}, which it does not declare.")
+
+    @property
+    def home(self) -> Home:
+        if self.reader:
+            raise self._refuse("the home")
+        return self._home
+
+    def on(self, match_id: int | None) -> Self:
+        """The same view of one match, with nothing in it that a worker process could not receive."""
+        if self.reader and match_id is not None and not self._may_read(match_id):
+            raise self._refuse(f"match {match_id}")
+        return replace(self, match_id=match_id, tracker=Tracker(), map=map)
+
+    def _may_read(self, match_id: int) -> bool:
+        if self.reader and self.reader.per_match:
+            return match_id == self.match_id
+        return not (self.reader and self.reader.scope is Scope.MODEL) or match_id in self.manifest.seen
+
+    @property
+    def manifest(self) -> Manifest:
+        if self.reader and self.reader.scope is Scope.MATCH:
+            raise self._refuse("the model version")
+        return read_manifest(self._home, self.version)
+
+    @property
+    def settings(self) -> ModelSettings:
+        return self.manifest.model_settings
+
+    @property
+    def catalogue(self) -> Catalogue:
+        if self.reader and not self.reader.reads_catalogue:
+            raise self._refuse("the catalogue")
+        return read_catalogue(self._home)
+
+    def read_from_source(self) -> Match:
+        listing = self.catalogue.matches[self.match_id or 0]
+        return open_source(listing.source, self._home.downloads).read(listing)
+
+    def checkpoint(self, name: str) -> Path:
+        """Where the reader keeps one training's progress, until it has finished."""
+        return self._home.model(self.version) / f"{self.reader.name if self.reader else 'trial'}.{name}.resume"
+
+    def artefact(self, of: Step) -> Artefact:
+        if self.reader and of not in self.reader.reads:
+            raise self._refuse(of.name)
+        model = self._home.model(self.version)
+        if not of.per_match:
+            return Artefact(model if of.scope is Scope.MODEL else model / "tables", of.name)
+        if self.match_id is None:
+            raise ValueError(f"{of.name} is stored per match")
+        if of.scope is Scope.MATCH:
+            return Artefact(self._home.match(self.match_id), of.name)
+        return Artefact(model / "matches" / str(self.match_id), of.name)
+
+    def record(self, of: Step) -> Record | None:
+        return self.artefact(of).record()
+
+    def metadata(self, of: Step) -> dict[str, Any]:
+        record = self.record(of)
+        return record.metadata if record else {}
+
+    def path(self, of: Step, name: str) -> Path:
+        """One of a step's files. Steps share folders, so the name must be in the step's own record."""
+        record = self.record(of)
+        if self.reader and not (record and name in record.files):
+            raise self._refuse(name)
+        return self.artefact(of).folder / name
+
+    def table(self, of: Step, name: str = "", columns: list[str] | None = None) -> pl.DataFrame:
+        """A step's table; without a name, the one named after it."""
+        return files.read_table(self.path(of, f"{name or of.name}.parquet"), columns)
+
+    def json(self, of: Step, name: str) -> Any:
+        return files.read_json(self.path(of, name))
+
+    def verdict(self) -> Record | None:
+        """The record that says whether this match is usable. None until today's code has read it."""
+        record = None
+        for gate in graph.gates():
+            record = Artefact(self._home.match(self.match_id or 0), gate.name).record()
+            if record is None or record.revision != gate.revision:
+                return None
+            if record.status != Status.OK:
+                break
+        return record
+
+    @cached_property
+    def usable(self) -> dict[int, str]:
+        """Content hashes of the matches with status ok, in the order they were played. Training sees only its own."""
+        match_ids = [match_id for match_id in read_catalogue(self._home).matches if self._may_read(match_id)]
+        verdicts = {match_id: self.on(match_id).verdict() for match_id in match_ids}
+        return {i: verdict.matches[i] for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
+
+    def each(self, match_ids: Iterable[int] | None = None) -> Iterator[Self]:
+        """A view of each usable match, or of those of `match_ids` that are usable."""
+        return (self.on(i) for i in (self.usable if match_ids is None else match_ids) if i in self.usable)
+
+    def held_out(self) -> list[Self]:
+        return [match for match in self.each() if match.match_id not in self.manifest.seen]
+
+    def split(self) -> tuple[list[Self], list[Self]]:
+        """The version's training matches, and its validation matches."""
+        return list(self.each(self.manifest.train)), list(self.each(self.manifest.validation))
+
+    def gather(self, of: Step, name: str = "", columns: list[str] | None = None) -> pl.DataFrame:
+        """A per-match table over all usable matches."""
+        return pl.concat([match.table(of, name, columns) for match in self.each()])

@@ -1,0 +1,107 @@
+"""What StatsBomb's folders and services share: their listings, and the files that make up a match."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+
+import msgspec
+
+from decision_value.errors import FramesNotServedError, MissingFileError, NoFramesError, NotServedError
+from decision_value.football.match import Fixture, Match, Season
+from decision_value.providers.base import Listing
+from decision_value.providers.statsbomb.convert import ParsedFile, to_match
+from decision_value.providers.statsbomb.schema import Competition, MatchRecord
+
+
+def season_of(competition: Competition) -> Season:
+    return Season(
+        competition.competition_id,
+        competition.season_id,
+        competition.competition_name or str(competition.competition_id),
+        competition.season_name or str(competition.season_id),
+        competition.simulated,
+    )
+
+
+def fixture_of(record: MatchRecord, season: Season) -> Fixture:
+    home, away = record.home_team, record.away_team
+    return Fixture(
+        record.match_id,
+        season.competition_id,
+        season.season_id,
+        record.match_date[:10],
+        home.home_team_id,
+        home.home_team_name or str(home.home_team_id),
+        away.away_team_id,
+        away.away_team_name or str(away.away_team_id),
+        record.home_score,
+        record.away_score,
+    )
+
+
+def record_of(listing: Listing) -> MatchRecord:
+    return msgspec.convert(listing.details, MatchRecord)
+
+
+def _fidelity(record: MatchRecord) -> tuple[int, int]:
+    """How finely places, and shots, were recorded. 2 unless the listing says 1."""
+    metadata = record.metadata or {}
+    places, shots = (str(metadata.get(f"{kind}_fidelity_version")) for kind in ("xy", "shot"))
+    return 1 if places == "1" else 2, 1 if shots == "1" else 2
+
+
+class StatsBombSource(ABC):
+    """A `Source` in StatsBomb's format. Subclasses say where the files are."""
+
+    @abstractmethod
+    def competitions(self) -> list[Competition]: ...
+
+    @abstractmethod
+    def records(self, season: Season) -> list[MatchRecord]: ...
+
+    @abstractmethod
+    def signature(self, record: MatchRecord) -> str:
+        """A cheap fingerprint that changes when the match may have."""
+
+    @abstractmethod
+    def has_frames(self, record: MatchRecord) -> bool: ...
+
+    @abstractmethod
+    def load(self, kind: str, record: MatchRecord) -> ParsedFile:
+        """A match's "events", "lineups" or "three-sixty". Raises MissingFileError where there is none."""
+
+    def seasons(self) -> list[Season]:
+        return [season_of(competition) for competition in self.competitions()]
+
+    def matches(self, season: Season) -> list[Listing]:
+        # The licensed API also lists fixtures, and matches that it has deleted.
+        played = [
+            record for record in self.records(season) if (record.match_status or "available").lower() == "available"
+        ]
+        return [
+            Listing(
+                fixture_of(record, season),
+                record.kick_off or "",
+                self.has_frames(record),
+                self.signature(record),
+                msgspec.to_builtins(record),
+            )
+            for record in played
+        ]
+
+    def read(self, listing: Listing) -> Match:
+        record = record_of(listing)
+        parsed = {"three-sixty": self._frames(record), "events": self.load("events", record)}
+        with suppress(MissingFileError):
+            parsed["lineups"] = self.load("lineups", record)
+        return to_match(listing.fixture, _fidelity(record), parsed)
+
+    def _frames(self, record: MatchRecord) -> ParsedFile:
+        try:
+            file = self.load("three-sixty", record)
+        except NotServedError as error:
+            raise FramesNotServedError(str(error)) from None
+        except MissingFileError as error:
+            raise NoFramesError(str(error)) from None
+        if not any(frame.freeze_frame for frame in file.content):
+            raise NoFramesError(f"{file.name}: holds no frames")
+        return file

@@ -1,1 +1,0 @@
-"""Where StatsBomb files come from, and how they are checked on the way in."""

@@ -1,0 +1,61 @@
+"""Taking on a format-1 home, in place.
+
+Nothing that format 1 stored is changed: its versions' tables are read where they lie. The upgrade only adds files, and
+stamps the new format last, so one that was killed is simply done again.
+"""
+
+import logging
+
+import msgspec
+
+from decision_value import files
+from decision_value.providers.base import Listing
+from decision_value.providers.statsbomb.schema import Competition, MatchRecord
+from decision_value.providers.statsbomb.source import fixture_of, season_of
+from decision_value.store.catalogue import Catalogue, accept_catalogue, write_catalogue
+from decision_value.store.home import FORMAT_VERSION, Home
+from decision_value.store.manifests import Origin, all_versions, read_manifest
+from decision_value.store.registry import REGISTRY_FILE, read_aliases
+
+log = logging.getLogger(__name__)
+
+
+class _ListedInFormat1(msgspec.Struct):
+    source: str
+    season: Competition
+    record: MatchRecord
+    signature: str
+
+
+class _CatalogueInFormat1(msgspec.Struct):
+    source: str = ""
+    seasons: str = ""
+    matches: dict[int, _ListedInFormat1] = {}
+
+
+def _catalogue(home: Home) -> Catalogue:
+    old = msgspec.convert(files.read_json(home.store / "catalogue.json", {}), _CatalogueInFormat1, str_keys=True)
+    seasons, matches = {}, {}
+    for match_id, listed in old.matches.items():
+        season, record = season_of(listed.season), listed.record
+        seasons[season.key] = season
+        fixture, details = fixture_of(record, season), msgspec.to_builtins(record)
+        matches[match_id] = Listing(fixture, record.kick_off or "", True, listed.signature, details, listed.source)
+    return Catalogue(old.source, old.seasons, [seasons[key] for key in sorted(seasons)], matches)
+
+
+def upgrade(home: Home) -> None:
+    """Bring a format-1 home to today's format. Needs `Home.writing`."""
+    aliases, from_files = read_aliases(home), home.settings().for_model().model_dump()
+    for order, version in enumerate(all_versions(home), 1):
+        # Format 1 did not record flags, so whatever dv.toml does not explain counts as given by hand.
+        settings = read_manifest(home, version).settings
+        flags = {name: value for name, value in settings.items() if from_files.get(name) != value}
+        manifest = home.model(version) / "manifest.json"
+        files.write_bytes(files.spare_of(manifest), manifest.read_bytes())
+        files.write_twice(home.model(version) / "origin.json", Origin(flags, order=order))
+    files.write_twice(home.store / REGISTRY_FILE, aliases)
+    write_catalogue(home, _catalogue(home))
+    accept_catalogue(home)
+    home.write_format_version()
+    log.info("%s is now in store format %d. Everything that it held stays.", home.root, FORMAT_VERSION)

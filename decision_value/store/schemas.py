@@ -1,0 +1,157 @@
+"""The schema of every published table. docs/tables.md says what the columns mean."""
+
+import polars as pl
+
+from decision_value import pitch
+from decision_value.football.actions import TYPES
+from decision_value.football.episodes import Ending, Outcome
+from decision_value.football.match import Status
+from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
+from decision_value.store.manifests import Split
+from decision_value.store.table_schema import Column, TableSchema, between, one_of
+
+WHOLE, NUMBER, TEXT, FLAG, DATE = (Column(kind) for kind in (pl.Int64, pl.Float64, pl.String, pl.Boolean, pl.Date))
+SHARE, ALONG, ACROSS = between(0, 1), between(0, pitch.LENGTH), between(0, pitch.WIDTH)
+POSITION, TYPE, ZONE = one_of([*POSITION_GROUPS, UNKNOWN]), one_of(TYPES), one_of(pitch.ZONES)
+Columns = dict[str, Column]
+
+
+def _each(column: Column, names: str) -> Columns:
+    return dict.fromkeys(names.split(), column)
+
+
+def _interval(name: str) -> Columns:
+    return _each(NUMBER.or_null, f"{name} {name}_low {name}_high")
+
+
+def _place(prefix: str = "") -> Columns:
+    return {f"{prefix}x": ALONG, f"{prefix}y": ACROSS}
+
+
+def _rated(values: str) -> Columns:
+    """A group's size, and each value's mean and interval beside the league's."""
+    columns = _each(WHOLE, "decisions matches") | {"in_sample_share": SHARE}
+    for value in values.split():
+        columns |= _interval(value) | _each(NUMBER.or_null, f"league_{value} {value}_vs_league")
+    return columns
+
+
+def _table(key: str, *parts: Columns) -> TableSchema:
+    columns = {name: column for part in parts for name, column in part.items()}
+    return TableSchema(key.split(), columns | {"model_version": TEXT})
+
+
+_VALUES = "dv advantage regret excess_regret execution"
+_SEASON = _each(WHOLE, "competition_id season_id")
+_SEASON_NAMES = _each(TEXT, "competition season")
+_MATCH = {"match_id": WHOLE} | _SEASON | {"split": one_of(Split)}
+_ACTION = _MATCH | {"action_id": WHOLE, "event_id": TEXT}
+_TEAM = {"team_id": WHOLE, "team_name": TEXT}
+_PLAYER = {"player_id": WHOLE} | _each(TEXT, "player_name known_as") | {"position": POSITION}
+_TEAM_SEASON = _SEASON | _SEASON_NAMES | _TEAM
+_RATING = {"rating_weight": NUMBER.or_null} | _interval("rating")
+_PER_90 = _each(NUMBER.or_null, "shots_per_match minutes " + " ".join(f"{value}_per_90" for value in _VALUES.split()))
+_SCORE = _SEASON | _each(TEXT, "model metric") | _each(NUMBER, "value low high") | {"n": WHOLE}
+_GAIN = (
+    _each(TEXT, "reward estimator")
+    | _each(NUMBER, "actual optimal")
+    | _interval("gain")
+    | {"possessions": WHOLE, "effective_sample_size": NUMBER}
+    | _interval("goals_per_match")
+    | {"verdict": one_of(["gain", "loss", "no detectable gain"]), "in_sample_share": SHARE}
+)
+_SEASON_KEY = "competition_id season_id"
+
+SCHEMAS = {
+    "decisions": _table(
+        "match_id action_id",
+        _ACTION,
+        {"episode": WHOLE, "possession": WHOLE.or_null},
+        _SEASON_NAMES,
+        {"date": DATE.or_null, "period": WHOLE, "clock": TEXT, "seconds": NUMBER, "score": TEXT},
+        _TEAM | {"opponent_id": WHOLE, "opponent": TEXT},
+        _PLAYER | {"position_detail": TEXT.or_null},
+        {"type": TYPE, "outcome": one_of(Outcome), "ending": one_of(Ending)},
+        _each(FLAG, "terminal completed kept"),
+        _place() | _place("end_") | {"zone": ZONE},
+        _place("aim_") | _each(NUMBER, "aim_confidence pitch_control"),
+        _each(NUMBER, "reward reward_thesis realised_return") | {"stand_in": FLAG},
+        _each(NUMBER.or_null, "xg later_xg obv"),
+        _each(NUMBER, "xt dv state_value advantage execution"),
+        {"best_type": TYPE} | _place("best_") | _each(NUMBER, "best_dv regret"),
+    ),
+    "matches": _table(
+        "match_id",
+        {"match_id": WHOLE} | _SEASON | _SEASON_NAMES | {"date": DATE.or_null},
+        {"home_team_id": WHOLE, "home_team": TEXT, "away_team_id": WHOLE, "away_team": TEXT},
+        _each(WHOLE.or_null, "home_score away_score"),
+        {"simulated": FLAG, "status": one_of(Status), "reason": TEXT.or_null, "frame_coverage": SHARE.or_null},
+        {"split": one_of(Split).or_null, "content_hash": TEXT.or_null},
+        _each(WHOLE.or_null, "actions decisions"),
+    ),
+    "accounting": _table("match_id of fate", {"match_id": WHOLE}, _SEASON, _each(TEXT, "of fate"), {"count": WHOLE}),
+    "minutes": _table(
+        "match_id team_id player_id position",
+        _each(WHOLE, "team_id player_id") | {"position": POSITION, "minutes": NUMBER},
+        _MATCH,
+    ),
+    "teams": _table(
+        f"{_SEASON_KEY} team_id",
+        _TEAM_SEASON | _rated(_VALUES) | _RATING,
+        _interval("conceded_dv") | _interval("conceded_advantage"),
+        _each(WHOLE.or_null, "played points") | {"points_per_match": NUMBER.or_null},
+        _PER_90 | _each(WHOLE.or_null, "dv_rank points_rank"),
+    ),
+    "team_actions": _table(f"{_SEASON_KEY} team_id type", _TEAM_SEASON, {"type": TYPE}, _rated(_VALUES)),
+    "players": _table(
+        f"{_SEASON_KEY} team_id player_id position",
+        _TEAM_SEASON | {"team_id": WHOLE.or_null},
+        _PLAYER | _rated(_VALUES) | _RATING,
+        {"combined": FLAG} | _interval("reliability"),
+        {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null, "rank": WHOLE.or_null},
+        _PER_90,
+    ),
+    "player_actions": _table(
+        f"{_SEASON_KEY} team_id player_id position type", _TEAM_SEASON, _PLAYER, {"type": TYPE}, _rated(_VALUES)
+    ),
+    "zones": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated(f"{_VALUES} turnover")),
+    "conceded": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated("dv advantage turnover")),
+    "scorecard": _table(
+        f"{_SEASON_KEY} model metric", _SCORE, {"against": TEXT.or_null}, _interval("lead"), {"verdict": TEXT.or_null}
+    ),
+    "calibration": _table(
+        f"{_SEASON_KEY} decile", _SEASON, {"decile": WHOLE, "dv": NUMBER, "n": WHOLE}, _interval("realised_return")
+    ),
+    "passes": _table(
+        "match_id action_id",
+        _ACTION | _each(WHOLE, "episode team_id player_id") | {"completed": FLAG},
+        _each(NUMBER, "x y end_x end_y length") | _each(FLAG, "in_view by_foot"),
+        {"selection_log_prob": NUMBER},
+        _each(NUMBER, "success_probability success_at_aim success_by_direction xg_at_end shot_probability"),
+        {"receiver_predicted": FLAG.or_null},
+    ),
+    "surface_scores": _table(f"{_SEASON_KEY} model metric", _SCORE),
+    "surface_baselines": _table(
+        "surface model", _each(TEXT, "surface model"), {"log_loss": NUMBER}, _each(WHOLE, "n parameters")
+    ),
+    "possession_steps": _table(
+        "match_id action_id",
+        _ACTION | _TEAM | _each(WHOLE, "possession_id step"),
+        {"last": FLAG, "phase": TEXT, "leading": FLAG, "completed": FLAG, "lane": one_of(pitch.LANES)},
+        _each(NUMBER, "reward_goals reward_phases epo epo_optimal epo_goals epo_goals_optimal"),
+    ),
+    "policy_evaluation": _table(f"{_SEASON_KEY} reward estimator", _SEASON, _GAIN),
+    "team_epo": _table(f"{_SEASON_KEY} team_id reward estimator", _SEASON, _TEAM, _GAIN),
+    "possessions": _table(
+        "match_id possession_id",
+        _each(WHOLE, "match_id team_id possession_id"),
+        _each(NUMBER, "actual importance_sampling doubly_robust model_based"),
+        _SEASON,
+    ),
+    "propensities": _table(
+        f"{_SEASON_KEY} team_id view where play",
+        _SEASON | {"team_id": WHOLE.or_null, "team_name": TEXT.or_null},
+        _each(TEXT, "view where play") | {"decisions": WHOLE},
+        _each(NUMBER.or_null, "actual optimal change"),
+    ),
+}

@@ -1,0 +1,185 @@
+"""Snapshots: one consistent set of a model version's tables, report, weights and scenes. None ever changes."""
+
+import io
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+import polars as pl
+
+from decision_value import files
+from decision_value.errors import StoreError
+from decision_value.store.home import Home
+from decision_value.store.manifests import Manifest, read_manifest
+from decision_value.store.records import Record, records_in
+
+INDEX = "snapshot.json"
+REPORT = "report/"  # the prefix of the report's files
+
+
+class CheckResult(msgspec.Struct):
+    """The outcome of one check of the data."""
+
+    name: str
+    blocking: bool
+    offenders: dict[int, str]  # match id → what is wrong with it
+
+    def describe(self) -> str:
+        shown = "; ".join(f"match {match_id}: {fault}" for match_id, fault in list(self.offenders.items())[:5])
+        more = f"; and {len(self.offenders) - 5} more" if len(self.offenders) > 5 else ""
+        return f"Check {self.name} failed for {shown}{more}."
+
+
+class Index(msgspec.Struct):
+    """A snapshot's table of contents."""
+
+    records: dict[str, Record]  # by step
+    checksums: dict[str, str]  # by file
+    checks: list[CheckResult] = []
+
+
+def scenes_file(match_id: int) -> str:
+    return f"scenes/{match_id}.npz"
+
+
+@dataclass
+class Snapshot:
+    """Files by name: `NAME.parquet`, `report/…`, the model's own files, and `scenes_file(match_id)`."""
+
+    manifest: Manifest
+    index: Index
+    folder: Path
+    elsewhere: dict[str, Path] = field(default_factory=dict)  # the files that do not lie in `folder`
+    lease: BinaryIO | None = None  # while this is open, the snapshot is not deleted
+
+    def __del__(self) -> None:
+        if self.lease:
+            self.lease.close()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.index.checksums
+
+    def path(self, name: str) -> Path:
+        return self.elsewhere.get(name, self.folder / name)
+
+    def read(self, name: str) -> bytes:
+        """The file, exactly as it was made."""
+        path = self.path(name)
+        if path.is_file() and files.checksum(data := path.read_bytes()) == self.index.checksums[name]:
+            return data
+        raise StoreError(f"{path} is damaged or missing. `dv run` makes a standing model's files again.")
+
+    def table(self, name: str) -> pl.DataFrame:
+        return pl.read_parquet(io.BytesIO(self.read(f"{name}.parquet")))
+
+    def metadata(self, step: str) -> dict[str, Any]:
+        return self.index.records[step].metadata if step in self.index.records else {}
+
+    def intact(self) -> bool:
+        return all(files.has_checksum(self.path(name), expected) for name, expected in self.index.checksums.items())
+
+    @property
+    def table_names(self) -> list[str]:
+        """The published tables. A model's training curves are none."""
+        names = [name.removesuffix(".parquet") for name in self.index.checksums if name.endswith(".parquet")]
+        return sorted(name for name in names if not name.endswith("_curves"))
+
+    @property
+    def has_report(self) -> bool:
+        return f"{REPORT}index.html" in self
+
+
+def _folders(home: Home, version: str) -> list[Path]:
+    """The version's snapshots, oldest first."""
+    return sorted((home.model(version) / "snapshots").glob("[0-9]*"))
+
+
+def _lease(folder: Path, exclusive: bool = False) -> BinaryIO:
+    """Readers share a lock on the index. Windows needs none, since it renames no folder with an open file."""
+    file = (folder / INDEX).open("rb")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+        except OSError:
+            file.close()
+            raise
+    return file
+
+
+def _format_1_snapshot(home: Home, manifest: Manifest) -> Snapshot | None:
+    """Format 1 had no snapshots. Its tables are those that cover the same matches as its decisions."""
+    model = home.model(manifest.version)
+    stored = {record.step: record for record in records_in(model / "tables")}
+    if "decisions" not in stored:
+        return None
+    current = [record for record in stored.values() if record.matches == stored["decisions"].matches]
+    trained = list(records_in(model))
+    checksums = {name: checksum for record in current + trained for name, checksum in record.files.items()}
+    index = Index({record.step: record for record in current + trained}, checksums)
+    return Snapshot(manifest, index, model / "tables", {name: model / name for r in trained for name in r.files})
+
+
+def latest_snapshot(home: Home, version: str) -> Snapshot | None:
+    """The version's newest snapshot that has a sound index, held for as long as the result is in use."""
+    manifest = read_manifest(home, version)
+    if manifest.code is None:
+        return _format_1_snapshot(home, manifest)
+    folders = _folders(home, version)
+    for folder in reversed(folders):
+        try:
+            lease = _lease(folder)
+        except FileNotFoundError:
+            continue
+        try:
+            return Snapshot(manifest, files.parse(folder / INDEX, Index), folder, lease=lease)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            lease.close()
+    # A writer may have replaced them all in the meantime.
+    return latest_snapshot(home, version) if folders != _folders(home, version) else None
+
+
+def store_snapshot(home: Home, draft: Snapshot) -> Snapshot:
+    """Keep the draft's files as the version's newest snapshot, which appears in one step."""
+    version = draft.manifest.version
+    number = max((int(folder.name) for folder in _folders(home, version)), default=0) + 1
+    folder = home.model(version) / "snapshots" / f"{number:06}"
+    partial = files.partial_beside(folder)
+    for name in draft.index.checksums:
+        files.link(draft.path(name), partial / name)
+    files.write_bytes(partial / INDEX, msgspec.json.encode(draft.index))
+    partial.rename(folder)
+    return Snapshot(draft.manifest, draft.index, folder)
+
+
+def earlier_snapshots(home: Home, version: str) -> list[Path]:
+    return _folders(home, version)[:-1]
+
+
+def delete_snapshot(folder: Path) -> bool:
+    """Delete it, unless somebody is reading it. Returns whether it went."""
+    doomed = files.partial_beside(folder)
+    try:
+        if sys.platform == "win32" or not (folder / INDEX).exists():
+            folder.rename(doomed)
+        else:
+            with _lease(folder, exclusive=True):
+                folder.rename(doomed)
+    except (BlockingIOError, PermissionError):
+        return False
+    shutil.rmtree(doomed)
+    return True
+
+
+def prune_snapshots(home: Home, version: str) -> None:
+    """Delete each snapshot whose every step a later one has made again."""
+    later: set[str] = set()
+    for folder in reversed(_folders(home, version)):
+        steps = set(files.read_json(folder / INDEX, {}).get("records", ()))
+        if later and steps <= later:
+            delete_snapshot(folder)
+        later |= steps

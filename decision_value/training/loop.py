@@ -1,0 +1,96 @@
+"""The training loop that every network shares: seeded epochs, weight averaging, early stopping and resuming."""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
+
+from decision_value.errors import TrainingError
+from decision_value.settings import ModelSettings
+from decision_value.training.checkpoints import Metrics, Part, restore_epoch, save_epoch
+
+
+def _silent(metrics: Metrics, step: int) -> None:
+    """Report nothing."""
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    """How long a network trains, and who hears of it. An epoch ends with a validation and a checkpoint."""
+
+    max_steps: int
+    steps_per_epoch: int
+    patience: int
+    seed: int
+    averaging: float = 0.99  # decay of the weights' moving average, which is what gets validated and kept
+    checkpoint: Path | None = None
+    report: Callable[[Metrics, int], None] = _silent
+
+
+def helper_plan(settings: ModelSettings) -> TrainingPlan:
+    """For the small supervised networks."""
+    return TrainingPlan(settings.helper_steps, max(settings.helper_steps // 10, 1), 4, settings.seed)
+
+
+def _moving_average(network: nn.Module, decay: float) -> AveragedModel:
+    """An exponential moving average of the weights that forgets faster at first, so short trainings are not lost."""
+
+    def update(averaged: list[Tensor], live: list[Tensor], steps: Tensor) -> None:
+        share = max(1 - decay, 9 / (int(steps) + 10))
+        for mean, weight in zip(averaged, live, strict=True):
+            mean.lerp_(weight, share)
+
+    return AveragedModel(network, multi_avg_fn=update)  # type: ignore[arg-type]
+
+
+def train(
+    network: nn.Module,
+    parts: dict[str, Part],
+    epoch: Callable[[np.random.Generator, range], Iterable[Metrics]],
+    validate: Callable[[Any], Metrics],
+    plan: TrainingPlan,
+) -> list[Metrics]:
+    """Train until `validate`'s "validation_error" stops falling; leave the best averaged weights in `network`.
+
+    `epoch` makes the updates of a range of steps, and yields each one's losses; `parts` is the rest of the state that
+    it changes. Each epoch has its own seed, so a run that resumes from a checkpoint ends with the same weights as one
+    that was never interrupted. Returns one row per epoch.
+    """
+    average, best = _moving_average(network, plan.averaging), copy.deepcopy(network)
+    parts = {**parts, "network": network, "average": average, "best": best}
+    curves = restore_epoch(plan.checkpoint, parts) if plan.checkpoint else []
+
+    def epochs_since_best() -> int:
+        return len(curves) - 1 - int(np.argmin([row["validation_error"] for row in curves])) if curves else 0
+
+    while (first := len(curves) * plan.steps_per_epoch) < plan.max_steps:
+        if epochs_since_best() >= plan.patience:
+            break
+        random = np.random.default_rng([plan.seed, len(curves)])
+        torch.manual_seed(int(random.integers(2**31)))
+        last = min(first + plan.steps_per_epoch, plan.max_steps)
+        losses: dict[str, list[float]] = defaultdict(list)
+        for figures in epoch(random, range(first, last)):
+            for name, value in figures.items():
+                losses[name].append(value)
+            average.update_parameters(network)
+        with torch.no_grad():
+            metrics = {name: float(np.mean(values)) for name, values in losses.items()} | validate(average.module)
+        if not all(map(math.isfinite, metrics.values())):
+            raise TrainingError(f"Training diverged by step {last}. Lower the learning rate.")
+        curves.append(metrics | {"step": last})
+        if epochs_since_best() == 0:
+            best.load_state_dict(average.module.state_dict())
+        if plan.checkpoint:
+            save_epoch(plan.checkpoint, parts, curves)
+        plan.report(metrics, last)
+    network.load_state_dict(best.state_dict())
+    return curves

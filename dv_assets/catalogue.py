@@ -1,0 +1,65 @@
+"""The asset that lists the source, and gives each match its partition."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from decision_value.providers import open_source
+from decision_value.store.catalogue import Catalogue, accept_catalogue, read_catalogue, write_catalogue
+from decision_value.store.home import Home
+from dv_assets.config import PRUNE
+from dv_resources.store import SourceResource, StoreResource
+
+MATCHES = dg.DynamicPartitionsDefinition(name="matches")
+LIST_JOB = "list_matches"
+_PROVISIONAL = dg.Field(bool, default_value=False, description="Set by `update`, which accepts the list on success.")
+
+log = logging.getLogger("decision_value.assets")
+
+
+def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> bool:
+    """Give each listed match a partition, and take away those of withdrawn ones. Returns whether any changed."""
+    name, wanted = str(MATCHES.name), [str(match_id) for match_id in catalogue.matches]
+    present = set(instance.get_dynamic_partitions(name))
+    instance.add_dynamic_partitions(name, [key for key in wanted if key not in present])
+    for key in present.difference(wanted):
+        instance.delete_dynamic_partition(name, key)
+    return present != set(wanted)
+
+
+def _say_what_will_be_fetched(home: Home, catalogue: Catalogue) -> None:
+    source = open_source(catalogue.source, home.downloads)
+    listed = [listing for listing in catalogue.matches.values() if listing.source == catalogue.source]
+    if sizes := [size for size in map(source.megabytes_to_download, listed) if size]:
+        log.info("To download: %d matches, up to about %d MB.", len(sizes), sum(sizes))
+
+
+@dg.asset(group_name="matches", output_required=False, config_schema={"prune": PRUNE, "provisional": _PROVISIONAL})
+def match_catalogue(
+    context: dg.AssetExecutionContext, store: StoreResource, source: SourceResource
+) -> Iterator[dg.MaterializeResult]:
+    """Every match that the source lists. Materialising this adds the partitions of the per-match assets."""
+    home, config = store.open(), context.op_execution_context.op_config
+    with home.writing():
+        before, catalogue = read_catalogue(home), source.refresh(home, config["prune"])
+        for warning in catalogue.warnings:
+            log.warning(warning)
+        _say_what_will_be_fetched(home, catalogue)
+        if withdrawn := sorted(set(before.matches) - set(catalogue.matches)):
+            log.info("No longer listed: %s", ", ".join(map(str, withdrawn)))
+        write_catalogue(home, catalogue)
+        if not config["provisional"]:
+            accept_catalogue(home)
+        changed = sync_partitions(context.instance, catalogue) or catalogue != before
+    # Among other assets it must materialise, or Dagster would skip them.
+    if changed or context.job_name != LIST_JOB:
+        new = len(set(catalogue.matches) - set(before.matches))
+        counts = {"dagster/row_count": len(catalogue.matches), "new": new, "withdrawn": len(withdrawn)}
+        about: dict[str, Any] = {
+            "source": catalogue.source,
+            "simulated": catalogue.simulated,
+            "warnings": catalogue.warnings,
+        }
+        yield dg.MaterializeResult(metadata={**counts, **about})

@@ -1,0 +1,175 @@
+"""The step engine: what a step may read, what outdates it, and what a version's name promises."""
+
+import dataclasses
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from decision_value.errors import StoreError, TrainingError
+from decision_value.pipeline import graph, model_choice, provenance
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.step import Output, Scope, Until, step
+from decision_value.pipeline.steps import critic, matches, scorecard, tables, values
+from decision_value.pipeline.workspace import UndeclaredInputError, Workspace
+from decision_value.store.home import Home
+from decision_value.store.schemas import SCHEMAS
+from decision_value.store.table_schema import SchemaError
+from tests.kit import FIRST, LAST, PREPARE, TINY, edit, file_of, listed, run_steps, steps_until, train
+
+
+@pytest.fixture
+def own_work(own_home, results):
+    return Workspace(Home.at(own_home), results.version)
+
+
+def correct(source, match_id):
+    with edit(file_of(source, "events", match_id)) as events:
+        for event in events:
+            if "shot" in event:
+                event["shot"]["statsbomb_xg"] = 0.9
+
+
+@pytest.mark.parametrize(
+    ("scope", "reading"),
+    [
+        (Scope.MATCH, matches.read_scenes),
+        (Scope.MATCH, lambda work: work.path(matches.episodes, "scenes.npz")),
+        (Scope.MATCH, lambda work: work.metadata(matches.raw_match)),
+        (Scope.MATCH, lambda work: work.on(LAST).table(matches.episodes)),
+        (Scope.MATCH, lambda work: work.settings),
+        (Scope.SUMMARY, lambda work: work.catalogue),
+        (Scope.SUMMARY, lambda work: work.home),
+        (Scope.MODEL, lambda work: work.on(LAST).table(matches.episodes)),
+    ],
+)
+def test_a_step_that_reads_an_undeclared_input_is_refused(scope, reading, own_work):
+    @step(scope, matches.episodes)
+    def nosy(work):
+        reading(work)
+        return Output()
+
+    with pytest.raises(UndeclaredInputError, match="Step nosy reads"):
+        run_step(nosy, own_work.on(FIRST) if nosy.per_match else own_work)
+
+
+def test_stages_cover_every_step_once_and_after_its_inputs():
+    done = []
+    for stage in graph.stages_until(Until.REPORT):
+        assert len({member.scope for member in stage.steps}) == 1
+        for member in stage.steps:
+            assert set(member.reads) <= set(done)
+            assert member.description
+            done.append(member)
+    assert sorted(member.name for member in done) == sorted(member.name for member in graph.all_steps())
+    assert graph.gates() == [matches.raw_match]
+
+
+def test_a_raised_revision_rebuilds_just_what_follows_it(own_work, monkeypatch):
+    home, everything = own_work.home, steps_until(Until.SCORECARD)
+    assert run_steps(everything, home, own_work.version) == []
+    monkeypatch.setattr(tables.decisions, "revision", 99)
+    assert set(run_steps(everything, home, own_work.version)) == {
+        follower.name for follower in everything if tables.decisions in (follower, *follower.reads)
+    }
+    monkeypatch.setattr(matches.freeze_frames, "revision", 99)
+    assert set(run_steps(PREPARE, home)) == {"freeze_frames", "episodes", "pcm_rasters"}
+    # The standing model's numbers came from the old scenes, so new ones need a new name.
+    with pytest.raises(StoreError, match="step freeze_frames has changed"):
+        run_steps(everything, home, own_work.version)
+    successor = model_choice.choose(home, "production", {}, retrain=False).manifest
+    assert successor.version != own_work.version
+    assert (successor.settings, successor.seen) == (own_work.manifest.settings, own_work.manifest.seen)
+
+
+def test_changed_training_code_or_revision_gives_a_new_version(own_work, monkeypatch):
+    def chosen(retrain):
+        return model_choice.choose(own_work.home, "production", {}, retrain).manifest.version
+
+    assert chosen(True) == own_work.version
+    with monkeypatch.context() as patch:
+        patch.setattr(critic.critic, "revision", 99)
+        assert chosen(True) != own_work.version
+    monkeypatch.setattr(provenance, "source_hash", lambda *_: "other code")
+    assert chosen(True) != own_work.version == chosen(False)
+
+
+def test_changing_a_held_out_match_leaves_the_weights_identical(source, tmp_path):
+    def weights(name):
+        work = train(source, tmp_path / name, TINY, Until.VALUES)
+        return work.version, {path.name: path.read_bytes() for path in work.home.model(work.version).glob("*.safe*")}
+
+    before = weights("before")
+    correct(source, LAST)
+    assert weights("held out") == before
+    correct(source, FIRST)
+    version, changed = weights("seen")
+    assert version != before[0]
+    assert changed["critic.safetensors"] != before[1]["critic.safetensors"]
+
+
+@pytest.mark.parametrize("change", ["corrected", "withdrawn", "code"])
+def test_a_later_part_is_never_trained_from_other_inputs(change, source, tmp_path, monkeypatch):
+    work = train(source, tmp_path / "home", TINY)
+    if change == "corrected":
+        correct(source, FIRST)
+    elif change == "withdrawn":
+        with edit(source / "matches/9000/1.json") as listing:
+            del listing[0]
+    else:
+        monkeypatch.setattr(provenance, "source_hash", lambda *_: "other code")
+    run_steps(steps_until(Until.VALUES), listed(source, work.home.root), work.version)
+    with pytest.raises(TrainingError, match="numbers never change"):
+        run_steps([scorecard.peer_models], work.home, work.version)
+    work.path(critic.critic, "critic.safetensors").unlink()
+    with pytest.raises(TrainingError, match="numbers never change"):
+        run_steps([critic.critic], work.home, work.version)
+
+
+def test_lost_weights_are_trained_again_only_to_the_same_numbers(league, tmp_path, monkeypatch):
+    work = train(league, tmp_path, TINY)
+    path = work.path(critic.critic, "critic.safetensors")
+    weights = path.read_bytes()
+    path.unlink()
+    with monkeypatch.context() as patch:
+        plan_for = critic.plan_for
+        patch.setattr(critic, "plan_for", lambda *given: dataclasses.replace(plan_for(*given), seed=7))
+        with pytest.raises(StoreError, match="other numbers"):
+            run_step(critic.critic, work)
+    assert run_steps([critic.critic, values.decision_values], work.home, work.version) == ["critic"]
+    assert path.read_bytes() == weights
+
+
+def test_every_published_table_has_a_schema(results):
+    assert results.table_names == sorted(SCHEMAS)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda table: table.drop("dv"), "differ in the columns"),
+        (lambda table: table.with_columns(ending=pl.lit("sent off")), "ending holds 'sent off'"),
+        (lambda table: table.with_columns(dv=float("inf")), "dv is not finite"),
+        (lambda table: table.with_columns(x=pl.col("x") * 10), "x leaves the range"),
+        (lambda table: table.with_columns(pl.col("team_id").cast(pl.String)), "team_id is String"),
+        (lambda table: table.with_columns(pl.col("split").shift()), "split has nulls"),
+        (lambda table: pl.concat([table, table.head(1)]), "two rows share"),
+    ],
+)
+def test_a_table_that_breaks_its_schema_is_not_written(damage, cause, own_work, results, monkeypatch):
+    def decisions(work):
+        return tables.tables(decisions=damage(results.decisions))
+
+    monkeypatch.setattr(tables.decisions, "build", decisions)
+    monkeypatch.setattr(tables.decisions, "revision", 99)
+    with pytest.raises(SchemaError, match=cause):
+        run_step(tables.decisions, own_work)
+    assert own_work.table(tables.decisions).equals(results.decisions)
+
+
+def test_reading_a_table_imports_neither_pytorch_nor_the_pipeline(home):
+    code = "import sys, decision_value; assert len(decision_value.load(sys.argv[1]).teams); print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", code, home], text=True).split())
+    assert "polars" in modules
+    assert not modules & {"torch", "decision_value.pipeline", "dagster", "mlflow"}

@@ -1,0 +1,114 @@
+"""Taking on a home of store format 1.
+
+data/format-1.tar.xz holds six simulated matches, and the home that commit 96ea3e9 made of them: an earlier version, a
+production one with a report, the variant `thesis-reward`, a tuning study, and a file of the user's own.
+"""
+
+import json
+import tarfile
+from itertools import count
+
+import polars as pl
+import pytest
+
+from decision_value import load
+from decision_value.errors import StoreError
+from decision_value.football.rasters import read_shard
+from decision_value.pipeline import tuning
+from decision_value.store.catalogue import accepted_catalogue
+from decision_value.store.home import Home
+from decision_value.store.registry import read_alias
+from dv_resources.tracking import MlflowResource
+from tests.kit import FIRST, ROOT, Killed, champion, dv, edit, file_of, killed_at, read, stamps, table, update
+
+
+@pytest.fixture
+def old(tmp_path):
+    with tarfile.open(ROOT / "tests/data/format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "home"
+
+
+def stored_tables(home):
+    return {(path.parts[-3], path.stem): pl.read_parquet(path) for path in home.glob("store/models/*/tables/*.parquet")}
+
+
+def assert_read_as_before(home, tables):
+    assert len(tables) == 40
+    for (version, name), before in tables.items():
+        assert load(home, version).table(name).equals(before), (version, name)
+
+
+def test_old_results_are_read_in_place_and_nothing_is_written(old):
+    before = stamps(old)
+    assert_read_as_before(old, stored_tables(old))
+    assert load(old).teams.equals(table(old, "teams"))
+    assert load(old, "thesis-reward").settings.reward == "thesis"
+    assert load(old).simulated
+    assert "Sim Amber" in dv("players", "--home", old).output
+    assert read_shard(old / f"store/matches/{FIRST}/rasters.parquet").shape[1:] == (4, 105, 68)
+    with pytest.raises(StoreError, match="successor"):
+        load(old).what_if(load(old).scene((60, 34)))
+    assert stamps(old) == before
+
+
+def test_an_upgrade_that_is_killed_anywhere_is_done_again(old, monkeypatch):
+    tables, registry = stored_tables(old), read(old / "store/slots.json")
+    for attempt in count():
+        try:
+            with killed_at(1, monkeypatch):  # each attempt gets one file further
+                Home.at(old).upgraded()
+            break
+        except Killed:
+            assert load(old).version == registry["production"]["published"]
+            assert attempt < 50
+    assert attempt > 10
+    assert read(old / "format.json") == {"format_version": 2}
+    assert read(old / "store/slots.json") == registry
+    assert len(accepted_catalogue(Home.at(old)).matches) == 6
+    assert_read_as_before(old, tables)
+
+
+def test_the_first_run_trains_successors_and_keeps_everything(old, monkeypatch, caplog):
+    tables, before = stored_tables(old), {name: load(old, name) for name in ("production", "thesis-reward")}
+    lineage = dv("lineage", "teams", "--home", old, "--json").output
+    kept = stamps(old / "store/models", "*.safetensors") | stamps(old / "tuning") | stamps(old / "tables", "notes.txt")
+    with pytest.raises(Killed), killed_at(60, monkeypatch):
+        update(old, old.parent / "source", "--workers", 1)
+    assert load(old).teams.equals(table(old, "teams"))
+    update(old, old.parent / "source", "--workers", 1)
+
+    for name, predecessor in before.items():
+        now = load(old, name)
+        assert f"Model {predecessor.version} cannot value matches" in caplog.text
+        assert now.version != predecessor.version
+        assert now.settings == predecessor.settings
+        assert now.matches["split"].equals(predecessor.matches["split"])
+        assert len(now.what_if(now.decisions["event_id"][0]))
+    assert champion(old) == load(old).version
+    assert load(old, "previous").version == before["production"].version
+    assert_read_as_before(old, tables)
+    assert dv("lineage", "teams", "--home", old, "--json", "--model", "previous").output == lineage
+    assert kept.items() <= stamps(old).items()
+    assert MlflowResource().tracker(Home.at(old), "").version_numbered("2") == before["production"].version
+    assert len(tuning.optuna.get_all_study_names(tuning.open_storage(old / "tuning"))) == 1
+    assert json.loads(dv("compare", "previous", "--home", old, "--json").output)
+
+
+def test_a_pinned_model_waits_for_retrain_and_a_silent_source_loses_nothing(old, caplog):
+    with edit(old / "store/slots.json") as registry:
+        registry["production"]["pinned"] = True
+        del registry["thesis-reward"]
+    source, version, published = old.parent / "source", load(old).version, stamps(old / "tables")
+    events = file_of(source, "events").rename(source / "away")
+    shards = stamps(old / f"store/matches/{FIRST}")
+    with pytest.raises(StoreError, match=f"must read match {FIRST} again"):
+        update(old, source, "--workers", 1)
+    assert shards == stamps(old / f"store/matches/{FIRST}")
+    events.rename(file_of(source, "events"))
+
+    update(old, source, "--workers", 1)
+    assert "--retrain" in caplog.text
+    assert (load(old).version, stamps(old / "tables")) == (version, published)
+    update(old, source, "--retrain", "--workers", 1)
+    assert (load(old).version != version, read_alias(Home.at(old)).pinned, load(old).settings.seed) == (True, True, 1)
