@@ -115,6 +115,18 @@ def velocities(home: Path, steps: int) -> None:
     show(ablation.velocities(home, steps))
 
 
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home in which the World Cup 2022 is held out.")
+@click.option("--data", default="../shared/data", show_default=True, type=FOLDER, help="Has graders/ and scenes.json.")
+@click.option("--model", default="production", show_default=True)
+def graders(home: Path, data: Path, model: str) -> None:
+    """Values beside counted net xG, the labels of PFF FC's analysts, and typed scenes."""
+    from benchmarks.graders import graded
+    from decision_value import load
+
+    show(graded(load(home, model), data))
+
+
 @main.command("policy-seeds")
 @click.option("--home", required=True, type=FOLDER, help="A home with a whole run and held-out matches.")
 @click.option("--seeds", default=5, show_default=True)

@@ -20,14 +20,14 @@ EVERY = 5  # of the held-out passes is scored
 
 def velocities(home: Path, steps: int) -> Iterator[Row]:
     work = open_workspace(home)
-    train, validation = map(policy.read_plays, work.split())
+    train, validation = map(policy.read_plays, policy.seen_split(work))
     table, scenes = policy.read_plays(work.held_out()).where(policy.IS_PASS)
     table, scenes, losses = table[::EVERY], scenes[::EVERY], []
     for used in (True, False):
         settings = work.settings.model_copy(update={"policy_velocities": used})
         with threads():
             network, _ = fit_network(
-                settings, rewards.read_threat(work), train, validation, TrainingPlan(steps, steps // 5, 5, 0)
+                settings, rewards.read_xg_model(work), train, validation, TrainingPlan(steps, steps // 5, 5, 0)
             )
             prediction = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
         right = np.where(table["completed"], prediction.success[:, 0], 1 - prediction.success[:, 0])
@@ -44,14 +44,14 @@ def velocities(home: Path, steps: int) -> Iterator[Row]:
 
 def policy_seeds(home: Path, seeds: int) -> Iterator[Row]:
     work = open_workspace(home)
-    settings, (train, validation) = work.settings, map(policy.read_logged, work.split())
-    held_out, threat = policy.read_logged(work.held_out()), rewards.read_threat(work)
+    settings, (train, validation) = work.settings, map(policy.read_logged, policy.seen_split(work))
+    held_out, threat = policy.read_logged(policy.with_plays(work.held_out())), rewards.read_threat(work)
     for seed in range(seeds):
         plan = replace(helper_plan(settings), seed=seed)
         with threads():
             heads = fit_league(train, validation, threat, settings.policy_reward, settings.policy_max_kl, plan)
             outputs = heads.outputs(held_out.choices)
-        summary = evaluate(held_out, outputs.tilt, outputs.values("goals"), "goals", model_based=False).summary
+        summary = evaluate(held_out, outputs.tilt, outputs.optimal_values("goals"), "goals", model_based=False).summary
         row = summary.filter(estimator="doubly_robust").row(0, named=True)
         per_match = row["possessions"] / held_out.steps.n_unique(["match_id", "team_id"])
         gain, low, high = (per_match * row[name] for name in ("gain", "gain_low", "gain_high"))

@@ -34,9 +34,9 @@ def _policy_epochs(home: Path, width: int, device: str, steps: int) -> list[Epoc
         TrainingPlan(steps, steps // 3, 3, settings.seed),
         report=lambda metrics, step: epochs.append(Epoch(time.perf_counter(), step, metrics["validation_error"])),
     )
-    train, validation = map(policy.read_plays, work.split())
+    train, validation = map(policy.read_plays, policy.seen_split(work))
     with threads(policy.training_threads(settings)):
-        behaviour.fit_network(settings, rewards.read_threat(work), train, validation, plan, device)
+        behaviour.fit_network(settings, rewards.read_xg_model(work), train, validation, plan, device)
     return epochs
 
 

@@ -13,6 +13,7 @@ from benchmarks import Row, baseline, open_workspace
 from benchmarks.training import timed_epochs, updates_per_second
 from decision_value.critic.replay_buffer import Transitions
 from decision_value.football import rasters
+from decision_value.football.actions import IS_SEEN
 from decision_value.pipeline.engine import run_step
 from decision_value.pipeline.steps import matches
 from decision_value.pipeline.steps.rewards import rewards
@@ -57,9 +58,9 @@ def _prepare(work: Workspace) -> None:
 def preparation(source: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         home = Home.at(Path(scratch) / "home").create()
-        chosen = list(refresh_catalogue(home, str(source)).matches.values())[-MATCHES - 1 :]
+        chosen = list(refresh_catalogue(home, [str(source)]).matches.values())[-MATCHES - 1 :]
         plain = _unpacked(source, Path(scratch) / "plain", [match.fixture.match_id for match in chosen])
-        write_catalogue(home, refresh_catalogue(home, str(plain)))
+        write_catalogue(home, refresh_catalogue(home, [str(plain)]))
         figures = []
         for fixture in (match.fixture for match in chosen):
             work = Workspace(home, match_id=fixture.match_id)
@@ -68,6 +69,7 @@ def preparation(source: Path) -> Iterator[Row]:
                 timed(baseline.prepare, plain, fixture.match_id, fixture.home_team_id)[0],
             )
             scenes = matches.read_scenes(work)
+            scenes = scenes[scenes.seen]
             players = [
                 [side[~np.isnan(side[:, 0])] for side in sides]
                 for sides in zip(scenes.ball[:, None], scenes.mates, scenes.opponents, strict=True)
@@ -91,12 +93,13 @@ def preparation(source: Path) -> Iterator[Row]:
 
 
 def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates: int = 5) -> float:
-    match = next(open_workspace(home).each())
-    data, images = (
-        Transitions.of(match.table(rewards)),
-        rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet")),
+    match = next(match for match in open_workspace(home).each() if match.metadata(matches.pcm_rasters)["rows"])
+    table = match.table(rewards).filter(IS_SEEN)
+    images = rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
+    earned, terminal = table["reward"].to_numpy(), table["terminal"].to_numpy()
+    return baseline.samples_per_second(
+        images, Transitions.of(table).actions, earned, terminal, batch_size, device, updates
     )
-    return baseline.samples_per_second(images, data.actions, data.rewards, data.terminal, batch_size, device, updates)
 
 
 def training(home: Path) -> Iterator[Row]:

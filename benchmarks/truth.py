@@ -16,9 +16,8 @@ from decision_value.pipeline.steps import policy
 from decision_value.pitch import Array
 from decision_value.policy import surfaces
 from decision_value.policy.evaluation import evaluate
-from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.possessions import possession_steps
-from decision_value.simulation.engine import OPTION_TYPES, Matches, Step, Tilt, play
+from decision_value.simulation.engine import OPTION_TYPES, Step, Tilt, play
 from decision_value.simulation.league import League
 
 # The planted policy: shoot more, and pass forward more.
@@ -28,9 +27,9 @@ PLANTED = np.append(0.4 * np.cos(surfaces.SECTOR_ANGLES), 0.7)
 def _played(count: int, tilt: Tilt | None, seed: int) -> Step:
     """(steps, matches) arrays from the demo league's pairings, home and away."""
     league = League()
-    (choice, execution), pairs = league.qualities(), league.fixtures()
+    pairs = league.fixtures()
     pairs = np.resize(np.concatenate([pairs, pairs[:, ::-1]]), (count, 2))
-    halves = play(Matches(choice[pairs], execution[pairs], np.random.default_rng(seed), tilt), league.actions_per_half)
+    halves = play(league.matches(pairs, np.random.default_rng(seed), tilt), league.actions_per_half)
     return Step(*map(np.stack, zip(*halves[0], *halves[1], strict=True)))
 
 
@@ -53,7 +52,7 @@ def velocity_errors() -> Iterator[Row]:
 
 
 def _home_returns(steps: Step, threat: Threat) -> Array:
-    """(matches, 2): the home side's summed discounted returns, and its possessions, by the product's own rules."""
+    """(matches, 2): the home side's summed returns, and its possessions, by the product's own rules."""
     totals = []
     for match in (Step(*(part[:, index] for part in steps)) for index in range(steps.side.shape[1])):
         rows, kind = np.arange(len(match.side)), np.array(TYPES)[match.kind]
@@ -70,12 +69,10 @@ def _home_returns(steps: Step, threat: Threat) -> Array:
                 "y": match.ours[rows, match.actor, 1],
                 "xg": match.xg * (match.kind == SHOT),
             }
-        ).with_columns(left_out="restart", view=pl.lit("360"))
+        ).with_columns(left_out=pl.lit(None, pl.String), view=pl.lit("360"))
         found = possession_steps(actions, threat)
         found = found.filter(match.side[found["action_id"].to_numpy()] == 0)
-        totals.append(
-            (found.select((pl.col("reward_goals") * GAMMA ** pl.col("step")).sum()).item(), found["last"].sum())
-        )
+        totals.append((found["reward_goals"].sum(), found["last"].sum()))
     return np.array(totals)
 
 
@@ -116,9 +113,10 @@ def policy_values(home: Path, matches: int) -> Iterator[Row]:
             "played out",
             f"{100 * (value - base):+.2f} ± {196 * (variance + base_variance) ** 0.5:.2f} goals per 100 possessions",
         )
-        for row in evaluate(logged, tilt, heads.outputs(logged.choices).values("goals"), "goals").summary.rows(
-            named=True
-        ):
+        outputs = heads.outputs(logged.choices)
+        # No Q was fitted for the planted policy, so there the behavioural one stands in, and the chances must be right.
+        q = outputs.optimal_values("goals") if name == "optimised" else outputs.values("goals")
+        for row in evaluate(logged, tilt, q, "goals").summary.rows(named=True):
             yield (
                 name,
                 row["estimator"],

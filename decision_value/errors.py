@@ -29,14 +29,6 @@ class NotServedError(MissingFileError):
     """A remote source refuses a file that its listing promises. Asking again later may work."""
 
 
-class NoFramesError(MissingFileError):
-    """The source has no 360 data for the match."""
-
-
-class FramesNotServedError(NoFramesError, NotServedError):
-    """A remote source refuses the 360 data that its listing promises."""
-
-
 class SourceError(DecisionValueError):
     """The source cannot be reached. Trying again later may work."""
 

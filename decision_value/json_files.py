@@ -40,14 +40,18 @@ def check_size(size: int, name: str) -> None:
         raise BadFileError(f"{name}: larger than the limit of {MAX_BYTES // 2**20} MB, packed or unpacked")
 
 
-def nesting_depth(text: bytes) -> int:
-    """How deep a JSON text's arrays and objects nest, without parsing it."""
+def depth_steps(text: bytes) -> np.ndarray:
+    """The depth of a JSON text's arrays and objects after each bracket, without parsing it."""
     bare = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
     marks = np.frombuffer(bare.translate(None, _NOT_STRUCTURE).replace(b'""', b""), dtype=np.uint8)
     quotes = marks == ord('"')
     brackets = marks[~quotes & ~np.logical_xor.accumulate(quotes)]
     steps = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1))
-    return int(np.cumsum(steps, dtype=np.int32).max(initial=0))
+    return np.cumsum(steps, dtype=np.int32)
+
+
+def nesting_depth(text: bytes) -> int:
+    return int(depth_steps(text).max(initial=0))
 
 
 def decode(data: bytes, kind: Any, name: str) -> Any:

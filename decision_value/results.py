@@ -5,6 +5,7 @@ Reading a table imports neither PyTorch nor the pipeline, so whatever needs a ne
 
 import io
 import json
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ import polars as pl
 
 from decision_value import files
 from decision_value.errors import NoTableError, SettingsError, StoreError
+from decision_value.football.actions import Restart
 from decision_value.football.moment import Moment
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
@@ -137,7 +139,7 @@ class Results:
         from decision_value.policy.moment_surfaces import TrainedPolicy
 
         if not self.has_policy:
-            raise StoreError(f"Model {self.version} has no policy yet. Run `dv run` without --until.")
+            raise StoreError(f"Model {self.version} has no policy. That takes a whole `dv run`, on frames or tracking.")
         teams = json.loads(self.snapshot.read("team_heads.json")) if "team_heads.json" in self.snapshot else {}
         weights = self._model_file("surfaces.safetensors"), self._model_file("policy.safetensors")
         return TrainedPolicy.load(self.settings, *weights, teams)
@@ -176,7 +178,8 @@ class Results:
         """That decision's scene."""
         decision = self.decision(event_id, match_id=match_id, action_id=action_id)
         scenes = Scenes(**files.read_arrays(io.BytesIO(self._model_file(scenes_file(decision["match_id"])))))
-        return Moment.of(scenes.of_actions([decision["action_id"]]), decision)
+        names = dict(self.decisions.filter(match_id=decision["match_id"]).select("player_id", "known_as").rows())
+        return Moment.of(scenes.of_actions([decision["action_id"]]), decision, names)
 
     @staticmethod
     def scene(
@@ -186,11 +189,49 @@ class Results:
         return Moment(ball, tuple(map(tuple, teammates)), tuple(map(tuple, opponents)), **more)
 
     def what_if(self, moment: Moment | str, actions: Sequence["Action"] | None = None) -> pl.DataFrame:
-        """The DV, advantage and xT of each action, or of every open option. `moment` may be an event id."""
+        """Each action's DV with its parts and a sentence, or every open option's. `moment` may be an event id."""
+        from decision_value.analysis.explanations import explain_option
         from decision_value.critic.what_if import value_actions
 
         moment = self.moment(moment) if isinstance(moment, str) else moment
-        return value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
+        table = value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
+        restart = next((name for name in Restart if moment.context.get(name)), None)
+        unit = "goals" if self.settings.reward == "goals" else "in reward"
+        said = [explain_option(row, moment.ball, restart, unit) for row in table.iter_rows(named=True)]
+        return table.with_columns(explanation=pl.Series(said))
+
+    def provider_caveat(self, providers: Sequence[str]) -> str:
+        """What to say when this model values matches from providers that it did not learn from; else nothing."""
+        strangers = sorted(set(providers) - set(self.manifest.providers))
+        if not strangers or not self.manifest.providers:
+            return ""
+        return (
+            f"A model trained on {', '.join(self.manifest.providers)} data is being applied to {', '.join(strangers)} "
+            "data. Providers record actions differently, so compare values within one provider."
+        )
+
+    def value(self, events: Any, frames: Any = None) -> pl.DataFrame:
+        """The `decisions` rows of one match held in memory. Nothing is stored.
+
+        `events` is a kloppy event dataset, statsbombpy's events with their `frames`, or a socceraction SPADL table.
+        """
+        from decision_value.analysis.in_memory import value_match
+        from decision_value.analysis.rewarding import Helpers
+        from decision_value.providers.notebook import match_in_memory
+        from decision_value.store.schemas import SCHEMAS
+
+        match = match_in_memory(events, frames)
+        for said in filter(None, [*match.warnings, *match.notes, self.provider_caveat([match.provider])]):
+            warnings.warn(said, stacklevel=2)
+        helpers = Helpers.load(self._model_file, self.snapshot.metadata("possession_value").get("delta_pv", ""))
+        table = value_match(match, self.critic, helpers, self.settings).with_columns(
+            split=pl.lit(self.manifest.split_of(match.fixture.match_id).value),
+            competition=pl.lit("Notebook"),
+            season=pl.lit("–"),
+            date=pl.lit(None, pl.Date),
+            model_version=pl.lit(self.version),
+        )
+        return SCHEMAS["decisions"].conform("decisions", table.select(list(SCHEMAS["decisions"].columns)))
 
     def pass_surface(self, moment: Moment) -> dict[str, Array]:
         """`dv`, `xt` and `supported` for a pass to every cell, indexed [x, y]."""

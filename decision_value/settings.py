@@ -23,27 +23,29 @@ class ModelSettings(BaseModel):
     preset: Literal["default", "quick", "thesis"] = Field("default", description="Starting point for the others.")
     train: str = Field("", description="Training seasons as C/S,C/S. Empty: all but each competition's latest 20%.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of the split and of all training.")
-    reward: Literal["goals", "thesis"] = Field("goals", description="Expected net goals, or Equations 4.1 and 4.2.")
+    reward: Literal["goals", "thesis"] = Field("goals", description="Net xG, or Equations 4.1 and 4.2.")
     possession_value: Literal["auto", "obv", "xt", "vaep"] = Field(
         "auto", description="The thesis reward's ΔPV. auto: OBV where every training match has it, else xT."
     )
     turnover_cost: float = Field(1.0, ge=0, description="n of Equation 4.1.")
-    aim: Literal["learned", "crude", "recorded"] = Field("learned", description="The destination that is valued.")
+    aim: Literal["learned", "crude", "recorded"] = Field(
+        "learned", description="How a failed pass's unknown aim is inferred; or recorded ends."
+    )
     encoder: Literal["geometry", "cnn"] = Field("geometry", description="Geometry features, or the raster CNN.")
     use_frame: bool = Field(True, description="False hides every other player from the geometry encoder.")
     algorithm: Algorithm = Field("iql", description="The d3rlpy algorithm.")
-    gamma: float = Field(0.99, gt=0, le=1, description="Discount per decision.")
+    gamma: float = Field(1.0, gt=0, le=1, description="Discount per decision, for the critic and the policy alike.")
     expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
-    critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
+    critic_learning_rate: float = Field(2e-3, gt=0, description="Adam's step for the critic.")
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
     actor_interval: int = Field(10, ge=1, description="Critic updates per actor update in IQL, whose Q never reads it.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
     hidden: int = Field(64, ge=8, le=4096, description="Units per layer of the geometry encoder.")
-    max_steps: int = Field(20000, ge=1, description="Most updates of the critic.")
-    max_passes: int = Field(30, ge=1, description="Most passes over the data, though 1,500 updates are always allowed.")
+    max_steps: int = Field(6000, ge=1, description="Most updates of the critic.")
+    max_passes: int = Field(15, ge=1, description="Most passes over the data, though 1,500 updates are always allowed.")
     steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
-    helper_steps: int = Field(2000, ge=1, description="Most updates of the aim model and of the outcome model.")
+    helper_steps: int = Field(2000, ge=1, description="Most updates of each small supervised network.")
     policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 184 suits a GPU.")
     policy_steps: int = Field(10000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
@@ -65,7 +67,7 @@ class ModelSettings(BaseModel):
 class Settings(ModelSettings):
     """Model settings, and those that say what to read and where to compute."""
 
-    source: str = Field("", description="A folder in the open-data layout, open-data, or api.")
+    source: list[str] = Field([], description="One or more of: a folder, open-data, api.")
     seasons: str = Field("", description="Seasons to read, as C/S,C/S. Empty: all.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto takes CUDA when present.")
     workers: int = Field(0, ge=0, description="Local worker processes. 0: one per core, eight at most.")
@@ -73,6 +75,11 @@ class Settings(ModelSettings):
     challenger_margin: float = Field(
         0.005, ge=0, description="How far a challenger's correlation with later xG may lie below the champion's."
     )
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return ([given] if given else []) if isinstance(given, str) else given
 
     @field_validator("seasons")
     @classmethod
@@ -111,6 +118,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "aim": "recorded",
         "encoder": "cnn",
         "expectile": 0.7,
+        "gamma": 0.99,
         "batch_size": 256,
         "critic_learning_rate": 3.4e-7,
         "actor_learning_rate": 9.8e-8,
@@ -161,14 +169,15 @@ def read_settings_file(path: Path) -> dict[str, Any]:
     for name in ("train", "seasons"):
         if isinstance(chosen.get(name), list):
             chosen[name] = ",".join(map(str, chosen[name]))
-    if build_settings(chosen, f"{path}: ").source:
-        chosen["source"] = absolute_source(chosen["source"], path.parent)
+    if sources := build_settings(chosen, f"{path}: ").source:
+        chosen["source"] = absolute_sources(sources, path.parent)
     return chosen
 
 
-def absolute_source(source: str, base: Path) -> str:
-    """A source that means the same from any working folder."""
-    return source if source in REMOTE_SOURCES else str((base / Path(source).expanduser()).resolve())
+def absolute_sources(sources: list[str], base: Path) -> list[str]:
+    """Sources that mean the same from any working folder, each once."""
+    absolute = (name if name in REMOTE_SOURCES else str((base / Path(name).expanduser()).resolve()) for name in sources)
+    return list(dict.fromkeys(absolute))
 
 
 def differences(old: ModelSettings, new: ModelSettings) -> list[str]:

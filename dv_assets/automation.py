@@ -95,7 +95,7 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
     if not (version := read_alias(home).published):
         return dg.SkipReason("There is no model yet. Launch the update job, or run `dv run`.")
     known, state, now = accepted_catalogue(home), json.loads(context.cursor or "{}"), time.time()
-    if known.source in REMOTE_SOURCES and now - state.get("listed_at", 0) < 900:
+    if set(known.sources) & set(REMOTE_SOURCES) and now - state.get("listed_at", 0) < 900:
         return dg.SkipReason("A remote source is listed every 15 minutes.")
     context.update_cursor(json.dumps(state := state | {"listed_at": now}))
     try:
@@ -112,7 +112,7 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
     if seen != state.get("seen"):  # a file that is still being copied looks different at the next tick
         context.update_cursor(json.dumps(state | {"seen": seen}))
         return dg.SkipReason("The source has changed; waiting for it to settle.")
-    config = {"source": known.source, "seasons": known.wanted, "until": reach(home, version).value}
+    config = {"source": known.sources, "seasons": known.wanted, "until": reach(home, version).value}
     context.update_cursor(json.dumps(state | {"requested": seen, "requested_at": now}))
     return dg.SensorResult(
         [dg.RunRequest(run_config={"ops": {"update_home": {"config": config}}})],

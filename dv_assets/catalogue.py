@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from decision_value.providers import open_source
+from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import Catalogue, accept_catalogue, read_catalogue, write_catalogue
 from decision_value.store.home import Home
 from dv_assets.config import PRUNE
@@ -30,9 +31,11 @@ def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> bool:
 
 
 def _say_what_will_be_fetched(home: Home, catalogue: Catalogue) -> None:
-    source = open_source(catalogue.source, home.downloads)
-    listed = [listing for listing in catalogue.matches.values() if listing.source == catalogue.source]
-    if sizes := [size for size in map(source.megabytes_to_download, listed) if size]:
+    sizes: list[int] = []
+    for name in set(catalogue.sources) & set(REMOTE_SOURCES):
+        listed = [listing for listing in catalogue.matches.values() if listing.source == name]
+        sizes += filter(None, map(open_source(name, home.downloads).megabytes_to_download, listed))
+    if sizes:
         log.info("To download: %d matches, up to about %d MB.", len(sizes), sum(sizes))
 
 
@@ -58,7 +61,7 @@ def match_catalogue(
         new = len(set(catalogue.matches) - set(before.matches))
         counts = {"dagster/row_count": len(catalogue.matches), "new": new, "withdrawn": len(withdrawn)}
         about: dict[str, Any] = {
-            "source": catalogue.source,
+            "sources": catalogue.sources,
             "simulated": catalogue.simulated,
             "warnings": catalogue.warnings,
         }

@@ -15,6 +15,8 @@ def _fields(settings: type[BaseModel]) -> dict[str, dg.Field]:
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         among = f" One of: {', '.join(choices)}." if choices else ""
         kind: Any = str if choices else field.annotation
+        if name == "source":
+            kind = dg.ScalarUnion(str, [str])
         fields[name] = dg.Field(
             kind, is_required=False, description=f"{field.description}{among} Default: {field.default!r}."
         )

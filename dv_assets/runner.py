@@ -19,7 +19,7 @@ from decision_value.pipeline.step import Scope, Until
 from decision_value.pipeline.steps.critic import critic
 from decision_value.pipeline.workspace import Workspace
 from decision_value.results import Results
-from decision_value.settings import ModelSettings
+from decision_value.settings import ModelSettings, build_settings
 from decision_value.store.catalogue import accept_catalogue, accepted_catalogue, read_catalogue, write_catalogue
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.registry import CHALLENGER, RESERVED, TUNING, read_alias, read_aliases, update_alias
@@ -67,7 +67,7 @@ class Runner:
     def _launch(self, job: str, tags: dict[str, str] | None = None, **ops: dict[str, Any]) -> None:
         resources = {
             "store": {"home": str(self.home.root), "own_alias" if self.alias in RESERVED else "variant": self.alias},
-            "source": self._given("source", "seasons"),
+            "source": self._given("seasons") | {"more_sources": build_settings(self._given("source")).source},
             "device": self._given("device"),
             "pool": self._given("workers", "scheduler"),
             "mlflow": {"uri": self.mlflow.uri},

@@ -58,7 +58,7 @@ def _per_match_asset(step: Step) -> dg.AssetsDefinition:
                 context.add_asset_metadata(metadata | {"recomputed": bool(made)}, partition_key=str(match.match_id))
                 built += bool(made)
                 if made and made.warning:
-                    log.warning("Match %s keeps its last good copy: %s", match.match_id, made.warning)
+                    log.warning("Match %s: %s", match.match_id, made.warning)
                 if made and built % 50 == 0:
                     log.info("  %s: %d of %d", step.name, built, len(matches))
             if built:

@@ -10,7 +10,7 @@ from filelock import Timeout
 from pydantic import Field
 
 from decision_value.errors import StoreError
-from decision_value.settings import absolute_source
+from decision_value.settings import absolute_sources
 from decision_value.store.catalogue import Catalogue, refresh_catalogue
 from decision_value.store.home import Home
 from decision_value.store.registry import RESERVED, alias_of_variant, read_alias
@@ -64,9 +64,10 @@ class SourceResource(dg.ConfigurableResource):
     source: str = Field(
         default="", description="A folder, open-data or api. Empty: dv.toml's, else the home's last source."
     )
+    more_sources: list[str] = Field(default=[], description="Further sources, read beside it.")
     seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")
 
     def refresh(self, home: Home, prune: bool) -> Catalogue:
-        source = self.source and absolute_source(self.source, Path.cwd())
+        source = absolute_sources([name for name in (self.source, *self.more_sources) if name], Path.cwd())
         settings = home.settings_with(source=source, seasons=self.seasons)
         return refresh_catalogue(home, settings.source, settings.seasons, prune)

@@ -98,7 +98,10 @@ def prepare(source, folder, match_id=FIRST):
 
 def listed(source, folder, **options):
     home = Home.at(folder).create()
-    write_catalogue(home, refresh_catalogue(home, str(source), **options))
+    write_catalogue(
+        home,
+        refresh_catalogue(home, [str(name) for name in (source if isinstance(source, list) else [source])], **options),
+    )
     accept_catalogue(home)
     return home
 

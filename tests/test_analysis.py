@@ -50,6 +50,7 @@ def season():
         regret="advantage",
         execution="advantage",
         aim_confidence=1.0,
+        restart=pl.lit(None, pl.String),
         x=50.0,
         y=30.0,
         **{

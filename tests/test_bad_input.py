@@ -52,6 +52,24 @@ def test_optional_fields_stay_optional(source, clean, tmp_path):
     assert matches.read_fixture(work) == matches.read_fixture(clean)
 
 
+def test_any_file_may_be_keyed_by_id_and_a_listing_may_hold_fixtures_to_come(source, clean, tmp_path):
+    with edit(source / "matches/9000/1.json") as listing:
+        unknown = dict.fromkeys(["match_date", "kick_off", "home_score", "away_score"])
+        listing.append(listing[0] | unknown | {"match_id": 5, "match_status": "scheduled"})
+    keys = {"events": "id", "three-sixty": "event_uuid", "lineups": "team_id"}
+    paths = {file_of(source, kind): key for kind, key in keys.items()}
+    for path, key in (
+        paths | {source / "matches/9000/1.json": "match_id", source / "competitions.json": "season_id"}
+    ).items():
+        write(path, {str(entry[key]): entry for entry in read(path)})
+    work = prepare(source, tmp_path / "home")
+    assert (work.verdict().digest, len(work.catalogue.matches)) == (clean.verdict().digest, 10)
+
+
+def scaled(events, factor):
+    return [e | {"location": [factor * value for value in e["location"]]} if "location" in e else e for e in events]
+
+
 def text_of(content):
     return json.dumps(content).encode()
 
@@ -67,20 +85,27 @@ def text_of(content):
         ("events", lambda c: b"<!DOCTYPE html><html>Bad gateway</html>", "HTML"),
         ("events", lambda c: b"", "empty"),
         ("events", lambda c: [], "no passes"),
-        ("events", lambda c: {"error": "none"}, "Expected `array`"),
+        ("events", lambda c: {"error": "none"}, "expected format"),
         ("events", lambda c: [*c, c[10]], "repeats"),
         ("events", lambda c: [event | {"team": {"id": 7}} for event in c], "not the listed"),
         ("events", lambda c: [*c[:9], c[9] | {"location": ["left", 3]}], "location"),
         ("events", lambda c: b'["\xe9"]', "UTF-8"),
+        ("events", lambda c: scaled(c, 10), "not in the provider's units"),
+        ("events", lambda c: scaled(c, 0.01), "not in the provider's units"),
+        ("events", lambda c: [event | {"timestamp": "00:00:00.000"} for event in c], "clock"),
+        ("events", lambda c: [event | {"timestamp": "09" + event["timestamp"][2:]} for event in c], "clock"),
     ],
 )
-def test_a_damaged_match_is_set_aside_with_file_and_cause(kind, damage, cause, source, tmp_path):
+def test_damage_is_named_with_file_and_cause_and_costs_a_match_only_if_it_is_in_the_events(
+    kind, damage, cause, source, tmp_path
+):
     path = file_of(source, kind)
     write(path, damage(read(path)))
     verdict = prepare(source, tmp_path / "home").verdict()
-    assert verdict.status == "set_aside"
-    assert str(path) in verdict.reason
-    assert cause in verdict.reason
+    status, said = ("set_aside", verdict.reason) if kind == "events" else ("ok", verdict.warning)
+    assert verdict.status == status
+    assert str(path) in said
+    assert cause in said
 
 
 def test_a_gzip_file_that_is_cut_short_or_unpacks_past_the_limit(tmp_path, monkeypatch):
@@ -102,7 +127,7 @@ def test_an_id_cannot_steer_a_path(match_id, source, tmp_path):
     with edit(source / "matches/9000/1.json") as listing:
         listing[0]["match_id"] = match_id
     with pytest.raises(BadFileError, match="match_id"):
-        refresh_catalogue(Home.at(tmp_path / "home"), str(source))
+        refresh_catalogue(Home.at(tmp_path / "home"), [str(source)])
     with pytest.raises(SettingsError):
         alias_of_variant("../escape")
 
@@ -114,7 +139,7 @@ def test_an_unreadable_listing_withdraws_nothing(source, tmp_path):
     home = listed(source, tmp_path / "home")
     write(source / "matches/9000/1.json", b"[{")
     assert len(refresh_catalogue(home).matches) == 11
-    assert len(refresh_catalogue(home, str(source), "9000/2").matches) == 11
+    assert len(refresh_catalogue(home, [str(source)], "9000/2").matches) == 11
 
 
 def test_settings_are_checked_and_layered(tmp_path, monkeypatch):
@@ -147,7 +172,7 @@ def test_a_newer_store_is_refused(tmp_path):
     ],
 )
 def test_a_mistake_gives_one_message_and_no_traceback(arguments, message, source, tmp_path):
-    for path in (source / "three-sixty").iterdir():
+    for path in (source / "events").iterdir():
         path.unlink()
     done = subprocess.run(command(*arguments), cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1

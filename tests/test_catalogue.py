@@ -47,7 +47,7 @@ def test_only_a_listing_that_drops_a_few_withdraws_them(left, stay, source, tmp_
 def test_another_folder_takes_nothing_away(season, source, tmp_path):
     home = listed(source, tmp_path / "home")
     other = League(teams=2, rounds=1, actions_per_half=20, season_id=season).write(tmp_path / "other")
-    assert set(range(FIRST, LAST + 1)) <= set(refresh_catalogue(home, str(other)).matches)
+    assert set(range(FIRST, LAST + 1)) <= set(refresh_catalogue(home, [str(other)]).matches)
     shutil.copy(other / "competitions.json", source)
     write(source / f"matches/9000/{season}.json", [])
     assert len(refresh_catalogue(home).matches) == 10
@@ -62,7 +62,7 @@ def test_a_missing_file_and_a_failed_run_change_nothing(own_home, source, result
     copy_match(other, LAST, 1)
     with pytest.raises(SettingsError, match="no usable match"):
         update(own_home, other, "--retrain", "--train", "1/2")
-    assert accepted_catalogue(Home.at(own_home)).source == str(source)
+    assert accepted_catalogue(Home.at(own_home)).sources == [str(source)]
     dv("run", "--home", own_home, "--until", "values")
     assert table(own_home, "decisions").equals(results.decisions)
 

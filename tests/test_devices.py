@@ -11,11 +11,13 @@ import pytest
 import torch
 
 from decision_value import pitch
+from decision_value.critic.actions import Actions
 from decision_value.critic.creation import new_critic
-from decision_value.critic.protocol import TrainingMatch, judge
+from decision_value.critic.protocol import TrainingMatch
 from decision_value.critic.raster import replay_buffer as streaming
-from decision_value.critic.replay_buffer import Transitions
+from decision_value.critic.replay_buffer import END, Transitions
 from decision_value.critic.threat import Threat
+from decision_value.critic.xg import ShotModel
 from decision_value.football.rasters import rasterise
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
@@ -42,7 +44,14 @@ def match(seed, count=150):
     x, y = np.where(shot[:, None], pitch.GOAL, scenes.mates[:, 0]).T
     table = pl.DataFrame({"type": np.where(shot, "shot", "pass"), "aim_x": x, "aim_y": y, "end_x": x, "end_y": y})
     table = table.with_columns(
-        xg=0.3 * shot, reward=0.3 * shot, realised_return=0.3 * shot, terminal=True, ending="type", completed=x < 70
+        xg=0.3 * shot,
+        realised_return=0.3 * shot,
+        episode=np.arange(count),
+        judged=True,
+        kept=(x < 70) & ~shot,
+        completed=x < 70,
+        height=pl.lit("ground"),
+        body_part=pl.lit("foot"),
     )
     return TrainingMatch(table, lambda: scenes, lambda: rasterise(scenes))
 
@@ -70,21 +79,21 @@ def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
 
     def numbered(marks):
         images = np.broadcast_to(marks[:, None, None, None], (len(marks), 4, 105, 68)).astype(np.uint8)
-        return lambda: images, Transitions(np.tile(marks[:, None], 7), marks, 0 * marks + 1, marks)
+        return lambda: images, Transitions(np.tile(marks[:, None], 7), marks, np.full(len(marks), END))
 
     marks = np.arange(60, dtype=np.float32)
     buffer, seen = streaming.RasterBuffer([numbered(part) for part in np.split(marks, [5, 25, 32, 50])], device), set()
     for rows in buffer.batches(np.random.default_rng(0), 40, 16):
-        expected = buffer.transitions.rewards[rows].tolist()
+        expected = buffer.transitions.returns[rows].tolist()
         assert buffer.state(rows)[:, -1, -1, -1].tolist() == buffer.logged_action(rows)[:, 0].tolist() == expected
         seen |= set(expected)
     assert len(seen) > 50
-    swept = [part.state(torch.arange(len(part.transitions.rewards)))[:, 0, 0, 0].tolist() for part in buffer.sweep()]
+    swept = [part.state(torch.arange(len(part.transitions)))[:, 0, 0, 0].tolist() for part in buffer.sweep()]
     assert np.concatenate(swept).tolist() == marks.tolist()
 
 
 def fit_critic(settings, threat, train, validation, plan, device):
-    critic = new_critic(settings, threat)
+    critic = new_critic(settings, ShotModel(threat))
     return critic, critic.fit(train, validation, plan, device)
 
 
@@ -133,13 +142,13 @@ def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, t
         plan, few = TrainingPlan(steps, 2, 4, 0, checkpoint=tmp_path / "resume"), [match(0, 20)]
         critic, curves = fit_critic(settings, Threat(THREAT), few, few, plan, pretend_gpu)
     assert [row["step"] for row in curves] == [2, 4]
-    assert np.isfinite(judge(critic, random_scenes(2), np.zeros(2, dtype=int), np.full((2, 2), 30.0)).dv).all()
+    assert np.isfinite(critic.values(few[0].scenes(), Actions.played(few[0].rewards)).dv).all()
 
 
 def test_the_policy_networks_tensors_stay_on_one_device(pretend_gpu):
     plays = Plays(match(0, 20).rewards, match(0, 20).scenes())
     network, _ = fit_network(
-        ModelSettings(helper_steps=2), Threat(THREAT), plays, plays, TrainingPlan(2, 2, 4, 0), pretend_gpu
+        ModelSettings(helper_steps=2), ShotModel(Threat(THREAT)), plays, plays, TrainingPlan(2, 2, 4, 0), pretend_gpu
     )
     assert surfaces.grids(network, random_scenes(1))[1]["selection"].sum() == pytest.approx(1, abs=1e-4)
 
@@ -155,10 +164,11 @@ def test_a_critic_resumes_on_the_gpu_and_gives_its_values_on_the_cpu(device, enc
     critic, curves = fitted(device, replace(plan, max_steps=300), **chosen)
     assert (curves[0], len(curves)) == (first[0], 3)
     table, scenes, _ = match(2)
-    types, aims = np.where(table["type"] == "shot", 4, 0), table.select("aim_x", "aim_y").to_numpy()
-    error = ((judge(critic, scenes(), types, aims).dv - table["reward"].to_numpy()) ** 2).mean()
+    error = (
+        (critic.values(scenes(), Actions.played(table)).dv[:, 0] - table["realised_return"].to_numpy()) ** 2
+    ).mean()
     assert error == pytest.approx(min(row["validation_error"] for row in curves), rel=0.05, abs=1e-5)
-    assert error < table["reward"].var() / 4
+    assert error < table["realised_return"].var() / 4
 
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
@@ -166,7 +176,7 @@ def test_the_policy_network_learns_who_gets_the_ball(device):
     train, held = (Plays(part.rewards, part.scenes()) for part in (match(0, 600), match(1)))
     with threads():
         settings, plan = ModelSettings(helper_steps=20, policy_width=16), TrainingPlan(60, 30, 4, 0)
-        network, _ = fit_network(settings, Threat(THREAT), train, held, plan, device)
+        network, _ = fit_network(settings, ShotModel(Threat(THREAT)), train, held, plan, device)
     table, scenes = held.where(pl.col("type") == "pass")
     reading = surfaces.read(network, scenes, table.select("end_x", "end_y").to_numpy()[:, None])
     assert reading.log_selection.mean() > 2 - np.log(pitch.CELLS)

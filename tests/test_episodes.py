@@ -6,79 +6,27 @@ import polars as pl
 import pytest
 
 from decision_value.analysis import vaep
-from decision_value.critic.rewards import discounted_returns, goals_reward, possession_reward, thesis_reward
+from decision_value.critic.rewards import discounted_returns, possession_reward, thesis_reward
 from decision_value.critic.threat import Threat
-from decision_value.football.actions import CLEARANCE, IS_VALUED, PASS, SHOT, action_vector, in_play
-from decision_value.football.episodes import episode_table
-from decision_value.football.match import with_match_state
+from decision_value.football.actions import (
+    CLEARANCE,
+    IS_DECISION,
+    IS_OPEN_PLAY,
+    IS_SEEN,
+    PASS,
+    SHOT,
+    action_vector,
+    in_play,
+)
+from decision_value.football.episodes import episode_table, thesis_episodes
 from decision_value.policy.possessions import possession_steps
-from decision_value.providers.statsbomb.convert import action_table
 from decision_value.providers.statsbomb.events import event_table
 from decision_value.providers.statsbomb.lineups import minutes_played
 from decision_value.providers.statsbomb.schema import Event
 from decision_value.providers.statsbomb.spadl import to_spadl
+from tests.stories import actions_of, events_of, named, random_story
 
 THREAT = Threat(np.repeat(np.linspace(0.005, 0.155, 16)[:, None], 12, axis=1))
-END = {"end_location": [70, 40]}
-
-
-def named(name):
-    return {"name": name}
-
-
-PLAYS = {
-    "pass": ("Pass", {"pass": END}),
-    "miss": ("Pass", {"pass": END | {"outcome": named("Incomplete")}}),
-    "offside": ("Pass", {"pass": END | {"outcome": named("Pass Offside")}}),
-    "unseen": ("Pass", {"pass": END}),
-    "carry": ("Carry", {"carry": END}),
-    "beat": ("Dribble", {"dribble": {"outcome": named("Complete")}}),
-    "stopped": ("Dribble", {"dribble": {"outcome": named("Incomplete")}}),
-    "shot": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Saved")}}),
-    "goal": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Goal")}}),
-    "clear": ("Clearance", {}),
-    "foul": ("Foul Committed", {}),
-    "miscontrol": ("Miscontrol", {}),
-    "own-goal": ("Own Goal Against", {}),
-    "tackle": ("Duel", {"duel": {"type": named("Tackle"), "outcome": named("Won")}}),
-    "lunge": ("Duel", {"duel": {"type": named("Tackle"), "outcome": named("Lost In Play")}}),
-} | {
-    kind.lower().replace(" ", "-"): ("Pass", {"pass": END | {"type": named(kind)}})
-    for kind in ("Corner", "Throw-in", "Free Kick", "Kick Off")
-}
-
-
-def events_of(story):
-    """Capitals are the opponent's, '|' starts a period and '...' is a long wait."""
-    events, period, seconds = [], 1, 0
-    for word in story.split():
-        period, seconds = period + (word == "|"), seconds + (40 if word == "..." else 1)
-        if word not in ("|", "..."):
-            kind, detail = PLAYS[word.lower()]
-            team = 1 + word.isupper()
-            events.append(
-                {
-                    "id": f"{word}-{len(events)}",
-                    "period": period,
-                    "timestamp": f"00:{seconds // 60:02}:{seconds % 60:02}.000",
-                    "possession": 1,
-                }
-                | {
-                    "type": named(kind),
-                    "team": {"id": team},
-                    "player": {"id": team},
-                    "location": [72 if team == 1 else 24, 40],
-                }
-                | detail
-            )
-    return with_match_state(event_table(msgspec.convert(events, list[Event]), [], (1, 2)), 1)
-
-
-def actions_of(story):
-    events = events_of(story)
-    actions = action_table(to_spadl(events, 1, 1, (2, 2)), events)
-    unseen = pl.col("event_id").str.starts_with("unseen")
-    return actions.with_columns(view=pl.when(unseen).then(pl.lit("events")).otherwise(pl.lit("360")))
 
 
 @pytest.mark.parametrize(
@@ -109,41 +57,33 @@ def actions_of(story):
         ("goal KICK-OFF", "shot"),
         ("clear pass", "clearance"),
         ("clear CORNER", "clearance"),
+        ("carry injury THROW-IN", "stoppage"),
     ],
 )
 def test_how_a_decision_ends(story, ending):
-    first = episode_table(actions_of(story)).row(0, named=True)
-    assert (first["ending"], first["terminal"]) == (ending, ending != "continues")
+    chains = thesis_episodes(episode_table(actions_of(story)))
+    assert (chains["ending"][0], len(chains.filter(episode=0)) > 1) == (ending, ending == "continues")
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_any_passage_gives_whole_episodes_of_one_team(seed):
-    random = np.random.default_rng(seed)
-    words = [
-        word.upper() if random.random() < 0.3 else word for word in random.choice([*PLAYS, *["pass", "carry"] * 8], 300)
-    ]
-    actions = actions_of(" ".join([*words[:150], "|", *words[150:]]))
-    table = episode_table(actions)
-    assert len(table) + len(actions.filter(~IS_VALUED)) == len(actions)
+    actions = actions_of(random_story(seed))
+    assert len(episode_table(actions)) + len(actions.filter(~IS_DECISION)) == len(actions)
+    table = thesis_episodes(episode_table(actions)).with_columns(terminal=pl.col("ending") != "continues")
     per_episode = table.group_by("episode").agg(
         pl.col("team_id", "period").n_unique(), ends=pl.col("terminal").sum(), last=pl.col("terminal").last()
     )
     assert per_episode.drop("episode").unique().rows() == [(1, 1, 1, True)]
     assert table.filter(pl.col("type").is_in(["shot", "clearance"]))["terminal"].all()
-    assert np.isfinite(goals_reward(table, THREAT, 0.99)).all()
     steps = possession_steps(in_play(actions), THREAT)
-    assert sorted(steps["action_id"]) == table.filter(pl.col("type").is_in(["pass", "shot"]))["action_id"].to_list()
+    plays = table.filter(pl.col("type").is_in(["pass", "shot"]), IS_OPEN_PLAY, IS_SEEN)
+    assert sorted(steps["action_id"]) == plays["action_id"].to_list()
 
 
-def test_set_pieces_and_shoot_outs_are_no_decisions_and_no_score():
-    actions = actions_of("kick-off corner goal | | | | goal pass")
-    assert actions.drop_nulls("event_id")["left_out"].to_list() == [
-        "set_piece",
-        "set_piece",
-        None,
-        "shoot_out",
-        "shoot_out",
-    ]
+def test_restarts_are_decisions_and_shoot_outs_are_not():
+    actions = actions_of("kick-off corner goal | | | | goal pass").drop_nulls("event_id")
+    assert actions["left_out"].to_list() == [None, None, None, "shoot_out", "shoot_out"]
+    assert actions["restart"].head(3).to_list() == ["kick_off", "corner", None]
     assert events_of("goal own-goal OWN-GOAL | | | | goal pass").select("goals_for", "goals_against").row(-1) == (2, 1)
 
 
@@ -160,13 +100,8 @@ def test_the_action_vector():
     assert vectors.tolist() == [[1, 0, 0, 0, 0, -1, -1], [0, 0, 0, 0, 1, 1, 0], [0, 0, 0, 1, 0, 0, 1]]
 
 
-def test_both_rewards():
-    table = episode_table(actions_of("pass shot miss CLEAR CORNER carry FOUL free-kick"))
-    # The opponent has the ball at its x = 21, and the first team at its x = 63.
-    theirs, ours = THREAT.at(np.array([[21.0, 34], [63, 34]]))
-    np.testing.assert_allclose(
-        goals_reward(table, THREAT, 0.99), [0, 0.2, -theirs, -THREAT.at(np.array([84.0, 34])), 0.99 * ours], rtol=1e-5
-    )
+def test_the_thesis_reward():
+    table = thesis_episodes(episode_table(actions_of("pass shot miss CLEAR CORNER carry FOUL free-kick")))
     np.testing.assert_allclose(thesis_reward(table, np.full(5, 0.1), np.full(5, 0.5), 1), [0.05, 0.2, -1, 0.05, 0.05])
 
 
@@ -180,7 +115,7 @@ def test_a_possession_survives_two_opposing_actions_and_not_three():
     steps = possession_steps(in_play(actions_of("pass miss TACKLE CARRY pass miss TACKLE CARRY CARRY shot")), THREAT)
     assert steps["step"].to_list() == [0, 1, 2, 3, 0]
     assert steps["phase"].to_list() == ["transition", "established", "established", "established", "transition"]
-    np.testing.assert_allclose(steps["reward_goals"], [0, 0, 0, -THREAT.at(np.array([21.0, 34])), 0.2], rtol=1e-5)
+    np.testing.assert_allclose(steps["reward_goals"], [0, 0, 0, -THREAT.at(np.array([22.5, 34])), 0.2], rtol=1e-5)
 
 
 def test_vaep_labels_count_own_goals():
@@ -215,6 +150,8 @@ def test_minutes_follow_substitutions_cards_and_changes_of_position():
                 position=named("Right Wing"),
                 substitution={"replacement": {"id": 4}},
             ),
+            event(2, 38, "Player Off", player={"id": 4}, position=named("Right Wing"), player_off={"permanent": True}),
+            event(2, 40, "Player Off", player={"id": 1}, position=named("Left Wing")),
             event(2, 48, "Half End"),
             event(5, 10, "Half End"),
         ],
@@ -226,5 +163,5 @@ def test_minutes_follow_substitutions_cards_and_changes_of_position():
         (1, "winger", 35),
         (2, "winger", 70),
         (3, "centre-back", 30),
-        (4, "winger", 25),
+        (4, "winger", 15),
     ]

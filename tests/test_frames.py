@@ -5,11 +5,13 @@ import pytest
 
 from decision_value import pitch
 from decision_value.football import rasters
+from decision_value.football.moment import Moment
 from decision_value.football.scenes import Scenes
 from decision_value.football.velocities import with_velocities
 from decision_value.pipeline.steps import matches
-from decision_value.providers.statsbomb.frames import frame_arrays, orient
+from decision_value.providers.statsbomb.frames import join_frames
 from decision_value.providers.statsbomb.schema import Frame
+from decision_value.providers.statsbomb.units import to_metres, to_units
 from tests.kit import edit, file_of, prepare, random_scenes, read
 
 AREA = [60, 0, 120, 0, 120, 60, 70, 60]
@@ -22,13 +24,45 @@ def player(x, y, teammate=False, actor=False, keeper=False):
 ACTOR, OTHERS = player(96, 20, True, True), [player(100, 40, True), player(104, 24), player(118, 40, keeper=True)]
 
 
-def oriented(players, area=AREA, rotated=False):
+def metres(*units):
+    return to_metres(np.array(units, dtype=float))
+
+
+def turned(players):
+    return [p | {"location": [120 - p["location"][0], 80 - p["location"][1]]} for p in players]
+
+
+def oriented(players, area=AREA, rotated=False, event=(96, 20), then=None):
+    """The scene and status of one carry's frame. `then` is the frame of the team's next event, a second later."""
     if rotated:
-        players = [p | {"location": [120 - p["location"][0], 80 - p["location"][1]]} for p in players]
-        area = [size - value for size, value in zip([120, 80] * 4, area, strict=True)]
-    frame = msgspec.convert({"event_uuid": "a", "freeze_frame": players, "visible_area": area}, Frame)
-    scenes, status = orient(frame_arrays([frame]), np.array([0]), np.array([[84.0, 51.0]]))
+        players, area = turned(players), [size - value for size, value in zip([120, 80] * 4, area, strict=True)]
+    frames = [{"event_uuid": "a", "freeze_frame": players, "visible_area": area}]
+    frames += [{"event_uuid": "b", "freeze_frame": then}] if then else []
+    events = pl.DataFrame({"event_id": ["a", "b"], "seconds": [0.0, 1.0]}).with_columns(
+        unit_x=float(event[0]),
+        unit_y=float(event[1]),
+        period=1,
+        team_id=1,
+        event_type=pl.lit("Carry"),
+        position=pl.lit("winger"),
+    )
+    decisions = pl.DataFrame({"event_id": ["a"], "action_id": [0]})
+    scenes, status = join_frames(decisions, events, msgspec.convert(frames, list[Frame]))
     return scenes, status[0]
+
+
+def assert_is_the_scene(scene):
+    np.testing.assert_allclose(scene.mates[0, :2], [metres(100, 40), [np.nan, np.nan]], atol=1e-4)
+    np.testing.assert_allclose(scene.opponents[0, :3], [metres(104, 24), metres(118, 40), [np.nan, np.nan]], atol=1e-4)
+    np.testing.assert_allclose(scene.keeper[0], metres(118, 40), atol=1e-4)
+
+
+def test_markings_land_on_the_real_ones():
+    marks = metres((102, 18), (108, 40), (120, 44), (114, 50), (60, 40), (0, 80))
+    np.testing.assert_allclose(marks, [[88.5, 54.16], [94, 34], [105, 30.34], [99.5, 24.84], [52.5, 34], [0, 0]])
+    anywhere = np.random.default_rng(0).uniform(-5, 125, (500, 2))
+    np.testing.assert_allclose(to_units(to_metres(anywhere)), anywhere, atol=1e-9)
+    np.testing.assert_allclose(to_metres((120, 80) - anywhere), pitch.rotate(to_metres(anywhere)), atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -46,22 +80,55 @@ def oriented(players, area=AREA, rotated=False):
 def test_repairable_frames_give_the_same_scene(players, rotated, status):
     scene, found = oriented(players, rotated=rotated)
     assert found == status
-    np.testing.assert_allclose(scene.mates[0, :2], [[87.5, 34], [np.nan, np.nan]], atol=1e-4)
-    np.testing.assert_allclose(scene.opponents[0, :3], [[91, 47.6], [103.25, 34], [np.nan, np.nan]], atol=1e-4)
-    np.testing.assert_allclose(scene.keeper[0], [103.25, 34], atol=1e-4)
-    np.testing.assert_allclose(scene.area[0], [[52.5, 68], [105, 68], [105, 17], [61.25, 17]], atol=1e-4)
+    assert_is_the_scene(scene)
+    np.testing.assert_allclose(scene.area[0], metres(*np.reshape(AREA, (4, 2))), atol=1e-4)
 
 
-def test_frames_that_cannot_be_made_consistent_are_rejected():
-    assert oriented([player(70, 60, True, True), *OTHERS])[1] == "actor_far"
-    assert oriented([ACTOR, player(3, 40, keeper=True)], rotated=True)[1] == "keeper_wrong_end"
+@pytest.mark.parametrize("shift", [(1, 0), (-9, 0), (4, -6)])
+def test_a_displaced_frame_is_moved_back(shift):
+    moved = [p | {"location": np.add(p["location"], shift).tolist()} for p in (ACTOR, *OTHERS)]
+    scene, status = oriented(moved, (np.array(AREA) + shift * 4).tolist())
+    assert status == "ok"
+    assert_is_the_scene(scene)
+    np.testing.assert_allclose(scene.area[0], metres(*np.reshape(AREA, (4, 2))), atol=1e-4)
+
+
+def test_a_frame_by_the_centre_spot_is_not_turned():
+    scene, status = oriented([player(59, 40, True, True), player(80, 20)], event=(62, 40))
+    assert status == "ok"
+    np.testing.assert_allclose(scene.opponents[0, 0], metres(83, 20), atol=1e-4)
+
+
+def test_a_frame_from_the_opponents_side_gets_its_teams_back():
+    swapped = [ACTOR, *(p | {"teammate": not p["teammate"]} for p in OTHERS)]
+    for evidence in ({}, {"then": [ACTOR, *OTHERS]}):
+        scene, status = oriented(swapped, rotated=True, **evidence)
+        assert status == "teams_swapped"
+        assert_is_the_scene(scene)
+    scene, status = oriented(swapped[:3], rotated=True)
+    assert (len(scene), status) == (0, "teams_unclear")
+
+
+def test_a_keeper_belongs_to_the_goal_that_he_guards_unless_he_has_come_up():
+    actor, in_goal = player(20, 30, True, True), player(3, 40, keeper=True)
+    scene, status = oriented([actor, in_goal], event=(20, 30))
+    assert (status, np.isnan(scene.keeper).all()) == ("keeper_relabelled", True)
+    np.testing.assert_allclose(scene.mates[0, 0], metres(3, 40), atol=1e-4)
+    scene, status = oriented([actor, in_goal, player(2, 38, True, keeper=True)], event=(20, 30))
+    assert status == "ok"
+    np.testing.assert_allclose(scene.keeper[0], metres(3, 40), atol=1e-4)
+
+
+def test_a_frame_far_from_its_event_is_rejected():
+    scene, status = oriented([player(70, 60, True, True), *OTHERS])
+    assert (len(scene), status) == (0, "actor_far")
 
 
 @pytest.mark.parametrize("area", [None, []])
 def test_no_visible_area_and_players_outside_the_lines_are_ordinary(area):
     scene, status = oriented([ACTOR, player(122, -3)], area)
     assert status == "ok"
-    np.testing.assert_allclose(scene.opponents[0, 0], [106.75, 70.55], atol=1e-4)
+    np.testing.assert_allclose(scene.opponents[0, 0], metres(122, -3), atol=1e-4)
     assert np.ptp(scene.area[0], axis=0).tolist() == [107, 70]
 
 
@@ -70,9 +137,7 @@ def test_both_teams_attack_x_105_in_both_halves(league, tmp_path):
     table, scenes = work.table(matches.episodes).with_row_index(), matches.read_scenes(work)
     events = {event["id"]: event for event in read(file_of(league, "events"))}
     raw = np.array([events[event_id]["location"] for event_id in table["event_id"]])
-    np.testing.assert_allclose(
-        scenes.ball, np.column_stack([raw[:, 0] * 105 / 120, 68 - raw[:, 1] * 68 / 80]), atol=1e-3
-    )
+    np.testing.assert_allclose(scenes.ball, to_metres(raw), atol=1e-3)
     assert (scenes.area[..., 0].min(1) <= scenes.ball[:, 0] + 0.01).all()
     assert (scenes.area[..., 0].max(1) >= scenes.ball[:, 0] - 0.01).all()
     halves = table.partition_by("team_id", "period")
@@ -97,6 +162,9 @@ def test_offside_needs_the_opponents_half_the_ball_and_two_defenders():
     assert offside(60, 85, [103, 34])
     assert not offside(60, 80, [103, 34])
     assert not offside(90, 85, None)
+    for restart, exempt in (("throw_in", True), ("goal_kick", True), ("corner", True), ("free_kick", False)):
+        scene = Moment((60, 34), ((85, 30),), ((80, 20),), context={restart: 1}).scene()
+        assert np.isnan(scene.onside_mates()[0, 0, 0]) != exempt
     assert not np.isnan(Scenes.of([[20, 34]], [[[50, 30]]], [[[30, 20]]]).onside_mates()[0, 0, 0])
 
 
@@ -115,13 +183,25 @@ def test_deleting_later_frames_changes_no_earlier_scene(source, tmp_path):
     whole = matches.read_scenes(prepare(source, tmp_path / "a"))
 
     with edit(file_of(source, "three-sixty")) as frames:
-        del frames[150:]
+        del frames[350:]
     work = prepare(source, tmp_path / "b")
-    part = matches.read_scenes(work)
+    part, whole = (scenes[scenes.seen] for scenes in (matches.read_scenes(work), whole))
     assert 100 < len(part) < len(whole)
     assert np.isfinite(part.opponent_velocities).any()
     for name, array in part.arrays().items():
         np.testing.assert_array_equal(array, getattr(whole, name)[: len(part)], name)
+
+
+def test_an_older_release_gives_todays_scenes(real, tmp_path):
+    old, new = (
+        matches.read_scenes(prepare(source, tmp_path / source.name, 3788741))
+        for source in (real.parent / "older-release", real)
+    )
+    by_place = {tuple(ball): nearest for ball, nearest in zip(new.ball.tolist(), new.opponents[:, 0], strict=True)}
+    pairs = zip(old.ball.tolist(), old.opponents[:, 0], strict=True)
+    apart = [pitch.length_of(nearest - by_place[tuple(ball)]) for ball, nearest in pairs if tuple(ball) in by_place]
+    assert len(apart) > 1000
+    assert np.nanmedian(apart) < 0.1
 
 
 def test_real_frames(real, tmp_path):
@@ -134,6 +214,7 @@ def test_real_frames(real, tmp_path):
     duels = scenes[((table["type"] == "take_on") & (table["frame"] == "rotated")).to_numpy()]
     assert np.median(pitch.length_of(duels.opponents[:, 0] - duels.ball)) < 3
 
+    table, scenes = table.filter(scenes.seen), scenes[scenes.seen]
     control = rasters.control_at(
         rasters.rasterise(scenes)[:, rasters.CONTROL], table.select("end_x", "end_y").to_numpy()
     )

@@ -8,17 +8,19 @@ import pytest
 import torch
 
 from decision_value import pitch
+from decision_value.analysis import rewarding
 from decision_value.critic import aims as aim
 from decision_value.critic import d3rlpy_glue
+from decision_value.critic.actions import Actions
 from decision_value.critic.creation import critic_bytes, load_critic
+from decision_value.critic.judging import judge
 from decision_value.critic.options import options
-from decision_value.critic.protocol import judge
 from decision_value.critic.raster import replay_buffer as streaming
 from decision_value.critic.raster.network import RasterBody
 from decision_value.critic.replay_buffer import Transitions
 from decision_value.critic.view import SceneTensors
 from decision_value.errors import SettingsError, StoreError, TrainingError
-from decision_value.football.actions import CARRY, CONFIDENT, PASS, SHOT, type_codes
+from decision_value.football.actions import CARRY, PASS, SHOT
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import tuning
 from decision_value.pipeline.split import split_off_validation, training_matches
@@ -42,31 +44,46 @@ def test_the_latest_fifth_is_held_out_and_validation_comes_out_of_the_rest(work)
 
 def test_nothing_is_fitted_on_a_held_out_match(work):
     records = [path.read_text() for path in work.home.model(work.version).glob("*.record.json")]
-    assert len(records) == 7
+    assert len(records) == 8
     assert not any(str(LAST) in record for record in records)
     assert set(work.artefact(rewards.possession_value).record().matches) == set(work.manifest.train)
 
 
-def test_a_pass_has_one_aim_however_far_it_got(work):
-    scenes, random = random_scenes(200), np.random.default_rng(1)
-    direction, types = pitch.unit(random.normal(size=(200, 2))), np.repeat([PASS, CARRY], 100)
-    model = rewards.read_aim_model(work)
-    (short, doubt), (long, trust) = (
-        aim.infer_aims(scenes, types, scenes.ball, scenes.ball + metres * direction, "learned", model)
-        for metres in (0.8, 40)
-    )
-    np.testing.assert_allclose(short, long, atol=1e-2)
-    assert doubt.max() < CONFIDENT < trust.max()
+@pytest.fixture(scope="module")
+def aim_model(results):
+    return rewarding.load_aim_model(results.snapshot.read("aim.safetensors"))
 
 
-def test_a_model_without_the_frame_gets_no_aim_from_it(work):
-    random, model = np.random.default_rng(2), rewards.read_aim_model(work)
-    scenes, types = random_scenes(100), np.full(100, PASS)
-    others, ends = replace(random_scenes(100, seed=1), ball=scenes.ball), random.uniform((0, 0), (105, 68), (100, 2))
+def passes(scenes, ends, completed, targets=None):
+    targets = np.full_like(ends, np.nan) if targets is None else targets
+    columns = ["x", "y", "end_x", "end_y", "target_x", "target_y"]
+    table = pl.DataFrame(np.column_stack([scenes.ball, ends, targets]), columns, orient="row").fill_nan(None)
+    return table.with_columns(type=pl.lit("pass"), completed=completed, height=pl.lit("ground"))
+
+
+def test_a_pass_aims_at_the_best_evidence_of_its_intent(aim_model):
+    scenes = random_scenes(200)
+    mate = scenes.mates[:, 0].astype(float)
+    cut_out = scenes.ball + 0.4 * (mate - scenes.ball)
+
+    def aims(*evidence):
+        return aim.infer_aims(passes(scenes, *evidence), scenes, "learned", aim_model)[0]
+
+    np.testing.assert_array_equal(aims(mate, True), mate)
+    np.testing.assert_array_equal(aims(cut_out, False, mate), mate)
+    inferred = aims(cut_out, False)
+    assert (pitch.length_of(inferred - scenes.ball) >= pitch.length_of(cut_out - scenes.ball) - 1e-3).all()
+    assert np.median(pitch.length_of(inferred - mate)) < np.median(pitch.length_of(cut_out - mate))
+
+
+def test_a_model_without_the_frame_gets_no_aim_from_it(aim_model):
+    scenes = random_scenes(100)
+    others = replace(random_scenes(100, seed=1), ball=scenes.ball)
+    failed = passes(scenes, np.random.default_rng(2).uniform((0, 0), (105, 68), (100, 2)), False)
 
     def same_aims(**chosen):
-        rule = aim.rule_of(ModelSettings(**chosen))
-        return np.array_equal(*(aim.infer_aims(s, types, s.ball, ends, rule, model)[0] for s in (scenes, others)))
+        first, second = (rewarding.with_aims(failed, s, ModelSettings(**chosen), aim_model) for s in (scenes, others))
+        return first.equals(second)
 
     assert same_aims(use_frame=False)
     assert same_aims(use_frame=False, aim="crude")
@@ -74,12 +91,14 @@ def test_a_model_without_the_frame_gets_no_aim_from_it(work):
 
 
 def test_row_numbers_past_float32s_reach_stay_exact():
-    def column(*shape):
-        return np.broadcast_to(np.float32(0), (2**24 + 9, *shape))
+    def column(value, *shape):
+        return np.broadcast_to(value, (2**24 + 9, *shape))
 
-    buffer = SimpleNamespace(transitions=Transitions(column(7), column(), column(), column()))
-    batch = d3rlpy_glue.mini_batch(buffer, np.array([2**24 + 1]), 1.0, "cpu")
-    assert (batch.observations.item(), batch.next_observations.item()) == (2**24 + 1, 2**24 + 2)
+    buffer = SimpleNamespace(
+        transitions=Transitions(column(np.float32(0), 7), column(np.float32(0)), column(2**24 + 3))
+    )
+    batch = d3rlpy_glue.mini_batch(buffer, np.array([2**24 + 1]), np.array([1]), 1.0, 1.0, "cpu")
+    assert (batch.observations.item(), batch.next_observations.item()) == (2**24 + 1, 2**24 + 3)
 
 
 def test_the_crude_rule_goes_as_far_as_the_mate_best_in_line():
@@ -88,14 +107,15 @@ def test_the_crude_rule_goes_as_far_as_the_mate_best_in_line():
 
 
 def test_mirroring_and_the_order_of_players_change_no_value(results, work):
-    scenes = matches.read_scenes(work.on(LAST))
-    table = results.decisions.filter(match_id=LAST)
-    types, aims = type_codes(table["type"]), table.select("aim_x", "aim_y").to_numpy()
-    mirrored = judge(results.critic, scenes.mirrored(), types, aims * [1, -1] + [0, 68])
-    shuffled = judge(results.critic, replace(scenes, opponents=scenes.opponents[:, ::-1]), types, aims)
-    for judged in (mirrored, shuffled):
-        for name in ("dv", "state_value", "best_dv"):
-            np.testing.assert_allclose(getattr(judged, name), table[name], atol=2e-5)
+    table = results.decisions.filter(match_id=LAST).drop_nulls("regret")
+    scenes, played = matches.read_scenes(work.on(LAST), table), Actions.played(table)
+    mirrored = scenes.mirrored(), played._replace(aims=played.aims * [1, -1] + [0, 68])
+    order = {name: getattr(scenes, name)[:, ::-1] for name in ("opponents", "opponent_velocities")}
+    for changed in (mirrored, (replace(scenes, **order), played)):
+        values = results.critic.values(*changed)
+        np.testing.assert_allclose(values.dv[:, 0], table["dv"], atol=2e-5)
+        np.testing.assert_allclose(values.state_value, table["state_value"], atol=2e-5)
+        np.testing.assert_allclose(judge(results.critic, *changed).regret, table["regret"], atol=2e-5)
 
 
 def test_an_unseen_keeper_is_no_open_goal_and_a_shot_from_the_wing_no_chance(results):
@@ -108,12 +128,23 @@ def test_an_unseen_keeper_is_no_open_goal_and_a_shot_from_the_wing_no_chance(res
 
 def test_options_are_onside_in_range_and_on_the_pitch():
     scene = Scenes.of([[60, 2]], [[[70, 30], [95, 30]]], [[[80, 20], [75, 40]]])
-    types, aims, open_ = options(scene)
-    assert aims[open_ & (types == PASS), 0].round().tolist() == [70, 72]
+    (types, aims, _), open_ = options(scene)
+    assert aims[open_ & (types == PASS), 0].round().tolist() == [70, 74]
     assert set(types[open_]) == {PASS, CARRY, 3}
     assert (aims[open_] == pitch.clip(aims[open_])).all()
-    types, _, open_ = options(Scenes.of([[90, 30]], [[]], [[[92, 30]]]))
+    (types, _, _), open_ = options(Scenes.of([[90, 30]], [[]], [[[92, 30]]]))
     assert set(types[open_]) == {CARRY, 2, SHOT}
+
+
+def test_a_runner_is_offered_a_pass_into_his_path_and_a_restart_its_own_options(results):
+    def offered(mate, **context):
+        (types, aims, _), open_ = options(results.scene((80, 5), [mate], [(99, 50)], context=context).scene())
+        return set(types[open_]), aims[open_ & (types == PASS)]
+
+    standing, running = offered((80, 25))[1], offered((80, 25, 7, 0))[1]
+    assert running[:, 0].max() > standing[:, 0].max() + 4
+    assert offered((80, 25), throw_in=1)[0] == {PASS}
+    assert offered((80, 50), throw_in=1)[0] == set()
 
 
 def test_the_cameras_view_is_a_polygon():
@@ -161,15 +192,14 @@ def test_the_thesis_cnn_learns_from_streamed_shards(work, monkeypatch):
     settings = build_settings(chosen).for_model()
     model, curves = critic.train_critic(work, settings, critic.plan_for(work, settings))
     assert curves[-1]["v_loss"] < curves[0]["v_loss"]
-    judged = judge(model, random_scenes(3), np.zeros(3, dtype=int), np.full((3, 2), 30.0))
-    assert (judged.best_dv >= judged.dv).all()
+    judged = judge(model, random_scenes(3), Actions.imagined(np.full((3, 1), PASS), np.full((3, 1, 2), 30.0)))
+    assert (judged.regret >= 0).all()
 
 
-def test_obv_can_be_the_thesis_rewards_possession_value(results, work, monkeypatch):
+def test_obv_can_be_the_thesis_rewards_possession_value(results, work):
     match = work.on(LAST)
     table = match.table(matches.episodes).with_columns(obv=pl.when(pl.col("type") == "pass").then(0.25))
-    monkeypatch.setattr(type(match), "metadata", lambda *_: {"delta_pv": "obv"})
-    change = rewards._delta_pv(match, table, results.critic.threat)
+    change = rewarding._delta_pv(table, rewarding.Helpers.load(results.snapshot.read, "obv"), pl.DataFrame())
     assert ((change == 0.25) == (table["type"] == "pass").to_numpy()).all()
     assert np.isfinite(change).all()
 
@@ -188,15 +218,15 @@ def test_weights_carry_their_feature_names_and_refuse_others(results):
 
 
 @pytest.mark.parametrize("mates", [0, 1, 3, 5])
-def test_a_scenes_aim_and_values_do_not_depend_on_its_batch(mates, results, work):
+def test_a_scenes_aim_and_values_do_not_depend_on_its_batch(mates, results, aim_model):
     alone = random_scenes(40, mates=mates, opponents=mates)
     among = Scenes.join([alone, random_scenes(5, seed=1, mates=13, opponents=14)])
     # Empty slots stand behind the ball, so passes backwards are the ones that they could sway.
     directions = pitch.unit(np.random.default_rng(0).normal([-1, 0], 0.1, (45, 2)))
-    model, types, aims = rewards.read_aim_model(work), np.full(45, PASS), pitch.clip(among.ball + 12 * directions)
+    actions = Actions.imagined(np.full((45, 1), PASS), pitch.clip(among.ball + 12 * directions)[:, None])
     for one, other in (
-        (model.lengths(alone, directions[:40]), model.lengths(among, directions)),
-        (judge(results.critic, alone, types[:40], aims[:40]), judge(results.critic, among, types, aims)),
+        (aim_model.lengths(alone, directions[:40]), aim_model.lengths(among, directions)),
+        (results.critic.values(alone, actions.rows(slice(40))), results.critic.values(among, actions)),
     ):
         for part, whole in zip(one, other, strict=True):
             np.testing.assert_allclose(part, whole[:40], atol=1e-4)

@@ -29,7 +29,7 @@ def check(page, path):
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), path
     assert page.evaluate("window.hacked") is None
     text = page.inner_text("body")
-    assert all(words in text for words in ("StatsBomb", "Set pieces are left out", "simulated data"))
+    assert all(words in text for words in ("StatsBomb", "Ratings cover open play", "simulated data"))
     assert not {"nan", "None", "inf"} & set(text.split())
     for link in page.eval_on_selector_all("a", "links => links.map(link => link.getAttribute('href'))"):
         assert link.startswith("#") or (path.parent / link).is_file(), link
@@ -62,13 +62,13 @@ def test_a_match_review_and_a_filtered_report(page, own_home, results):
     latest = results.decisions.filter(team_id=team)["match_id"][-1]
     dv("report", "--home", own_home, "--match", "latest", "--team", "Kanté")
     folder = own_home / f"report/match-{latest}-team-{team}"
-    assert "Costliest decisions" in check(page, folder / "index.html")
+    assert "Best moves" in check(page, folder / "index.html")
     clips = pl.read_csv(folder / "data/moments.csv")
     assert set(clips["match_id"]) == {latest}
     assert results.decisions.join(clips, on="event_id", how="semi")["aim_confidence"].min() >= 0.5
 
     dv("report", "--home", own_home, "--last", 1, "--team", team)
-    count = len(results.decisions.filter(team_id=team, match_id=latest))
+    count = len(results.decisions.filter(pl.col("restart").is_null(), team_id=team, match_id=latest))
     assert f"{count} decisions in 1 match" in check(
         page, own_home / f"report/team-{team}-last-1/team-9000-1-{team}.html"
     )
@@ -83,7 +83,9 @@ def explorer(results):
 
 
 def test_a_dragged_defender_lowers_a_pass_and_the_address_remembers(page, explorer, results):
-    forward = results.decisions.filter(pl.col("aim_x") > pl.col("x") + 12, pl.col("x") > 50, type="pass", match_id=LAST)
+    forward = results.decisions.filter(
+        pl.col("aim_x") > pl.col("x") + 12, pl.col("x") > 50, type="pass", match_id=LAST, view="360"
+    )
     row = forward.sort("dv").row(-1, named=True)
     value = page.locator("#actions tr:first-child td:nth-child(2)")
 

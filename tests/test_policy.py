@@ -5,6 +5,7 @@ import torch
 
 from decision_value import pitch
 from decision_value.critic.threat import Threat
+from decision_value.critic.xg import ShotModel
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.steps import policy
 from decision_value.policy import channels, optimal, surfaces, teams
@@ -12,11 +13,12 @@ from decision_value.policy.behaviour import contrast_cells
 from decision_value.policy.evaluation import evaluate
 from decision_value.policy.logged import Logged, divergence, tilted
 from decision_value.policy.network import BLOCK, PolicyNetwork
-from decision_value.policy.phase_rewards import GAMMA, pressure_centroids, retained_reward
+from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
 from decision_value.policy.surfaces import SHOOT, Choices
 from decision_value.training.loop import TrainingPlan
 from tests.kit import LAST, random_scenes
 
+GAMMA = 0.99
 THREAT = Threat(np.full((16, 12), 0.01))
 CHANCE = np.append(np.full(32, 0.8 / 32), 0.2)
 SUCCESS = np.append(np.linspace(0.5, 0.95, 32), 0)
@@ -47,7 +49,7 @@ def played(count, seed):
         }
     ).with_columns(step=pl.int_range(pl.len()).over("possession_id"), reward_goals=reward, reward_phases=reward)
     rows = [np.full(2, 50), CHANCE, SUCCESS, np.full((33, 2), 50), np.full(33, 0.1), np.zeros(33)]
-    return Logged(steps, Choices(*(np.repeat(row[None].astype(np.float32), count, axis=0) for row in rows)))
+    return Logged(steps, Choices(*(np.repeat(row[None].astype(np.float32), count, axis=0) for row in rows)), GAMMA)
 
 
 def test_all_three_estimators_cover_a_planted_gain():
@@ -63,6 +65,26 @@ def test_all_three_estimators_cover_a_planted_gain():
         # The learned model of so plain a game is exact, so its interval has no width and its estimate is the truth.
         assert summary.filter(estimator="model_based")["gain"][0] == pytest.approx(truth, rel=1e-4)
     assert (np.mean(covered, axis=0) >= 0.8).all()
+
+
+def true_q(tilt):
+    return np.append(SUCCESS[:SHOOT] * GAMMA * true_value(tilt) - 0.02 * (1 - SUCCESS[:SHOOT]), 0.1)
+
+
+def test_doubly_robust_survives_wrong_propensities_with_the_targets_q_alone():
+    logged, wrong = played(150_000, 0), tilted(CHANCE, np.append(np.linspace(0.3, -0.3, 32), 0.3))
+    logged.choices.chance[:] = wrong
+    target = 2 * PLANTED
+    to_target = np.tile(np.log(tilted(CHANCE, target) / wrong), (150_000, 1))
+
+    def miss(estimator, q):
+        summary = evaluate(logged, to_target, np.tile(q, (150_000, 1)), "goals", model_based=False).summary
+        row = summary.filter(estimator=estimator).row(0, named=True)
+        return abs(row["optimal"] - true_value(target)) / (row["gain_high"] - row["gain"])
+
+    assert miss("doubly_robust", true_q(target)) < 1
+    assert miss("doubly_robust", true_q(0 * target)) > 1
+    assert miss("importance_sampling", true_q(target)) > 1
 
 
 def test_the_behavioural_policy_gains_nothing_on_itself():
@@ -81,10 +103,17 @@ def test_policy_gradient_earns_more_within_its_limit(heads):
     assert 0.02 < divergence(CHANCE, tilt) < 0.0501
 
 
+def test_the_heads_hold_the_q_of_the_optimal_policy_beside_the_behavioural_one(heads):
+    outputs = heads.outputs(played(1, 0).choices)
+    policy, learned = tilted(CHANCE, outputs.tilt[0]), outputs.optimal_values("goals")[0]
+    own, behavioural = (abs(policy @ (learned - true_q(tilt))) for tilt in (outputs.tilt[0], np.zeros(33)))
+    assert own < behavioural
+
+
 def test_a_team_head_never_sees_the_match_that_it_judges(heads):
     logged = played(3000, 2)
     first = logged.column("match_id") == 0
-    changed = Logged(logged.steps.with_columns(pl.col("reward_goals") * np.where(first, -9, 1)), logged.choices)
+    changed = Logged(logged.steps.with_columns(pl.col("reward_goals") * np.where(first, -9, 1)), logged.choices, GAMMA)
     outputs = heads.outputs(logged.choices)
     before, after = (teams.cross_fitted_tilt(heads, outputs, data, "goals", 0.05) for data in (logged, changed))
     np.testing.assert_array_equal(before[first], after[first])
@@ -111,7 +140,7 @@ def test_contrast_cells_know_their_own_chances():
 
 
 def test_the_gpu_size_is_about_the_papers():
-    assert 380_000 < sum(p.numel() for p in PolicyNetwork(184, THREAT, True).parameters()) < 460_000
+    assert 380_000 < sum(p.numel() for p in PolicyNetwork(184, ShotModel(THREAT), True).parameters()) < 460_000
 
 
 def test_surfaces_are_distributions_and_agree_with_the_passes_table(results):

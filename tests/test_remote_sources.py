@@ -8,12 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from decision_value.errors import CredentialsError, SourceError
+from decision_value.errors import CredentialsError, SettingsError, SourceError
 from decision_value.pipeline.engine import is_due
 from decision_value.pipeline.steps import matches
 from decision_value.providers.statsbomb import remote
 from decision_value.providers.statsbomb.remote import RemoteSource
-from tests.kit import FIRST, dv, file_of, prepare, read
+from decision_value.store.catalogue import refresh_catalogue
+from decision_value.store.home import Home
+from tests.kit import FIRST, dv, file_of, listed, prepare, read
 
 PASSWORD = "correct-horse-battery"
 TOKEN = base64.b64encode(f"scout:{PASSWORD}".encode()).decode()
@@ -88,8 +90,16 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
 def test_frames_that_answer_404_are_asked_for_again(serve, tmp_path):
     server = serve("open-data")
     server.first[server.paths["three-sixty"]] = [(404, None)]
-    assert prepare("open-data", tmp_path).verdict().status == "no_360"
-    assert prepare("open-data", tmp_path).verdict().status == "ok"
+    for views in ({"events"}, {"events", "360"}):
+        assert set(prepare("open-data", tmp_path).table(matches.episodes)["view"]) == views
+
+
+@pytest.mark.parametrize("name", ["open-data", "api"])
+def test_a_season_without_frames_is_read_only_when_it_is_named(name, serve, tmp_path):
+    serve(name).listing[0]["match_status_360"] = "unscheduled"
+    with pytest.raises(SettingsError, match="lists no matches"):
+        listed(name, tmp_path)
+    assert len(refresh_catalogue(Home.at(tmp_path), [name], "9000/1").matches) == 1
 
 
 def test_an_outage_is_tried_again_by_the_next_run(serve, tmp_path):

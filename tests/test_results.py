@@ -10,12 +10,13 @@ import polars as pl
 import pytest
 
 from decision_value.errors import SettingsError
+from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.pipeline import graph
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
-from tests.kit import FIRST, LAST, ROOT, dv, edit, stamps, table, write
+from tests.kit import FIRST, LAST, ROOT, dv, edit, file_of, read, stamps, table, write
 
 INTERVALS = " ".join(f"{value} {value}_low {value}_high" for value in ("dv", "advantage", "regret"))
 COLUMNS = {
@@ -44,26 +45,46 @@ def test_tables_have_their_public_columns(name, home):
 def test_the_four_numbers_are_what_the_docs_say(results):
     rows = results.decisions
     np.testing.assert_allclose(rows["advantage"], rows["dv"] - rows["state_value"])
-    np.testing.assert_allclose(rows["regret"], rows["best_dv"] - rows["dv"])
+    np.testing.assert_allclose(rows["regret"], rows["best_dv"] - rows["dv"], atol=1e-12)
+    keep = rows["keep_probability"]
+    np.testing.assert_allclose(
+        rows["dv"], keep * rows["value_if_kept"] + (1 - keep) * rows["value_if_lost"], atol=1e-12
+    )
+    np.testing.assert_allclose(rows["realised_return"], rows["net_xg"], atol=1e-9)
     assert rows["regret"].min() == 0
     ends = rows.filter("terminal")
     np.testing.assert_allclose(ends["execution"], ends["reward"] - ends["dv"])
-    inner = rows.with_columns(after=pl.col("state_value").shift(-1), later=pl.col("realised_return").shift(-1)).filter(
+    inner = rows.with_columns(after=pl.col("state_value").shift(-1).over("match_id", "spell")).filter(
         ~pl.col("terminal")
     )
-    np.testing.assert_allclose(inner["execution"], 0.99 * inner["after"] - inner["dv"], atol=1e-12)
-    np.testing.assert_allclose(inner["realised_return"], 0.99 * inner["later"])
+    np.testing.assert_allclose(inner["execution"], inner["reward"] + inner["after"] - inner["dv"], atol=1e-12)
 
 
-def test_every_action_is_accounted_for(results):
+def test_restarts_and_decisions_without_a_frame_are_valued_and_a_move_is_judged_once(results):
+    rows, moves = results.decisions, results.moves
+    assert {"kick_off", "goal_kick", "throw_in", "corner", "free_kick"} <= set(rows["restart"])
+    unseen = rows.filter(view="events")
+    assert unseen["dv"].count() > 0 == unseen["regret"].count() == unseen["best_type"].count()
+    assert len(moves) == rows.n_unique(["match_id", "move"])
+    assert moves["choice"].count() == rows["choice"].count()
+    assert set(moves["verdict"]) == {"good", "mistake", None}
+    assert "goal" not in moves.filter(verdict="mistake")["outcome"]
+    assert moves.filter(verdict="mistake")["explanation"].str.contains(r"\d%.* would have gained .*; ").all()
+
+
+def test_every_event_and_action_is_accounted_for(results, league):
+    assert results.accounting.filter(of="event", match_id=FIRST)["count"].sum() == len(read(file_of(league, "events")))
     assert results.accounting.filter(of="action")["count"].sum() == results.matches["actions"].sum()
-    for name in ("matches", "teams", "players", "zones", "conceded", "team_actions"):
-        assert results.table(name)["decisions"].sum() == len(results.decisions), name
+    assert results.matches["decisions"].sum() == len(results.decisions)
+    for name in ("teams", "players", "zones", "conceded", "team_actions"):
+        assert results.table(name)["decisions"].sum() + results.restarts["decisions"].sum() == len(results.decisions), (
+            name
+        )
 
 
 def test_conceded_zones_are_the_defending_teams_own(results):
     team = results.teams["team_id"][0]
-    faced = results.decisions.filter(opponent_id=team, zone="attacking left")
+    faced = results.decisions.filter(IS_OPEN_PLAY, opponent_id=team, zone="attacking left")
     assert results.conceded.filter(team_id=team, zone="defensive right")["dv"][0] == pytest.approx(faced["dv"].mean())
 
 
@@ -114,18 +135,20 @@ def test_dagster_shows_the_run(home):
             for run in instance.get_runs()
             for entry in instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
         ]
-        assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 4
+        assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 5
 
 
 def test_the_checks_can_fail(own_home, results):
     work = Workspace(Home.at(own_home), results.version)
     with edit(work.home.match(FIRST) / "freeze_frames.record.json") as record:
         record["facts"] |= {"frame_coverage": 0.2, "keeper_at_right_end": 0.5}
+    with edit(work.home.match(FIRST) / "raw_match.record.json") as record:
+        record["warning"] = "The last good copy is used."
     results.decisions.slice(1).write_parquet(work.home.model(results.version) / "tables/decisions.parquet")
     values = work.home.model(results.version) / f"matches/{FIRST}/decision_values.parquet"
     pl.read_parquet(values).with_columns(dv=float("nan")).write_parquet(values)
     offenders = [list(check.offenders(work)) for step in graph.all_steps() for check in step.checks]
-    assert offenders == [[FIRST]] * 4
+    assert offenders == [[FIRST]] * 5
 
 
 def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own_home, results):
@@ -160,10 +183,13 @@ def test_lineage_goes_both_ways(home, results):
 
 
 def test_a_what_if_of_the_real_choice_is_its_dv(results):
-    for row in results.decisions.sample(40, seed=0).rows(named=True):
+    for row in results.decisions.drop_nulls("regret").sample(40, seed=0).rows(named=True):
         moment = results.moment(row["event_id"])
         asked = [(row["type"], row["aim_x"], row["aim_y"]), (row["best_type"], row["best_x"], row["best_y"])]
         assert results.what_if(moment, asked)["dv"].to_list() == pytest.approx([row["dv"], row["best_dv"]], abs=1e-5)
+    row = results.decisions.filter(view="events").row(5, named=True)
+    asked = [(row["type"], row["aim_x"], row["aim_y"])]
+    assert results.what_if(row["event_id"], asked)["dv"][0] == pytest.approx(row["dv"], abs=1e-5)
 
 
 def test_editing_a_scene_changes_the_value(results):
@@ -185,7 +211,7 @@ def test_editing_a_scene_changes_the_value(results):
 
 def test_the_what_if_command(home, tmp_path):
     write(tmp_path / "scene.json", {"ball": [30, 34], "teammates": [[45, 30], [90, 30]], "opponents": [[70, 40]]})
-    asked = [word for action in ("pass:45,30", "pass:90,30", "shot") for word in ("--action", action)]
+    asked = [word for action in ("pass:45,30:high", "pass:90,30", "shot") for word in ("--action", action)]
     output = dv(
         "what-if",
         "--home",
@@ -200,6 +226,7 @@ def test_the_what_if_command(home, tmp_path):
     ).output
     answer = json.loads(output)
     assert [action["supported"] for action in answer["actions"]] == [True, False, False]
+    assert "to keep the ball) is worth" in answer["actions"][0]["explanation"]
     assert "offside" in answer["actions"][1]["note"]
     assert np.shape(answer["surface"]["dv"]) == (105, 68)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

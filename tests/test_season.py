@@ -45,10 +45,12 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
         table(own_home, "decisions"),
         dict(table(own_home, "matches").select("match_id", "status").rows()),
     )
-    assert (status[1], status[2], status[3]) == ("ok", "no_360", "set_aside")
+    assert (status[1], status[2], status[3]) == ("ok", "ok", "ok")
+    assert set(decisions.filter(pl.col("match_id").is_in([2, 3]))["view"]) == {"events"}
+    assert str(damaged) in table(own_home, "matches").filter(match_id=3)["reason"][0]
     assert withdrawn not in status
     assert withdrawn not in decisions["match_id"]
-    assert decisions.filter(event_id=shot["id"])["reward"].to_list() == [0.875]
+    assert decisions.filter(event_id=shot["id"])["xg"].to_list() == [0.875]
     assert decisions.filter(match_id=1)["dv"].equals(results.decisions.filter(match_id=LAST)["dv"])
     assert "An Old Spelling" not in table(own_home, "players")["player_name"]
     assert {path.parent.name for path, stamp in shards.items() if path.stat().st_mtime_ns != stamp} == {str(FIRST)}
@@ -71,13 +73,16 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
     with edit(source / "competitions.json") as seasons:
         seasons.append(seasons[0] | {"competition_id": 77})
     dv("run", "--home", own_home)
+    assert table(own_home, "decisions").filter(match_id=2)["dv"].equals(decisions.filter(match_id=1)["dv"])
     assert set(table(own_home, "matches")["status"]) == {"ok"}
     assert set(table(own_home, "passes")["match_id"]) == set(table(own_home, "matches")["match_id"])
     assert "11 matches" in (own_home / "report/index.html").read_text()
     for name in (*CORE, "passes", "scorecard", "team_epo", "propensities", "policy_evaluation"):
         assert set(table(own_home, name)["competition_id"]) == {77, 9000}, name
     for name in ("teams", "players", "zones"):
-        assert table(own_home, name).filter(competition_id=77)["decisions"].sum() == len(decisions.filter(match_id=1))
+        assert table(own_home, name).filter(competition_id=77)["decisions"].sum() == len(
+            decisions.filter(pl.col("restart").is_null(), match_id=1)
+        )
 
 
 def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, league, results):

@@ -5,13 +5,14 @@ import polars as pl
 
 from decision_value.analysis import bootstrap
 from decision_value.analysis.standings import team_results
+from decision_value.football.actions import IS_SEEN
 from decision_value.pitch import Array
 
 Draws = tuple[Array, int]
 UNDEFINED: Draws = (np.array([np.nan]), 0)
 HALF = 75  # decisions that a player needs in each half of a split
 MIN_PLAYERS, MIN_TEAMS = 10, 4
-MOVES = pl.col("type").is_in(["pass", "carry", "take_on"])
+ON_THE_WAY = pl.col("type").is_in(["pass", "carry", "take_on"])
 
 
 def _pair(table: pl.DataFrame, first: str, second: str) -> tuple[Array, Array]:
@@ -29,10 +30,18 @@ def mean_of(decisions: pl.DataFrame, column: str) -> Draws:
 
 def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
     """Pearson's r with the xG that the team goes on to create in the possession, over passes, carries and take-ons."""
-    rows = decisions.filter(MOVES).drop_nulls([column, "later_xg"])
+    rows = decisions.filter(ON_THE_WAY).drop_nulls([column, "later_xg"])
     if not len(rows):
         return UNDEFINED
     return bootstrap.correlation(*_pair(rows, column, "later_xg"), *bootstrap.units_of(rows)), len(rows)
+
+
+def net_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
+    """Pearson's r with the counted net xG, over the passes, carries and take-ons that were seen, or all if none was."""
+    rows = decisions.filter(ON_THE_WAY, IS_SEEN | ~IS_SEEN.any()).drop_nulls(column)
+    if not len(rows):
+        return UNDEFINED
+    return bootstrap.correlation(*_pair(rows, column, "net_xg"), *bootstrap.units_of(rows)), len(rows)
 
 
 def return_correlation(decisions: pl.DataFrame, column: str) -> Draws:
@@ -41,11 +50,15 @@ def return_correlation(decisions: pl.DataFrame, column: str) -> Draws:
 
 
 def calibration_ratio(decisions: pl.DataFrame, column: str) -> Draws:
-    """Mean value over mean realised return."""
+    """Mean value over mean realised return, which for the default reward is the counted net xG."""
     units = bootstrap.units_of(decisions)
-    return bootstrap.ratio(
-        *(bootstrap.sums(part, *units) for part in _pair(decisions, column, "realised_return"))
-    ), len(decisions)
+    value, realised = (bootstrap.sums(part, *units) for part in _pair(decisions, column, "realised_return"))
+    return bootstrap.ratio(value, realised), len(decisions)
+
+
+def calibration_gap(decisions: pl.DataFrame, column: str) -> Draws:
+    """Mean value less mean realised return. Unlike their ratio, it makes sense where both are near zero."""
+    return mean_of(decisions.with_columns(gap=pl.col(column) - pl.col("realised_return")), "gap")
 
 
 def decile(column: str) -> pl.Expr:
@@ -70,7 +83,7 @@ def split_half_reliability(decisions: pl.DataFrame, column: str, within_position
         decisions.with_columns(half=pl.struct("date", "match_id").rank("dense").over(who) % 2)
         .group_by(*who, "half", maintain_order=True)
         .agg(y=pl.col(column).mean(), n=pl.len())
-        .filter(pl.col("n") >= HALF)
+        .filter(pl.col("n") >= HALF, pl.col("y").is_not_null())
     )
     both = halves.filter(half=0).join(halves.filter(half=1), on=who).sort(who)
     if within_position:

@@ -7,7 +7,7 @@ from decision_value.analysis import bootstrap
 from decision_value.analysis.intervals import mean_with_interval, shrink
 from decision_value.analysis.measures import HALF, split_half_reliability
 from decision_value.analysis.standings import SEASON
-from decision_value.football.actions import CONFIDENT
+from decision_value.football.actions import CONFIDENT, IS_OPEN_PLAY
 from decision_value.store.manifests import Split
 
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
@@ -27,6 +27,8 @@ NEEDED = [
     "episode",
     "date",
     "type",
+    "restart",
+    "net_xg",
     "zone",
     "split",
     "aim_confidence",
@@ -42,14 +44,15 @@ NEEDED = [
 
 
 def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple[str, ...] = VALUES) -> pl.DataFrame:
-    """Per group: counts, each value's mean and interval, and its difference from the peers' mean.
+    """Per group, over open play or, where restarts are what is grouped, over those: counts, and each value's mean,
+    interval and difference from the peers' mean.
 
     Regret counts only the decisions whose aim is known with confidence. It grows with what is at stake, so a side
     that reaches the box more often has more of it; `excess_regret` takes off the season's mean regret in that place.
     """
     regret = pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret")
     place = pl.col("x") // 7, (pl.col("y") - pitch.WIDTH / 2).abs() // 12
-    decisions = decisions.with_columns(
+    decisions = decisions.filter(("restart" in by) != IS_OPEN_PLAY).with_columns(
         regret=regret,
         excess_regret=regret - regret.mean().over(*SEASON, *place),
         turnover=(pl.col("outcome") == "lost").cast(pl.Float64),
@@ -87,8 +90,13 @@ def _per_90(minutes: pl.Expr) -> dict[str, pl.Expr]:
     }
 
 
-def _shots(decisions: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    return decisions.group_by(by).agg(shots_per_match=(pl.col("type") == "shot").sum() / pl.col("match_id").n_unique())
+def _counts(decisions: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """Open-play shots, and the restarts that stand beside the ratings."""
+    return decisions.group_by(by).agg(
+        shots_per_match=((pl.col("type") == "shot") & IS_OPEN_PLAY).sum() / pl.col("match_id").n_unique(),
+        restarts=(~IS_OPEN_PLAY).sum(),
+        restart_advantage=pl.col("advantage").filter(~IS_OPEN_PLAY).mean(),
+    )
 
 
 def _as_defended(decisions: pl.DataFrame) -> pl.DataFrame:
@@ -109,7 +117,7 @@ def team_table(
     longest = minutes.group_by(*TEAM, "match_id", "player_id", maintain_order=True).agg(pl.col("minutes").sum())
     played = longest.group_by(*TEAM, "match_id", maintain_order=True).agg(pl.col("minutes").max())
     table = shrink(rate(decisions, TEAM, SEASON), "advantage", SEASON, SEASON)
-    for part in (conceded, points, _shots(decisions, TEAM), played.group_by(TEAM).agg(pl.col("minutes").sum())):
+    for part in (conceded, points, _counts(decisions, TEAM), played.group_by(TEAM).agg(pl.col("minutes").sum())):
         table = table.join(part, on=TEAM, how="left", maintain_order="left")
     table = table.with_columns(points_per_match=pl.col("points") / pl.col("played"), **_per_90(pl.col("minutes")))
     ranked = {"dv_rank": pl.when(pl.col("matches") > 1).then("dv"), "points_rank": pl.col("points_per_match")}
@@ -126,6 +134,11 @@ def breakdown(
     return _finish(rate(decisions, list(dict.fromkeys(by + within)), SEASON + within, values), decisions)
 
 
+def restart_table(decisions: pl.DataFrame) -> pl.DataFrame:
+    """What each team made of each kind of restart."""
+    return breakdown(decisions, TEAM, ["restart"], ("dv", "advantage", "net_xg"))
+
+
 def zone_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFrame:
     """What each team made of the ball, and how often it lost it."""
     return breakdown(decisions, TEAM, [within], (*VALUES, "turnover"))
@@ -139,7 +152,7 @@ def conceded_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFram
 def _reliability(decisions: pl.DataFrame) -> pl.DataFrame:
     rows = [
         (*season, *bootstrap.summarise(split_half_reliability(part, "advantage")[0]))
-        for season, part in decisions.partition_by(SEASON, as_dict=True).items()
+        for season, part in decisions.filter(IS_OPEN_PLAY).partition_by(SEASON, as_dict=True).items()
     ]
     schema = dict.fromkeys(SEASON, pl.Int64) | dict.fromkeys(
         ["reliability", "reliability_low", "reliability_high"], pl.Float64
@@ -156,7 +169,7 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame
 
     def rated(rows: pl.DataFrame, combined: bool) -> pl.DataFrame:
         table = shrink(rate(rows, PLAYER, peers), "advantage", peers, SEASON)
-        table = table.join(_shots(rows, PLAYER), on=PLAYER, nulls_equal=True).with_columns(combined=combined)
+        table = table.join(_counts(rows, PLAYER), on=PLAYER, nulls_equal=True).with_columns(combined=combined)
         return _ranked(table.join(reliability, on=SEASON), peers)
 
     table = rated(decisions, combined=False)

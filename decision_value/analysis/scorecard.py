@@ -10,18 +10,19 @@ from decision_value.analysis import bootstrap, measures
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.measures import Draws
 from decision_value.analysis.standings import SEASON
+from decision_value.football.actions import IS_OPEN_PLAY, TYPES, View
+from decision_value.pitch import THIRDS
 
-OURS = ("dv", "advantage", "regret")
+OURS = ("dv", "advantage", "regret", "choice")
 CALIBRATED = ("dv", "dv_recorded_ends", "dv_no_frame", "xt")
 PEERS = ("dv_recorded_ends", "dv_no_frame", "xt", "xt_added", "vaep", "obv", "xg", "retention")
-# Per-decision checks of the critic and the aim, each reported as its mean.
+# Per-decision checks of the critic, each reported as its mean.
 PROBES = (
     "own_half_pass_below_shot",
     "middle_third_best_is_clearance",
+    "pass_with_shot_as_best",
     "opponent_in_lane_lowers",
     "opponent_at_target_lowers",
-    "aim_error_m",
-    "crude_aim_error_m",
 )
 SCORE_SCHEMA = {
     "competition_id": pl.Int64,
@@ -41,12 +42,26 @@ _PAIRED_SCHEMA = {
     "verdict": pl.String,
 }
 
+# The parts of the decisions that calibration is also measured in.
+GROUPS = {
+    **{f"{third}_third": pl.col("zone").str.starts_with(third) for third in THIRDS},
+    **{kind: (pl.col("type") == kind) & IS_OPEN_PLAY for kind in TYPES},
+    "restart": ~IS_OPEN_PLAY,
+    **{f"view_{view}": pl.col("view") == view for view in View},
+    "best_option_taken": pl.col("regret") == 0,
+    "best_option_passed_up": pl.col("regret") > 0,
+}
+
+FEWEST = 50  # decisions in a group
+_UNPAIRED = (None,) * len(_PAIRED_SCHEMA)
+
 Measure = Callable[[pl.DataFrame, str], Draws]
 
 
 def ranking_measures(matches: pl.DataFrame) -> dict[str, tuple[Measure, str]]:
     """The measures on which higher is better, each with the column of ours that is meant to do well on it."""
     return {
+        "net_xg_correlation": (measures.net_xg_correlation, "dv"),
         "later_xg_correlation": (measures.later_xg_correlation, "dv"),
         "points_spearman": (partial(measures.points_spearman, matches=matches), "dv"),
         "later_points_spearman": (partial(measures.points_spearman, matches=matches, later=True), "dv"),
@@ -72,31 +87,35 @@ def paired(
     )
 
 
-def _season_rows(decisions: pl.DataFrame, matches: pl.DataFrame) -> Iterator[tuple[object, ...]]:
-    models = [
-        name for name in (*OURS, *PEERS) if name in decisions.columns and decisions[name].null_count() < len(decisions)
-    ]
-    unpaired = (None,) * 5
-    for metric, (measure, ours) in (
-        ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}
-    ).items():
-        scored = {name: measure(decisions, name) for name in models + ["xg_difference"] * ("points" in metric)}
+def _ranking_rows(decisions: pl.DataFrame, matches: pl.DataFrame, models: list[str]) -> Iterator[tuple[object, ...]]:
+    """Ours and the peers on open play, each peer with our lead over it."""
+    tests = ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}
+    for metric, (measure, ours) in tests.items():
+        names = [*models, "xg_difference"] if "points" in metric else models
+        scored = {name: measure(decisions.filter(IS_OPEN_PLAY), name) for name in names}
         for name, draws in scored.items():
-            versus = unpaired if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
+            versus = _UNPAIRED if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
             yield name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus
-    for suffix, rows in (("", decisions), ("_without_stand_ins", decisions.filter(~pl.col("stand_in")))):
+
+
+def _checks(decisions: pl.DataFrame, models: list[str]) -> Iterator[tuple[str, str, Draws]]:
+    """Calibration over all decisions and in each of `GROUPS`, and the probes."""
+    for name in (name for name in CALIBRATED if name in models):
         for calibration in (measures.calibration_ratio, measures.calibration_slope):
-            for name in (name for name in CALIBRATED if name in models and len(rows)):
-                yield (
-                    name,
-                    calibration.__name__ + suffix,
-                    *bootstrap.summarise(calibration(rows, name)[0]),
-                    len(rows),
-                    *unpaired,
-                )
+            yield name, calibration.__name__, calibration(decisions, name)
+    for group, condition in GROUPS.items():
+        if len(rows := decisions.filter(condition)) >= FEWEST:
+            for calibration in (measures.calibration_ratio, measures.calibration_slope, measures.calibration_gap):
+                yield "dv", f"{calibration.__name__}_{group}", calibration(rows, "dv")
     for probe in PROBES:
-        draws = measures.mean_of(decisions, probe)
-        yield "dv", probe, *bootstrap.summarise(draws[0]), draws[1], *unpaired
+        yield "dv", probe, measures.mean_of(decisions, probe)
+
+
+def _season_rows(decisions: pl.DataFrame, matches: pl.DataFrame) -> Iterator[tuple[object, ...]]:
+    models = [name for name in (*OURS, *PEERS) if name in decisions.columns and decisions[name].is_not_null().any()]
+    yield from _ranking_rows(decisions, matches, models)
+    for name, metric, (draws, count) in _checks(decisions, models):
+        yield name, metric, *bootstrap.summarise(draws), count, *_UNPAIRED
 
 
 def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFrame:
@@ -110,12 +129,13 @@ def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFra
 
 
 def calibration_table(held_out: pl.DataFrame) -> pl.DataFrame:
-    """Mean DV and mean realised return in each decile of DV."""
+    """Mean DV, realised return and net xG in each decile of DV."""
     by = [*SEASON, "decile"]
     rows = held_out.with_columns(decile=measures.decile("dv").over(SEASON))
     table = rows.group_by(by).agg(pl.col("dv").mean(), n=pl.len())
-    returns = mean_with_interval(rows, "realised_return", by, by)
-    return table.join(returns, on=by).drop("^.*_(variance|spread)$").sort(by)
+    for counted in ("realised_return", "net_xg"):
+        table = table.join(mean_with_interval(rows, counted, by, by), on=by)
+    return table.drop("^.*_(variance|spread)$").sort(by)
 
 
 def comparison_table(
@@ -126,6 +146,8 @@ def comparison_table(
     if same_reward:
         tests["return_correlation"] = measures.return_correlation, "dv"
     rows = []
+    if "net_xg" not in set(first.columns) & set(second.columns):  # format 1 had none
+        del tests["net_xg_correlation"]
     for season, a in first.partition_by(SEASON, as_dict=True).items():
         b = second.filter(**dict(zip(SEASON, season, strict=True)))
         for metric, (measure, column) in tests.items():

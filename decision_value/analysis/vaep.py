@@ -4,6 +4,8 @@ import lightgbm
 import numpy as np
 import polars as pl
 
+from decision_value.football.match import SHOOT_OUT
+from decision_value.football.spadl import vaep_features, vaep_values
 from decision_value.pitch import Array
 
 HORIZON = 10  # actions
@@ -45,5 +47,20 @@ def fit(features: Array, targets: Array) -> list[str]:
     ]
 
 
-def predict(models: list[str], features: Array) -> list[Array]:
-    return [np.asarray(lightgbm.Booster(model_str=model).predict(features, num_threads=1)) for model in models]
+def features(spadl: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+    """A match's actions before any shoot-out, and their features."""
+    actions = spadl.filter(pl.col("period_id") < SHOOT_OUT)
+    return actions, vaep_features(actions)
+
+
+def rate(spadl: pl.DataFrame, models: list[str], decisions: pl.DataFrame) -> Array:
+    """The VAEP of each of a match's decisions."""
+    actions, inputs = features(spadl)
+    chances = [np.asarray(lightgbm.Booster(model_str=model).predict(inputs, num_threads=1)) for model in models]
+    values = actions.select("action_id", vaep=vaep_values(actions, *chances))
+    return (
+        decisions.select("action_id")
+        .join(values, on="action_id", how="left", maintain_order="left")["vaep"]
+        .fill_null(0)
+        .to_numpy()
+    )

@@ -1,15 +1,19 @@
-"""The aim: where a player meant the ball to go, from its direction and the frame, never from how far it got."""
+"""The aim: the best evidence of where a player meant the ball to go. The same intent has the same aim.
+
+A completed pass aims where it arrived, and a failed one where its intended receiver was. Only where the provider does
+not say is a length inferred, from the direction and the frame.
+"""
 
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
 from decision_value.critic.view import NOWHERE, SceneTensors, along_and_across, distances, fade, lane_threats, soft_step
-from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
+from decision_value.football.actions import CARRY, CLEARANCE, CONFIDENT, PASS, SHOT, TAKE_ON, places, type_codes
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
-from decision_value.settings import ModelSettings
 from decision_value.training.batches import random_rows
 from decision_value.training.checkpoints import Metrics
 from decision_value.training.layers import Standardise, mlp
@@ -19,10 +23,11 @@ from decision_value.training.supervised import fit_supervised
 CARRY_LENGTH, TAKE_ON_LENGTH, CLEARANCE_LENGTH = 5.0, 3.0, 25.0
 TYPICAL_PASS = 15.0
 STILL = 0.05  # metres; a ball that moved less has no direction
+BLOCKED = 8.0  # metres within which a high pass can still be charged down
 NEAR = 5.0  # metres; a pass's confidence is the chance that it was meant to stop this close to the aim
 # The lengths that a pass may have been meant to go are the intervals between these.
 EDGES = torch.cat([torch.arange(1.0, 31.0, 1.5), torch.arange(31.0, 80.0, 3.0)])
-_SIZE = 28
+_SIZE = 32
 
 
 def fixed_aims(ball: Array, types: Array, directions: Array) -> Array:
@@ -49,7 +54,7 @@ def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
     edges = EDGES.to(directions.device)
     lengths = ((edges[1:] + edges[:-1]) / 2).expand(len(directions), -1)
     ball = view.ball[:, None]
-    places = ball + lengths[..., None] * directions[:, None]
+    spots = ball + lengths[..., None] * directions[:, None]
     along, across, _ = along_and_across(ball, ball + directions[:, None], view.mates)
     beyond = lengths[:, None] - along
     offside = (view.mates[..., :1] > view.line[:, None, None]).float()
@@ -58,20 +63,21 @@ def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
     # Each length is judged by the two team-mates who fit it best.
     fit, who = (beyond**2 + 2 * across**2).topk(2, dim=1, largest=False)
     paired = [part.expand_as(beyond).gather(1, who) for part in (beyond.clamp(-15, 15), across.clamp(max=15), offside)]
-    outside = torch.maximum((places[..., 0] - 52.5).abs() - 52.5, (places[..., 1] - 34).abs() - 34)
-    opponents = distances(places, view.opponents)
+    outside = torch.maximum((spots[..., 0] - 52.5).abs() - 52.5, (spots[..., 1] - 34).abs() - 34)
+    opponents = distances(spots, view.opponents)
     context = view.named_context()
     features = [
         lengths,
         lengths.log(),
         edges.diff(),
-        places[..., 0],
-        (places[..., 1] - 34).abs(),
+        spots[..., 0],
+        (spots[..., 1] - 34).abs(),
         outside.clamp(-10, 3),
-        view.sees(places),
+        view.sees(spots),
         directions[:, :1],
         view.ball[:, :1],
-        *(context[name] for name in ("high_ball", "is_keeper", "after_carry")),
+        view.seen[:, None],
+        *(context[name] for name in ("high_ball", "is_keeper", "after_carry", "throw_in", "corner", "goal_kick")),
         *fade(fit.sqrt(), 4).unbind(1),
         *(column for part in paired for column in part.unbind(1)),
         (fade(angle**2, 0.02) * fade(beyond**2, 9)).sum(1),
@@ -80,8 +86,8 @@ def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
         fade(angle.amin(1), 0.2),
         fade(opponents.amin(1), 4),
         fade(opponents, 6).sum(1),
-        lane_threats(ball, places, view.opponents)[0].sum(1),
-        (places[..., 0] - view.line[:, None]).clamp(-10, 15),
+        lane_threats(ball, spots, view.opponents)[0].sum(1),
+        (spots[..., 0] - view.line[:, None]).clamp(-10, 15),
     ]
     return torch.stack([feature.expand_as(lengths) for feature in features], dim=-1)
 
@@ -104,9 +110,11 @@ class AimModel(nn.Module):
         return self.score(self.standardise(features))[..., 0]
 
     @torch.no_grad()
-    def lengths(self, scenes: Scenes, directions: Array) -> tuple[Array, Array]:
+    def lengths(self, scenes: Scenes, directions: Array, at_least: Array | None = None) -> tuple[Array, Array]:
         """Each pass's intended length, and the chance that the true one lies within `NEAR` of it."""
         logits = self(ray_features(scenes, directions))
+        if at_least is not None:
+            logits = logits.masked_fill(EDGES[1:] < torch.tensor(at_least).clamp(max=EDGES[-2])[:, None], -1e4)
         # The median moves smoothly with the direction. Sharpening keeps it from falling between two team-mates.
         sharp = (2 * logits - EDGES.diff().log()).softmax(-1)
         below = ((0.5 - (sharp.cumsum(-1) - sharp)) / sharp.clamp(min=1e-9)).clamp(0, 1)
@@ -118,20 +126,6 @@ class AimModel(nn.Module):
 def directions_of(ball: Array, ends: Array) -> Array:
     moves = ends - ball
     return np.where(pitch.length_of(moves)[:, None] > STILL, pitch.unit(moves), 0.0)
-
-
-def rule_of(settings: ModelSettings) -> str:
-    """A length inferred from the frame would leak it to a model that may not see it, whose rule is 'blind'."""
-    return settings.aim if settings.use_frame or settings.aim == "recorded" else "blind"
-
-
-def frameless_aims(types: Array, starts: Array, ends: Array, rule: str) -> Array:
-    """(N, 2) aims by the rule 'recorded', or by 'blind', where every pass goes 15 m."""
-    if rule == "recorded":
-        return pitch.clip(ends)
-    directions = directions_of(starts, ends)
-    passes = pitch.clip(starts + TYPICAL_PASS * directions)
-    return np.where((types == PASS)[:, None], passes, fixed_aims(pitch.clip(starts), types, directions))
 
 
 def fit_aim_model(
@@ -156,24 +150,35 @@ def fit_aim_model(
     return model, fit_supervised(model, random_rows(len(targets), 128), loss, validate, plan, learning_rate=6e-3)
 
 
-def infer_aims(
-    scenes: Scenes, types: Array, starts: Array, ends: Array, rule: str, model: AimModel
-) -> tuple[Array, Array]:
-    """(N, 2) aims by the rule 'learned', 'crude', 'blind' or 'recorded', and their confidence from 0 to 1.
+def _inferred(failed: pl.DataFrame, scenes: Scenes, rule: str, model: AimModel) -> tuple[Array, Array]:
+    """Aims and confidence of failed passes whose receiver is unknown: beyond where each was cut out, along its line."""
+    starts, ends = places(failed), places(failed, "end_")
+    directions, travelled = directions_of(starts, ends), pitch.length_of(ends - starts)
+    ran_out = (np.abs(ends - pitch.SIZE / 2) > pitch.SIZE / 2 - 0.3).any(axis=1)  # overhit, so it may have been shorter
+    at_least = np.where(ran_out, 0, travelled)
+    lengths, chance = model.lengths(scenes, directions, at_least)
+    if rule == "crude":
+        lengths = crude_lengths(scenes, directions)
+    # Nobody cuts out a high ball once it is up, so it came down about where it was meant to.
+    flew = (failed["height"] == "high").fill_null(False).to_numpy() & (travelled > BLOCKED) & ~ran_out
+    lengths, chance = np.where(flew, travelled, np.maximum(lengths, at_least)), np.where(flew, CONFIDENT, chance)
+    aims = pitch.clip(starts + lengths[:, None] * directions)
+    in_view = SceneTensors.of(scenes).sees(torch.tensor(aims[:, None], dtype=torch.float32))[:, 0].numpy()
+    # A ball that was blocked at the foot shows little even of its direction.
+    return aims, chance * np.clip((travelled - 1) / 3, 0, 1) * np.where(in_view, 1, 0.4)
 
-    The recorded length informs the confidence alone: a ball blocked at the foot shows little of its direction.
-    """
+
+def infer_aims(decisions: pl.DataFrame, scenes: Scenes, rule: str, model: AimModel) -> tuple[Array, Array]:
+    """(N, 2) aims by the rule 'learned', 'crude' or 'recorded', and their confidence from 0 to 1."""
+    starts, ends, types = places(decisions), places(decisions, "end_"), type_codes(decisions["type"])
     if rule == "recorded":
-        return frameless_aims(types, starts, ends, rule), np.ones(len(types))
-    directions, passes = directions_of(starts, ends), types == PASS
+        return pitch.clip(ends), np.ones(len(types))
+    aims = fixed_aims(pitch.clip(starts), types, directions_of(starts, ends))
     travelled = pitch.length_of(ends - starts)
-    aims = fixed_aims(scenes.ball, types, directions)
     confidence = np.select([types == CARRY, types == CLEARANCE], [np.clip(travelled / 3, 0, 1), 0.25], 1.0)
-    if passes.any():
-        lengths, chance = model.lengths(scenes[passes], directions[passes])
-        if rule == "crude":
-            lengths = crude_lengths(scenes[passes], directions[passes])
-        aims[passes] = pitch.clip(scenes.ball[passes] + lengths[:, None] * directions[passes])
-        seen = SceneTensors.of(scenes[passes]).sees(torch.tensor(aims[passes, None], dtype=torch.float32))[:, 0].numpy()
-        confidence[passes] = chance * np.clip((travelled[passes] - 1) / 3, 0, 1) * np.where(seen, 1, 0.4)
-    return frameless_aims(types, starts, ends, rule) if rule == "blind" else aims, confidence
+    meant = np.where(decisions["completed"].to_numpy()[:, None], ends, places(decisions, "target_"))
+    passes, unknown = types == PASS, (types == PASS) & np.isnan(meant[:, 0])
+    aims[passes] = pitch.clip(meant[passes])
+    if unknown.any():
+        aims[unknown], confidence[unknown] = _inferred(decisions.filter(unknown), scenes[unknown], rule, model)
+    return aims, confidence

@@ -10,6 +10,7 @@ from decision_value.critic.geometry.critic import GeometryCritic
 from decision_value.critic.protocol import Critic
 from decision_value.critic.raster.critic import RasterCritic
 from decision_value.critic.threat import Threat
+from decision_value.critic.xg import ShotModel
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import load_weights, weights_bytes
 from decision_value.training.loop import TrainingPlan
@@ -22,10 +23,10 @@ def feature_names(encoder: str) -> tuple[str, ...]:
     return _KINDS[encoder].feature_names
 
 
-def new_critic(settings: ModelSettings, threat: Threat) -> Critic:
+def new_critic(settings: ModelSettings, shots: ShotModel) -> Critic:
     """An untrained critic, seeded by the settings."""
     torch.manual_seed(settings.seed)
-    return _KINDS[settings.encoder](settings, threat)
+    return _KINDS[settings.encoder](settings, shots)
 
 
 def critic_bytes(critic: Critic) -> bytes:
@@ -33,7 +34,7 @@ def critic_bytes(critic: Critic) -> bytes:
 
 
 def load_critic(settings: ModelSettings, data: bytes) -> Critic:
-    critic = _KINDS[settings.encoder](settings, Threat.blank())
+    critic = _KINDS[settings.encoder](settings, ShotModel(Threat.blank()))
     load_weights(critic, data, critic.feature_names)
     return critic
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from decision_value.critic.networks import Head, MakeBody, ValueNetworks, critic_count
-from decision_value.critic.replay_buffer import ReplayBuffer
+from decision_value.critic.replay_buffer import END, ReplayBuffer
 from decision_value.errors import TrainingError
 from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
@@ -31,8 +31,9 @@ CONFIGS = {
     "crr": d3rlpy.algos.CRRConfig,
 }
 ACTION_SIZE = 7
-# Further losses of the critic, by name, drawn anew for each update.
-NamedLosses = Callable[[], dict[str, Tensor]]
+MOST_STEPS_AHEAD = 8
+# Further losses of the critic, by name, from a batch's rows and their targets in the reward's units.
+NamedLosses = Callable[[Tensor, Tensor], dict[str, Tensor]]
 
 
 class _Lookup(nn.Module):
@@ -76,9 +77,9 @@ class _FusedAdamW(d3rlpy.optimizers.OptimizerFactory):
 
     def create_optimizer(self, named_modules: Any, lr: float) -> torch.optim.Optimizer:
         parameters = [p for _, module in named_modules for p in module.parameters(recurse=False)]
-        # Biases and the output layer carry the level of the values, which decay would pull towards zero.
-        decayed = [p for p in parameters if p.ndim == 2 and len(p) > 1]
-        free = [p for p in parameters if p.ndim != 2 or len(p) == 1]
+        # Biases carry the level of the values, which decay would pull towards zero.
+        decayed = [p for p in parameters if p.ndim > 1 and p.shape[-2] > 1]
+        free = [p for p in parameters if p.ndim == 1 or p.shape[-2] == 1]
         groups = [{"params": decayed, "weight_decay": self.weight_decay}, {"params": free, "weight_decay": 0.0}]
         return torch.optim.AdamW(groups, lr, fused=True)
 
@@ -93,19 +94,21 @@ def _head_of(function: Any) -> Head:
     return Head(parts[_Lookup].body, parts[nn.Linear])
 
 
-def mini_batch(buffer: ReplayBuffer, rows: Array, unit: float, device: str) -> Any:
-    """Made here because d3rlpy would turn row numbers into float32, which is exact only up to 2²⁴."""
-    data, after = buffer.transitions, buffer.transitions.next_rows(rows)
-    ones = np.ones((len(rows), 1), dtype=np.float32)
+def mini_batch(buffer: ReplayBuffer, rows: Array, steps: Array, gamma: float, unit: float, device: str) -> Any:
+    """Transitions of `steps` decisions each.
+
+    Made here because d3rlpy would turn row numbers into float32, which is exact only up to 2²⁴.
+    """
+    data = buffer.transitions
+    after, rewards = data.ahead(rows, steps, gamma)
+    terminal, after = after == END, np.where(after == END, rows, after)
+    columns = {"rewards": rewards / unit, "returns_to_go": 0 * rewards, "terminals": terminal, "intervals": steps}
     parts = {
         "observations": rows[:, None],
         "actions": data.actions[rows],
-        "rewards": data.rewards[rows, None] / np.float32(unit),
         "next_observations": after[:, None],
         "next_actions": data.actions[after],
-        "returns_to_go": 0 * ones,
-        "terminals": data.terminal[rows, None],
-        "intervals": ones,
+        **{name: column[:, None].astype(np.float32) for name, column in columns.items()},
     }
     tensors: dict[str, Any] = {name: torch.as_tensor(part, device=device) for name, part in parts.items()}
     return d3rlpy.torch_utility.TorchMiniBatch(**tensors, device=device)
@@ -116,10 +119,11 @@ def validation_errors(networks: ValueNetworks, buffer: ReplayBuffer, gamma: floa
     to_return, to_next = [], []
     for part in buffer.sweep():
         data = part.transitions
-        chunks = torch.arange(len(data.rewards), device=device).split(512)
+        chunks = torch.arange(len(data), device=device).split(512)
         q = torch.cat([networks.q(part.state(rows), part.logged_action(rows)) for rows in chunks]).cpu().numpy()
         to_return.append(q - data.returns)
-        to_next.append(q - data.rewards - gamma * (1 - data.terminal) * q[data.next_rows(np.arange(len(q)))])
+        after, rewards = data.ahead(np.arange(len(q)), np.ones(len(q), dtype=int), gamma)
+        to_next.append(q - rewards - gamma * np.where(after == END, 0, q[after]))
     errors = {"validation_error": to_return, "td_error": to_next}
     return {name: float(np.mean(np.concatenate(parts).astype(float) ** 2)) for name, parts in errors.items()}
 
@@ -127,7 +131,8 @@ def validation_errors(networks: ValueNetworks, buffer: ReplayBuffer, gamma: floa
 class OfflineLearner:
     """One d3rlpy algorithm on one replay buffer. `networks` share their weights with its Q and value functions.
 
-    Rewards are divided by `unit`. Without `weight_decay` and `target_update_rate`, d3rlpy's own defaults hold.
+    Rewards are divided by `unit`. Without `weight_decay` and `target_update_rate`, d3rlpy's own defaults hold. With a
+    `trace`, targets look a random number of steps ahead, and so average to the λ-return.
     """
 
     def __init__(
@@ -140,9 +145,10 @@ class OfflineLearner:
         unit: float = 1.0,
         weight_decay: float | None = None,
         target_update_rate: float | None = None,
+        trace: float = 0.0,
     ) -> None:
         self.settings, self.buffer, self.device, self.unit = settings, buffer, device, unit
-        self.is_iql = settings.algorithm == "iql"
+        self.trace, self.is_iql = trace, settings.algorithm == "iql"
         factory = _EncoderFactory(make_body, buffer, device, logged_only=self.is_iql)
         options: dict[str, Any] = {
             "batch_size": settings.batch_size,
@@ -170,11 +176,13 @@ class OfflineLearner:
         value = _head_of(modules.value_func) if self.is_iql else Head(make_body(False))
         self.networks = ValueNetworks([_head_of(critic) for critic in modules.q_funcs], value, unit).to(device)
 
-    def _update_critic(self, batch: Any, named_losses: NamedLosses) -> Metrics:
+    def _update_critic(self, batch: Any, named_losses: NamedLosses | None) -> Metrics:
         """The algorithm's own critic loss, and ours beside it, in one step."""
         optimiser = self.impl.modules.critic_optim
-        losses = vars(self.impl.compute_critic_loss(batch, self.impl.compute_target(batch)))
-        further = named_losses()
+        next_value = self.impl.compute_target(batch)
+        losses = vars(self.impl.compute_critic_loss(batch, next_value))
+        target = batch.rewards + self.settings.gamma**batch.intervals * next_value * (1 - batch.terminals)
+        further = named_losses(batch.observations[:, 0], self.unit * target[:, 0]) if named_losses else {}
         optimiser.zero_grad()
         (losses["critic_loss"] + sum(further.values())).backward()
         optimiser.step()
@@ -188,7 +196,7 @@ class OfflineLearner:
                 raise
             raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
 
-    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses) -> Metrics:
+    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None) -> Metrics:
         """One update, with the actor and the target networks on the algorithm's own schedule."""
         algorithm = self.settings.algorithm
         intervals = {"iql": self.settings.actor_interval, "td3_bc": getattr(self.config, "update_actor_interval", 1)}
@@ -208,7 +216,9 @@ class OfflineLearner:
             self.impl.update_critic_target()
         return metrics
 
-    def fit(self, validation: ReplayBuffer, plan: TrainingPlan, named_losses: NamedLosses = dict) -> list[Metrics]:
+    def fit(
+        self, validation: ReplayBuffer, plan: TrainingPlan, named_losses: NamedLosses | None = None
+    ) -> list[Metrics]:
         """Train `networks`, and keep the weights whose Q best predicts the returns in `validation`."""
         modules = self.impl.modules
         modules.targ_q_funcs.load_state_dict(modules.q_funcs.state_dict())
@@ -218,7 +228,8 @@ class OfflineLearner:
 
         def epoch(random: np.random.Generator, steps: range) -> Iterator[Metrics]:
             for index, rows in enumerate(self.buffer.batches(random, len(steps), self.settings.batch_size)):
-                batch = mini_batch(self.buffer, rows.numpy(), self.unit, self.device)
+                ahead = np.minimum(random.geometric(1 - self.trace, len(rows)), MOST_STEPS_AHEAD)
+                batch = mini_batch(self.buffer, rows.numpy(), ahead, self.settings.gamma, self.unit, self.device)
                 yield self._update(batch, steps[index], index, named_losses)
 
         validate = partial(validation_errors, buffer=validation, gamma=self.settings.gamma, device=self.device)
@@ -235,7 +246,9 @@ class OfflineLearner:
             rows = rows.to(self.device)
             with torch.no_grad():
                 target = networks.q(buffer.state(rows), buffer.logged_action(rows)) / networks.unit
-            return nn.functional.mse_loss(value(buffer.state(rows)), target)
+            estimate = value(buffer.state(rows))
+            # Errors count for less where values are large, as they do for Q.
+            return ((estimate - target) ** 2 / (0.2 + estimate.detach().abs())).mean()
 
         fit_supervised(
             networks.value,

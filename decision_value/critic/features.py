@@ -1,4 +1,10 @@
-"""Named features of a scene, and of any action put to it. Each is unchanged by mirroring the pitch left to right."""
+"""Named features of a scene, and of any action put to it.
+
+Each is unchanged by mirroring the pitch left to right. None counts the players in view, so a typed scene, a 360 frame
+and tracking of the same moment read alike.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -9,7 +15,6 @@ from decision_value.critic.view import (
     MIDDLE,
     NOWHERE,
     SceneTensors,
-    along_and_across,
     distances,
     fade,
     goal_geometry,
@@ -17,10 +22,23 @@ from decision_value.critic.view import (
     norm,
     soft_step,
 )
-from decision_value.football.actions import PASS, TYPES
+from decision_value.football.actions import ANY, MANNERS, PASS, TYPES
 from decision_value.football.scenes import Scenes
 
 Features = dict[str, Tensor]
+BALL_SPEED, RUNNING_SPEED = 14.0, 7.0  # m/s
+MOMENTUM = 0.7  # seconds for which a running player carries on before he can turn
+
+
+class ActionTensors(NamedTuple):
+    """K actions in each of N scenes."""
+
+    kinds: Tensor  # (N, K, 5), the type one-hot
+    aims: Tensor  # (N, K, 2)
+    manners: Tensor  # (N, K), indices in MANNERS
+
+    def rows(self, rows: Any) -> Self:
+        return type(self)(*(part[rows] for part in self))
 
 
 def stacked(features: Features) -> Tensor:
@@ -32,10 +50,10 @@ def place_features(view: SceneTensors, places: Tensor, threat: Threat) -> Featur
     """(N, K) each: what it is like to have the ball at each of (N, K, 2) places."""
     x, width = places[..., 0], (places[..., 1] - MIDDLE).abs()
     distance, opening = goal_geometry(places)
-    to_opponents = distances(places, view.opponents)
+    to_opponents = distances(places, view.outfield)
     nearest, second_nearest = to_opponents.topk(2, dim=1, largest=False).values.unbind(1)
-    goal_side = soft_step((distance[:, None] - goal_geometry(view.opponents)[0][..., None]) / 1.5)
-    blockers = lane_threats(places, places.new_tensor(pitch.GOAL).expand_as(places), view.opponents)[0].sum(1)
+    goal_side = soft_step((distance[:, None] - goal_geometry(view.outfield)[0][..., None]) / 1.5)
+    blockers = lane_threats(places, places.new_tensor(pitch.GOAL).expand_as(places), view.outfield)[0].sum(1)
     return {
         "x": x,
         "width": width,
@@ -51,11 +69,11 @@ def place_features(view: SceneTensors, places: Tensor, threat: Threat) -> Featur
         "second_opponent_near": fade(second_nearest, 7),
         "pressure": fade(to_opponents, 3).sum(1),
         "crowding": fade(to_opponents, 10).sum(1),
-        "opponents_goal_side": goal_side.sum(1),
+        "opponents_goal_side": (goal_side * fade(to_opponents, 25)).sum(1),
         "pressure_goal_side": (goal_side * fade(to_opponents, 6)).sum(1),
         "shot_blockers": blockers,
         "shot_blockers_in_range": blockers * fade(distance, 20),
-        "short_of_offside_line": (view.line[:, None] - x).clamp(-10, 40),
+        "short_of_offside_line": (view.line[:, None] - x).clamp(-10, 25),
     }
 
 
@@ -64,7 +82,7 @@ def _in_box(players: Tensor) -> Tensor:
 
 
 def state_features(view: SceneTensors, threat: Threat) -> Features:
-    """(N,) each: the ball's place, the team-mates on offer, the defence, the keeper, and what had just happened."""
+    """(N,) each: the ball's place, the team-mates on offer, the defence, and what had just happened."""
     ball, x = view.ball[:, None], view.ball[:, :1]
     to_mates = distances(ball, view.onside)[..., 0]
     present = view.onside[..., 0] > NOWHERE[0]
@@ -72,67 +90,96 @@ def state_features(view: SceneTensors, threat: Threat) -> Features:
     covering = lane_threats(ball, view.onside, view.opponents)[0].sum(1)
     openness = present * fade(marking + covering + to_mates / 60, 1)
     open_threat = openness * threat(view.onside)
-    has_keeper = view.keeper[:, 0] > NOWHERE[0]
-    _, keeper_off_line, _ = along_and_across(ball, ball.new_tensor(pitch.GOAL).expand_as(ball), view.keeper[:, None])
+    near_box = soft_step((view.ball[:, 0] - 60) / 5)
     context = {name: column[:, 0] for name, column in view.named_context().items()}
     context["came_y"] = context["came_y"] * ((view.ball[:, 1] - MIDDLE) / 10).tanh()
     context["seconds_held"] = fade(context["seconds_held"], 6)
+    context["spell_actions"] = context["spell_actions"].clamp(0, 80).sqrt()
     return {
         **{f"ball_{name}": feature[:, 0] for name, feature in place_features(view, ball, threat).items()},
+        "seen": view.seen,
         "mate_near": fade(to_mates.amin(1), 8),
         "support": fade(to_mates, 12).sum(1),
-        "mates_ahead": soft_step((view.onside[..., 0] - x) / 2).sum(1),
+        "mates_ahead": (soft_step((view.onside[..., 0] - x) / 2) * fade(to_mates, 30)).sum(1),
         "most_open_mate": openness.amax(1),
-        "open_mates": openness.sum(1),
-        "best_open_xt": open_threat.amax(1).sqrt(),
+        "best_open_xt": (open_threat.amax(1) + 1e-6).sqrt(),
         "total_open_xt": (open_threat.sum(1) + 1e-6).sqrt(),
         "best_open_progress": (openness * (view.onside[..., 0] - x).clamp(0, 30)).amax(1),
-        "mates_in_box": _in_box(view.onside),
-        "opponents_in_box": _in_box(view.opponents),
-        "offside_line": view.line,
-        "mates_seen": present.sum(1).float(),
-        "opponents_seen": (view.opponents[..., 0] > NOWHERE[0]).sum(1).float(),
-        "has_keeper": has_keeper.float(),
-        "keeper_from_goal": has_keeper * goal_geometry(view.keeper)[0].clamp(max=15),
-        "keeper_off_shot_line": has_keeper * keeper_off_line[:, 0, 0].clamp(max=5),
-        "keeper_near": fade(distances(ball, view.keeper[:, None])[:, 0, 0], 8),
+        "mates_in_box": near_box * _in_box(view.onside),
+        "opponents_in_box": near_box * _in_box(view.outfield),
+        "room_behind_defence": (pitch.LENGTH - view.line).clamp(0, 55),
         **context,
     }
 
 
-def action_features(view: SceneTensors, kinds: Tensor, aims: Tensor, threat: Threat) -> Features:
-    """(N, K) each, for (N, K, 5) one-hot types and (N, K, 2) aims: the aim's place, the lane to it, the receiver."""
-    ball = view.ball[:, None]
+def _race(view: SceneTensors, aims: Tensor, length: Tensor) -> Features:
+    """Who gets to the aim first, allowing for runs where they are known."""
+    to_receivers = distances(aims, view.onside + MOMENTUM * view.mate_velocities)
+    receiver, who = to_receivers.min(1)
+    receiver = receiver.clamp(max=30)
+    marker = distances(aims, view.opponents + MOMENTUM * view.opponent_velocities).amin(1).clamp(max=30)
+    near = fade(receiver, 15)
+    return {
+        "to_feet": fade(receiver, 1.5),
+        "receiver_near": fade(receiver, 6),
+        "receivers_run": (receiver / (length + 2)).clamp(max=1),
+        "receiver_late": (receiver / RUNNING_SPEED - length / BALL_SPEED).clamp(-1.5, 2),
+        "receiver_first": soft_step((marker - receiver) / 2),
+        "receivers_lead": (marker - receiver).clamp(-10, 10),
+        "marker_late": (marker / RUNNING_SPEED - length / BALL_SPEED).clamp(-2, 1.5),
+        "receiver_running_forward": near * view.mate_velocities[..., 0].gather(1, who),
+        "ahead_of_receiver": near * (aims[..., 0] - view.onside[..., 0].gather(1, who)).clamp(-15, 15),
+    }
+
+
+def action_features(view: SceneTensors, actions: ActionTensors, aim: Features) -> Features:
+    """(N, K) each: the aim's `place_features`, the lane to it, and the race for the ball."""
+    ball, aims = view.ball[:, None], actions.aims
     dx, dy = (aims - ball).unbind(-1)
     length = norm(dx, dy)
     threats, along = lane_threats(ball, aims, view.opponents)
-    early = soft_step(4 - along)
-    receiver = distances(aims, view.onside).amin(1).clamp(max=40)
-    marker = distances(aims, view.opponents).amin(1).clamp(max=40)
-    is_pass = kinds[..., PASS]
+    early, late = soft_step(4 - along), soft_step(along - length[:, None] + 5)
+    context, is_pass = view.named_context(), actions.kinds[..., PASS]
+    to_mates = distances(aims, view.onside)
     return {
-        **{f"is_{name}": kinds[..., code] for code, name in enumerate(TYPES)},
-        **{f"aim_{name}": feature for name, feature in place_features(view, aims, threat).items()},
+        **{f"is_{name}": actions.kinds[..., code] for code, name in enumerate(TYPES)},
+        **{f"played_{name}": (actions.manners == code).float() for code, name in enumerate(MANNERS) if code},
+        **{f"aim_{name}": feature for name, feature in aim.items()},
         "metres_forward": dx,
         "length": length,
         "very_short": fade(length, 4),
         "forwardness": dx / (length + 0.5),
         "inwardness": ((ball[..., 1] - MIDDLE).abs() - (aims[..., 1] - MIDDLE).abs()) / (length + 0.5),
         "goalwardness": (goal_geometry(ball)[0] - goal_geometry(aims)[0]) / (length + 0.5),
+        "same_way": (dx * context["came_x"] + dy * context["came_y"]) / (length + 0.5),
         "worst_in_lane": threats.amax(1),
         "blockers_at_foot": (threats * early).sum(1),
-        "interceptors": (threats * (1 - early)).sum(1),
-        "to_feet": is_pass * fade(receiver, 1.5),
-        "receiver_near": is_pass * fade(receiver, 6),
-        "receivers_run": is_pass * (receiver / (length + 2)).clamp(max=1),
-        "receiver_first": is_pass * soft_step((marker - receiver) / 2),
-        "offside_mate_nearer": is_pass * (receiver - distances(aims, view.mates).amin(1)).clamp(0, 5),
+        "interceptors": (threats * (1 - early) * (1 - late)).sum(1),
+        "markers_in_front": (threats * late).sum(1),
+        "keeper_near_aim": fade(distances(aims, view.keeper[:, None])[:, 0], 5),
+        "support_at_aim": fade(to_mates, 12).sum(1),
         "aim_in_view": view.sees(aims),
+        **{name: is_pass * feature for name, feature in _race(view, aims, length).items()},
     }
 
 
+def offside_share(view: SceneTensors, actions: ActionTensors) -> Tensor:
+    """(N, K) how surely each is a pass to a team-mate who stands offside, from 0 to 1.
+
+    An imagined pass is offside by the line itself. One that was really played gets two metres' benefit of the doubt,
+    since frames are not exact and may miss the last defender.
+    """
+    doubt = 2.0 * (actions.manners != ANY)[:, None]
+    beyond = view.mates[..., :1] - view.line[:, None, None]
+    is_offside = (beyond / (doubt + 1e-4)).clamp(0, 1)
+    to_him, to_onside = distances(actions.aims, view.mates), distances(actions.aims, view.onside).amin(1, keepdim=True)
+    is_meant = ((to_onside - to_him - 1) / 3).clamp(0, 1) * ((20 - to_him) / 5).clamp(0, 1)
+    return actions.kinds[..., PASS] * (is_offside * is_meant).amax(1)
+
+
 _ANY_SCENE = SceneTensors.of(Scenes.of([pitch.SIZE / 2], [], []))
+_ANY_ACTION = ActionTensors(torch.zeros(1, 1, len(TYPES)), torch.zeros(1, 1, 2), torch.zeros(1, 1))
 STATE_FEATURES = tuple(state_features(_ANY_SCENE, Threat.blank()))
 ACTION_FEATURES = tuple(
-    action_features(_ANY_SCENE, torch.zeros(1, 1, len(TYPES)), torch.zeros(1, 1, 2), Threat.blank())
+    action_features(_ANY_SCENE, _ANY_ACTION, place_features(_ANY_SCENE, _ANY_ACTION.aims, Threat.blank()))
 )

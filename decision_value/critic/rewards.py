@@ -1,11 +1,8 @@
-"""Both rewards, and the returns that they add up to."""
+"""Both rewards, their episodes, and the returns that they add up to."""
 
 import numpy as np
 import polars as pl
 
-from decision_value import pitch
-from decision_value.critic.threat import Threat
-from decision_value.football.episodes import BALL_LOST, TRUNCATED
 from decision_value.pitch import Array
 
 
@@ -24,19 +21,22 @@ def thesis_reward(episodes: pl.DataFrame, delta_pv: Array, control: Array, turno
     )
 
 
-def goals_reward(episodes: pl.DataFrame, threat: Threat, gamma: float) -> Array:
-    """A shot earns its xG and a lost ball costs the opponent's xT. Where a chain is truncated, xT stands in."""
-    ending, place = episodes["ending"].to_numpy(), episodes.select("next_x", "next_y").to_numpy()
-    return np.select(
-        [ending == "shot", np.isin(ending, BALL_LOST), np.isin(ending, TRUNCATED)],
-        [episodes["xg"].to_numpy(), -threat.at(pitch.rotate(place)), gamma * threat.at(place)],
-        0.0,
-    )
+def goals_reward() -> pl.Expr:
+    """The xG made before the spell's next decision; for its last, less the opponent's reply. They sum to `net_xg`."""
+    return pl.col("net_xg") - pl.col("net_xg").shift(-1, fill_value=0).over("spell")
 
 
 def discounted_returns(rewards: Array, terminal: Array, gamma: float) -> Array:
-    """Each step's discounted reward to the end of its episode."""
+    """Each step's discounted reward to the end of its episode, whose steps are consecutive."""
     returns, later = np.zeros(len(rewards)), 0.0
     for row in range(len(rewards) - 1, -1, -1):
         later = returns[row] = rewards[row] + (0.0 if terminal[row] else gamma * later)
     return returns
+
+
+def with_returns(decisions: pl.DataFrame, gamma: float) -> pl.DataFrame:
+    """Add `terminal` and `realised_return` from `episode` and `reward`. An opponent's clearance may lie within one."""
+    table = decisions.with_row_index("row").with_columns(terminal=pl.col("episode").is_last_distinct())
+    table = table.sort("episode", "row")
+    returns = discounted_returns(table["reward"].to_numpy(), table["terminal"].to_numpy(), gamma)
+    return table.with_columns(realised_return=returns).sort("row").drop("row")

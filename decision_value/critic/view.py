@@ -20,24 +20,41 @@ class SceneTensors(NamedTuple):
     mates: Tensor
     onside: Tensor  # `mates` without those who stand offside
     opponents: Tensor
+    outfield: Tensor  # `opponents` without the keeper
     keeper: Tensor
-    line: Tensor
+    mate_velocities: Tensor  # 0 where unknown
+    opponent_velocities: Tensor
+    line: Tensor  # (N,), for offside
     area: Tensor
     context: Tensor
+    seen: Tensor
+    empty_goal: Tensor
 
     @classmethod
     def of(cls, scenes: Scenes, device: str | torch.device = "cpu") -> Self:
         def filled(players: pitch.Array) -> pitch.Array:
             return np.where(np.isnan(players), np.array(NOWHERE, dtype=np.float32), players)
 
-        def trimmed(players: pitch.Array) -> pitch.Array:
-            used = np.flatnonzero(~np.isnan(players[..., 0]).all(axis=0))
-            return filled(players[:, : max(3, used.max(initial=0) + 1)])
+        def in_use(players: pitch.Array) -> slice:
+            """The slots that any scene fills, and one more, so that a batch's other scenes never change a minimum."""
+            return slice(np.flatnonzero(~np.isnan(players[..., 0]).all(axis=0)).max(initial=1) + 2)
 
+        ours, theirs = in_use(scenes.mates), in_use(scenes.opponents)
         arrays = (
-            scenes.ball, trimmed(scenes.mates), trimmed(scenes.onside_mates()), trimmed(scenes.opponents),
-            filled(scenes.keeper), np.minimum(scenes.offside_line(), pitch.LENGTH), scenes.area, scenes.context,
-        )  # fmt: skip
+            scenes.ball,
+            filled(scenes.mates[:, ours]),
+            filled(scenes.onside_mates()[:, ours]),
+            filled(scenes.opponents[:, theirs]),
+            filled(scenes.outfield_opponents()[:, theirs]),
+            filled(scenes.keeper),
+            np.nan_to_num(scenes.mate_velocities[:, ours]),
+            np.nan_to_num(scenes.opponent_velocities[:, theirs]),
+            np.minimum(scenes.offside_line(), pitch.LENGTH + 3),
+            scenes.area,
+            scenes.context,
+            scenes.seen,
+            scenes.empty_goal,
+        )
         return cls(*(torch.tensor(array, dtype=torch.float32, device=device) for array in arrays))
 
     def rows(self, rows: Any) -> Self:

@@ -12,6 +12,10 @@ from decision_value.pitch import Array
 
 TYPES = ("pass", "carry", "take_on", "clearance", "shot")
 PASS, CARRY, TAKE_ON, CLEARANCE, SHOT = range(5)
+# How a pass or shot is played. "any" is for an action that is only imagined, and is played as players usually do.
+MANNERS = ("any", "ground", "low", "high", "header")
+ANY, GROUND, LOW, HIGH, HEADER = range(5)
+STAKES_FLOOR = 0.01  # goals; what is at stake in a moment is this plus the size of its value
 CONFIDENT = 0.5  # a decision whose aim is less sure than this stays out of regret ratings and lists of moments
 
 
@@ -29,12 +33,13 @@ class Restart(StrEnum):
 class View(StrEnum):
     """What shows where the other players stood at an action."""
 
+    TRACKING = "tracking"
     FRAME = "360"
     EVENTS = "events"
 
 
 ACTION_SCHEMA = {
-    "action_id": pl.Int64,  # SPADL's
+    "action_id": pl.Int64,  # SPADL's; null for a pass that SPADL drops
     "event_id": pl.String,  # the provider's; null for a carry that SPADL made up
     "period": pl.Int64,
     "seconds": pl.Float64,
@@ -61,6 +66,8 @@ ACTION_SCHEMA = {
     "y": pl.Float64,
     "end_x": pl.Float64,
     "end_y": pl.Float64,
+    "target_x": pl.Float64,  # where the player stood whom a failed pass was meant for, if the provider says
+    "target_y": pl.Float64,
     "xg": pl.Float64,
     "obv": pl.Float64,
     "later_xg": pl.Float64,
@@ -68,16 +75,36 @@ ACTION_SCHEMA = {
     "view": pl.String,
     "frame": pl.String,  # what the provider found when it checked a decision's frame
 }
+_PASSES = [
+    "pass",
+    "cross",
+    "throw_in",
+    "goalkick",
+    "corner_crossed",
+    "corner_short",
+    "freekick_crossed",
+    "freekick_short",
+]
 _TYPE_OF_SPADL = {
-    "pass": "pass",
-    "cross": "pass",
+    **dict.fromkeys(_PASSES, "pass"),
+    **dict.fromkeys(["shot", "shot_freekick", "shot_penalty"], "shot"),
     "dribble": "carry",
     "take_on": "take_on",
     "clearance": "clearance",
-    "shot": "shot",
 }
+PUT_OUT_FOR_INJURY = "put_out_for_injury"  # a reason to leave a pass out, which also stops play
 IS_DECISION = pl.col("left_out").is_null()
-IS_VALUED = IS_DECISION & (pl.col("view") != View.EVENTS)
+IS_SEEN = pl.col("view") != View.EVENTS
+IS_OPEN_PLAY = pl.col("restart").is_null()
+
+
+def _outside(prefix: str, margin: float) -> pl.Expr:
+    along = pl.col(f"{prefix}x").is_between(-margin, pitch.LENGTH + margin)
+    across = pl.col(f"{prefix}y").is_between(-margin, pitch.WIDTH + margin)
+    return (~(along & across)).fill_null(False)
+
+
+OFF_THE_PITCH = _outside("", 5) | _outside("end_", 20)
 
 
 def action_vector(types: Array, destinations: Array) -> Array:
@@ -90,25 +117,32 @@ def type_codes(types: pl.Series) -> Array:
     return types.replace_strict({name: code for code, name in enumerate(TYPES)}, return_dtype=pl.Int64).to_numpy()
 
 
+def manner_codes(table: pl.DataFrame) -> Array:
+    """Each row's index in `MANNERS`, from its `height` and `body_part`. A shot by foot counts as along the ground."""
+    by_foot = pl.when((pl.col("type") == "shot") & pl.col("body_part").is_not_null()).then(pl.lit("ground"))
+    manner = pl.when(pl.col("body_part") == "head").then(pl.lit("header")).otherwise(pl.coalesce("height", by_foot))
+    codes = {name: code for code, name in enumerate(MANNERS)}
+    return table.select(manner.replace_strict(codes, default=ANY, return_dtype=pl.Int64)).to_series().to_numpy()
+
+
 def places(table: pl.DataFrame, prefix: str = "") -> Array:
     """(N, 2) of a table's `x` and `y`, or with a prefix such as "end_", of `end_x` and `end_y`."""
     return table.select(f"{prefix}x", f"{prefix}y").to_numpy()
 
 
 def classify(actions: pl.DataFrame) -> pl.DataFrame:
-    """Add each action's `type`, and `left_out`, which says why it is no decision."""
+    """Add each action's `type`, and `left_out`, which says why it is no decision. A provider's own reason stands."""
     kind = pl.col("type")
     reasons = {
         "shoot_out": pl.col("period") >= SHOOT_OUT,
         "synthetic_dribble": pl.col("event_id").is_null(),
-        "set_piece": pl.col("restart").is_not_null(),
         "not_a_decision": kind.is_null(),
         "no_end_location": kind.is_in(["pass", "carry"]) & pl.col("end_x").is_null(),
-        "no_xg": (kind == "shot") & pl.col("xg").is_null(),
+        "off_the_pitch": OFF_THE_PITCH,
     }
     first_reason = pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
     typed = actions.with_columns(type=pl.col("type_name").replace_strict(_TYPE_OF_SPADL, default=None))
-    return typed.with_columns(left_out=first_reason)
+    return typed.with_columns(left_out=pl.coalesce("left_out", first_reason))
 
 
 def in_play(actions: pl.DataFrame) -> pl.DataFrame:
@@ -128,9 +162,18 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     dx, dy = pl.col("x") - before("x"), pl.col("y") - before("y")
     reach = (dx**2 + dy**2).sqrt().clip(lower_bound=1)
     played = in_play(actions).with_columns(run=pl.struct("period", "team_id").rle_id())
+    is_play = (pl.col("type") != "clearance").fill_null(False)
+    holder = pl.when(is_play).then("team_id").backward_fill().over("period")
+    played = played.with_columns(holder=holder).with_columns(held=pl.struct("period", "holder").rle_id())
+
+    def five_plays_ago(name: str) -> pl.Expr:
+        own = pl.when(is_play).then(name)
+        return pl.coalesce(own.shift(steps).over("held", is_play) for steps in range(5, -1, -1))
+
     context = played.with_columns(
-        high_ball=(before("height") == "high") | (before("type_name") == "clearance"),
-        header=pl.col("body_part") == "head",
+        spell_actions=pl.when(is_play).then(pl.int_range(pl.len()).over("held", is_play)),
+        spell_speed=(pl.col("x") - five_plays_ago("x")) / (pl.col("seconds") - five_plays_ago("seconds")).clip(3),
+        high_ball=IS_OPEN_PLAY & ((before("height") == "high") | (before("type_name") == "clearance")),
         after_carry=same_player & (before("type_name") == "dribble"),
         after_take_on=same_player & (before("type_name") == "take_on"),
         is_keeper=pl.col("position") == "goalkeeper",
@@ -140,5 +183,6 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
         seconds_since_last=(pl.col("seconds") - before("seconds")).clip(0, 10),
         came_x=pl.when(same_team).then(dx / reach),
         came_y=pl.when(same_team).then(dy / reach),
+        **{restart.value: pl.col("restart") == restart for restart in Restart},
     )
     return context.select("action_id", pl.col(list(CONTEXT)).cast(pl.Float32).fill_null(0))

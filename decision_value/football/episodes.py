@@ -1,4 +1,4 @@
-"""Episodes: chains of one team's decisions, cut by the terminal rules of the thesis's section 4.1.2.2."""
+"""What followed each decision, by the terminal rules of the thesis's section 4.1.2.2, and the thesis's episodes."""
 
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.actions import IS_VALUED, in_play
+from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, PUT_OUT_FOR_INJURY, in_play
+from decision_value.football.spells import with_spells
 
 STOPPAGE = 20.0  # seconds without a touch after which play has stopped, as for a dropped ball
 
@@ -35,10 +36,6 @@ class Outcome(StrEnum):
     NO_GOAL = "no_goal"
 
 
-# The team keeps the ball but the chain cannot be followed: a place's value stands in for the rest.
-TRUNCATED = (Ending.GAP, Ending.RESTART_WON, Ending.STOPPAGE, Ending.OWN_GOAL_FOR, Ending.PERIOD_END)
-BALL_LOST = (Ending.TURNOVER, Ending.CLEARANCE)
-
 Action = dict[str, Any]
 
 
@@ -53,7 +50,7 @@ class _Sequel(NamedTuple):
 def controls(action: Action) -> bool:
     """Whether the action shows that its team has the ball, where a tackle or a clearance only touches it."""
     deliberate = action["type"] is not None and action["type"] != "clearance"
-    return deliberate or action["restart"] is not None or action["type_name"] == "keeper_claim"
+    return deliberate or action["restart"] is not None or action["type_name"] in ("keeper_claim", "keeper_pick_up")
 
 
 def _seen_by(team_id: int, action: Action) -> tuple[float, float]:
@@ -86,6 +83,8 @@ def _what_followed(actions: list[Action], index: int) -> _Sequel:
             if not ours and after["type_name"] != "foul" and after["result_name"] == "success":
                 gone, place = True, there
             continue
+        if after["left_out"] == PUT_OUT_FOR_INJURY and ours and not gone:
+            return _Sequel(Ending.STOPPAGE, *there)
         waited = after["seconds"] - actions[later - 1]["seconds"] - (actions[later - 1]["duration"] or 0)
         if not gone and not after["restart"] and waited > STOPPAGE:
             return _Sequel(Ending.STOPPAGE, *place)
@@ -95,60 +94,63 @@ def _what_followed(actions: list[Action], index: int) -> _Sequel:
             return _Sequel(Ending.RESTART_WON, *there)
         if gone:
             return _Sequel(loss, *(there if action["type"] == "clearance" else place))
-        return _Sequel(Ending.CONTINUES if after["valued"] else Ending.GAP, *there)
+        return _Sequel(Ending.CONTINUES if after["left_out"] is None else Ending.GAP, *there)
     return _Sequel(loss if gone else Ending.PERIOD_END, *place)
 
 
-def episode_table(actions: pl.DataFrame) -> pl.DataFrame:
-    """One row per decision, in order. A row that is not `terminal` is followed by the next step of its episode.
+def _with_clearance_ends(played: pl.DataFrame) -> pl.DataFrame:
+    """A clearance ends where the ball was next played, as in SPADL. A take-on ends at its start."""
+    same_team = pl.col("team_id").shift(-1) == pl.col("team_id")
+    cleared = (pl.col("type") == "clearance") & (pl.col("period").shift(-1) == pl.col("period"))
+    ends = {}
+    for axis, size in (("x", pitch.LENGTH), ("y", pitch.WIDTH)):
+        next_place = pl.when(same_team).then(pl.col(axis).shift(-1)).otherwise(size - pl.col(axis).shift(-1))
+        ends[f"end_{axis}"] = pl.when(cleared).then(next_place).otherwise(pl.coalesce(f"end_{axis}", axis))
+    return played.with_columns(**ends)
 
-    `next_x`, `next_y` is where the opponent got the ball, or the place whose value stands in for the rest.
+
+def episode_table(actions: pl.DataFrame) -> pl.DataFrame:
+    """One row per decision, in order, with its spell and what followed it.
+
+    `next_x`, `next_y` is where play went on, from the acting team's side.
     """
-    played = in_play(actions).with_columns(valued=IS_VALUED)
-    rows = played.select(
-        "team_id",
-        "period",
-        "seconds",
-        "duration",
-        "type",
-        "type_name",
-        "result_name",
-        "restart",
-        "valued",
-        "x",
-        "y",
-        "end_x",
-        "end_y",
-    ).to_dicts()
-    endings = [_what_followed(rows, index) for index, row in enumerate(rows) if row["valued"]]
-    followed = pl.DataFrame(
-        endings, schema={"ending": pl.String, "next_x": pl.Float64, "next_y": pl.Float64}, orient="row"
+    played = in_play(actions).with_row_index("row")
+    columns = ["team_id", "period", "seconds", "duration", "type", "type_name", "result_name", "restart", "left_out"]
+    rows = played.select(*columns, "x", "y", "end_x", "end_y").to_dicts()
+    sequels = [_what_followed(rows, index) for index, row in enumerate(rows) if row["left_out"] is None]
+    schema = {"ending": pl.String, "next_x": pl.Float64, "next_y": pl.Float64}
+    spells = with_spells(played.drop_nulls("type")).select(
+        "row", "spell", "reply", keeps_spell=(pl.col("type") != "clearance").any().over("spell")
     )
-    kind, ending = pl.col("type"), pl.col("ending")
+    table = _with_clearance_ends(played).filter(IS_DECISION).hstack(pl.DataFrame(sequels, schema=schema, orient="row"))
+    table = table.join(spells, on="row", maintain_order="left")
+
+    kind, lost = pl.col("type"), pl.col("ending") == Ending.TURNOVER
     success = pl.col("result_name") == "success"
-    # A clearance has no recorded end, so SPADL's stands: where the ball was next played.
-    ours, there = pl.col("team_id").shift(-1) == pl.col("team_id"), pl.col("period").shift(-1) == pl.col("period")
-    played = played.with_columns(
-        pl.when((kind == "clearance") & there)
-        .then(pl.when(ours).then(pl.col(axis).shift(-1)).otherwise(size - pl.col(axis).shift(-1)))
-        .otherwise(pl.coalesce(f"end_{axis}", axis))
-        .alias(f"end_{axis}")
-        for axis, size in (("x", pitch.LENGTH), ("y", pitch.WIDTH))
-    )
-    table = played.filter("valued").hstack(followed)
-    return table.with_columns(
-        terminal=ending != Ending.CONTINUES,
-        episode=(ending != Ending.CONTINUES).shift(1, fill_value=False).cum_sum().cast(pl.Int64),
-        # c(s, s′) of Equation 4.1. By Table 4.3 a pass that arrives has kept the ball, whatever its receiver does.
-        kept=pl.when(kind.is_in(["shot", "clearance"]))
+    # c(s, s′) of Equation 4.1. By Table 4.3 a pass that arrives has kept the ball, whatever its receiver does.
+    kept = (
+        pl.when(kind == "shot")
         .then(False)
-        .otherwise((ending != Ending.TURNOVER) | (success & (kind != "carry"))),
-        completed=success,
-        outcome=pl.when(kind == "shot")
+        .when(kind == "clearance")
+        .then("keeps_spell")
+        .otherwise(~lost | (success & (kind != "carry")))
+    )
+    outcome = (
+        pl.when(kind == "shot")
         .then(pl.when(success).then(pl.lit(Outcome.GOAL)).otherwise(pl.lit(Outcome.NO_GOAL)))
         .when(kind == "clearance")
         .then(pl.lit(Outcome.CLEARED))
-        .when(ending == Ending.TURNOVER)
-        .then(pl.lit(Outcome.LOST))
-        .otherwise(pl.lit(Outcome.KEPT)),
-    ).drop("left_out", "valued", "result_name", "duration")
+        .otherwise(pl.when(lost).then(pl.lit(Outcome.LOST)).otherwise(pl.lit(Outcome.KEPT)))
+    )
+    table = table.with_columns(kept=kept, completed=success, outcome=outcome)
+    return table.drop("row", "left_out", "result_name", "duration", "keeps_spell")
+
+
+def thesis_episodes(decisions: pl.DataFrame) -> pl.DataFrame:
+    """The thesis's decisions, those of open play that were seen, each with its `episode`: one team's chain of them."""
+    unseen_next = (pl.col("ending") == Ending.CONTINUES) & ~IS_SEEN.shift(-1, fill_value=False)
+    table = decisions.with_columns(ending=pl.when(unseen_next).then(pl.lit(Ending.GAP)).otherwise("ending"))
+    ends = pl.col("ending") != Ending.CONTINUES
+    return table.filter(IS_OPEN_PLAY, IS_SEEN).with_columns(
+        episode=ends.shift(1, fill_value=False).cum_sum().cast(pl.Int64)
+    )

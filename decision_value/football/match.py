@@ -1,24 +1,25 @@
 """A match, in the one form that every provider returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from decision_value.errors import BadFileError
 from decision_value.football.scenes import Scenes
 from decision_value.settings import SeasonKey
 
 SHOOT_OUT = 5  # the period
 PERIOD_STARTS = {1: 0, 2: 45, 3: 90, 4: 105}  # on the match clock, in minutes
+SQUAD_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "shirt": pl.Int64, "known_as": pl.String}
 
 
 class Status(StrEnum):
     """What became of a listed match."""
 
     OK = "ok"
-    NO_360 = "no_360"
     SET_ASIDE = "set_aside"
 
 
@@ -60,12 +61,18 @@ class Match:
     """Everything that is known of one match. Places are metres, from the acting team's side."""
 
     fixture: Fixture
+    provider: str
     actions: pl.DataFrame  # one row per action, with `football.actions.ACTION_SCHEMA`
     spadl: pl.DataFrame  # the same actions in SPADL, where the home team attacks x = 105
+    event_fates: dict[str, int]  # what became of every one of the provider's events
     minutes: pl.DataFrame  # the line-ups: one row per team, player and position played
-    scenes: Scenes  # of the actions that were seen
+    squads: pl.DataFrame  # one row per player, with `SQUAD_SCHEMA`
+    scenes: Scenes  # of the decisions that were seen
     content_hash: str  # of what was parsed, so the way that a file was saved never changes it
-    files: dict[str, Any]  # what was read: each file's name and SHA-256
+    files: dict[str, Any] = field(default_factory=dict)  # what was read, by kind: each file's name and SHA-256
+    unread: dict[str, BadFileError] = field(default_factory=dict)  # the kinds of file that it does without, and why
+    warnings: list[str] = field(default_factory=list)  # what is wrong with this match's data
+    notes: list[str] = field(default_factory=list)  # what its provider lacks
 
 
 def with_match_state(events: pl.DataFrame, home_team_id: int) -> pl.DataFrame:

@@ -22,7 +22,8 @@ Player = Annotated[tuple[Coordinate, ...], msgspec.Meta(min_length=2, max_length
 class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Places in metres, attacking x = 105. A player is (x, y), or (x, y, vx, vy) with a velocity in m/s.
 
-    The actor stands at `ball`. `keeper` is the opposing goalkeeper, who is not repeated among `opponents`.
+    The actor stands at `ball`. `keeper` is the opposing goalkeeper, who is not repeated among `opponents`. Without
+    one he is taken to be unseen, and on his line, unless `empty_goal` says that he is gone.
     """
 
     ball: tuple[Coordinate, Coordinate]
@@ -31,6 +32,9 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keeper: Player | None = None
     visible_area: Annotated[tuple[tuple[Coordinate, Coordinate], ...], msgspec.Meta(max_length=MAX_AREA_CORNERS)] = ()
     context: dict[str, Coordinate] = {}
+    empty_goal: bool = False
+    seen: bool = True  # False for a real moment that has no frame, where an empty pitch says nothing
+    names: dict[str, tuple[Coordinate, Coordinate]] = {}  # where each team-mate stands whom tracking names
     decision: dict[str, Any] = {}  # its row of `decisions`, for a real moment
 
     def __post_init__(self) -> None:
@@ -61,7 +65,10 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise SettingsError(f"{path}: {error}") from None
 
     @classmethod
-    def of(cls, scene: Scenes, decision: dict[str, Any]) -> Self:
+    def of(cls, scene: Scenes, decision: dict[str, Any], known_as: dict[int, str] | None = None) -> Self:
+        mates = zip(scene.mate_ids[0].tolist(), scene.mates[0].tolist(), strict=True)
+        names = {known_as[player]: (x, y) for player, (x, y) in mates if known_as and player in known_as}
+
         def players(places: pitch.Array, velocities: pitch.Array) -> list[Player]:
             rows = np.column_stack([places, velocities])[~np.isnan(places[:, 0])]
             return [tuple(row[~np.isnan(row)].tolist()) for row in rows]
@@ -69,13 +76,16 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         opponents = players(scene.opponents[0], scene.opponent_velocities[0])
         keeper = next((player for player in opponents if player[:2] == tuple(scene.keeper[0].tolist())), None)
         return cls(
-            tuple(scene.ball[0].tolist()),
-            tuple(players(scene.mates[0], scene.mate_velocities[0])),
-            tuple(player for player in opponents if player is not keeper),
-            keeper,
-            tuple(dict.fromkeys(map(tuple, scene.area[0].tolist()))),
-            dict(zip(CONTEXT, scene.context[0].tolist(), strict=True)),
-            decision,
+            ball=tuple(scene.ball[0].tolist()),
+            teammates=tuple(players(scene.mates[0], scene.mate_velocities[0])),
+            opponents=tuple(player for player in opponents if player is not keeper),
+            keeper=keeper,
+            visible_area=tuple(dict.fromkeys(map(tuple, scene.area[0].tolist()))),
+            context=dict(zip(CONTEXT, scene.context[0].tolist(), strict=True)),
+            empty_goal=bool(scene.empty_goal[0]),
+            seen=bool(scene.seen[0]),
+            names=names,
+            decision=decision,
         )
 
     def scene(self) -> Scenes:
@@ -92,6 +102,8 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             keeper=[(np.nan, np.nan) if self.keeper is None else self.keeper[:2]],
             area=[self.visible_area if len(self.visible_area) > 2 else FULL_PITCH],
             context=[list((CONTEXT | self.context).values())],
+            empty_goal=[self.empty_goal and self.keeper is None],
+            seen=[self.seen],
         )
 
     def mirrored(self) -> Self:
@@ -99,9 +111,16 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         flipped = {
             name: pitch.WIDTH - self.decision[name]
             for name in ("y", "end_y", "aim_y", "best_y")
-            if name in self.decision
+            if self.decision.get(name) is not None
         }
-        return self.of(self.scene().mirrored(), self.decision | flipped)
+        names = {name: (x, pitch.WIDTH - y) for name, (x, y) in self.names.items()}
+        return replace(self.of(self.scene().mirrored(), self.decision | flipped), names=names)
+
+    def name_at(self, place: Place, within: float) -> str | None:
+        """The name of the team-mate nearest to a place, if he has one and stands where he stood."""
+        mates = [player[:2] for player in self.teammates if math.dist(player[:2], place) <= within]
+        nearest = min(mates, key=lambda mate: math.dist(mate, place), default=None)
+        return next((name for name, at in self.names.items() if nearest and math.dist(at, nearest) < 0.02), None)
 
     def add_teammate(self, x: float, y: float) -> Self:
         return replace(self, teammates=(*self.teammates, (x, y)))
@@ -110,12 +129,26 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return replace(self, opponents=(*self.opponents, (x, y)))
 
     def move(self, place: Place, to: Place) -> Self:
-        """Move the player nearest to `place`."""
+        """Move the player nearest to `place`, who may be the one on the ball."""
+        others = (math.dist(player[:2], place) for player in (*self.teammates, *self.all_opponents))
+        if math.dist(self.ball, place) < min(REACH, min(others, default=math.inf)):
+            return self.with_ball(to)
         return self._swap(place, [tuple(to)])
 
+    def with_ball(self, to: Place) -> Self:
+        """Move the player on the ball. The aim of a real carry, take-on or clearance goes with him."""
+        real = dict(self.decision)
+        if real:
+            if real["type"] not in ("pass", "shot"):
+                aim = pitch.clip(np.array([real["aim_x"], real["aim_y"]]) + np.subtract(to, self.ball))
+                real["aim_x"], real["aim_y"] = aim.tolist()
+            real["x"], real["y"] = to
+        return replace(self, ball=tuple(to), decision=real)
+
     def remove(self, place: Place) -> Self:
-        """Take away the player nearest to `place`."""
-        return self._swap(place, [])
+        """Take away the player nearest to `place`. If that is the keeper, the goal is empty."""
+        fewer = self._swap(place, [])
+        return replace(fewer, empty_goal=self.empty_goal or fewer.keeper != self.keeper)
 
     def _swap(self, place: Place, new: list[Player]) -> Self:
         sides = {

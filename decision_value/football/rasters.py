@@ -1,6 +1,7 @@
 """The thesis's observation (section 4.1.2.3): actor, team-mates, opponents and pitch control as a 105 × 68 image."""
 
 import io
+import math
 from pathlib import Path
 
 import cv2
@@ -64,8 +65,8 @@ def shard_bytes(action_ids: Array, images: Array) -> bytes:
     """Images as zstd-compressed Parquet, a row of raw bytes each. Pitch control packs better in its own column."""
     columns = {"action_id": pa.array(action_ids)}
     for name, part in (("players", images[:, :CONTROL]), ("control", images[:, CONTROL])):
-        data = pa.py_buffer(np.ascontiguousarray(part))
-        columns[name] = pa.FixedSizeBinaryArray.from_buffers(pa.binary(part[0].size), len(part), [None, data])
+        data, size = pa.py_buffer(np.ascontiguousarray(part)), math.prod(part.shape[1:])
+        columns[name] = pa.FixedSizeBinaryArray.from_buffers(pa.binary(size), len(part), [None, data])
     buffer = io.BytesIO()
     pq.write_table(
         pa.table(columns),
@@ -83,8 +84,8 @@ def shard_bytes(action_ids: Array, images: Array) -> bytes:
 def _channels(path: Path, name: str) -> Array:
     with path.open("rb") as file:
         column = pq.ParquetFile(file).read([name], use_threads=False)[name].combine_chunks()
-    data = np.frombuffer(column.buffers()[1], dtype=np.uint8, count=len(column) * column.type.byte_width)
-    return data.reshape(len(column), -1, *SHAPE[1:])
+    data = np.frombuffer(column.buffers()[1] or b"", dtype=np.uint8, count=len(column) * column.type.byte_width)
+    return data.reshape(len(column), column.type.byte_width // pitch.CELLS, *SHAPE[1:])
 
 
 def _rows(path: Path, action_ids: Array) -> Array:

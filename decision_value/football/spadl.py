@@ -3,6 +3,7 @@
 import io
 import warnings
 from contextlib import redirect_stdout
+from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -21,6 +22,20 @@ def with_names(actions: pl.DataFrame) -> pl.DataFrame:
         pl.col(f"{kind}_id").replace_strict(dict(enumerate(names))).alias(f"{kind}_name")
         for kind, names in _NAMES.items()
     )
+
+
+def with_ids(actions: pl.DataFrame) -> pl.DataFrame:
+    """Add SPADL's ids beside its names."""
+    return actions.with_columns(
+        pl.col(f"{kind}_name").replace_strict({name: code for code, name in enumerate(names)}).alias(f"{kind}_id")
+        for kind, names in _NAMES.items()
+    )
+
+
+def name_of(kind: str, action: dict[str, Any]) -> str:
+    """An action's "type", "result" or "bodypart", from its name or its id."""
+    name = action.get(f"{kind}_name") or _NAMES[kind][int(action.get(f"{kind}_id", 0))]
+    return _NAMES[kind][_NAMES[kind].index(name)]
 
 
 def _own_side(actions: pl.DataFrame) -> pl.DataFrame:

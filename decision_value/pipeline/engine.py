@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from decision_value import files
-from decision_value.errors import BadFileError, MissingFileError, NoFramesError, NotServedError, SourceError, StoreError
+from decision_value.errors import BadFileError, MissingFileError, NotServedError, SourceError, StoreError
 from decision_value.football.match import Status
 from decision_value.pipeline import provenance
 from decision_value.pipeline.step import Output, Scope, Step
@@ -39,7 +39,7 @@ def _key(step: Step, work: Workspace) -> str:
     parts: list[Any] = [step.revision, [record and record.digest for record in records]]
     if step.is_gate:
         listing = work.catalogue.matches[work.match_id or 0]
-        parts += [listing.fixture, listing.signature]
+        parts += [listing.fixture, listing.signature, listing.tracking]
     elif step.reads_catalogue:
         verdicts = [work.on(match_id).verdict() for match_id in work.catalogue.matches]
         parts += [work.catalogue.seasons, [listing.fixture for listing in work.catalogue.matches.values()]]
@@ -104,12 +104,21 @@ def _record(step: Step, work: Workspace, output: Output, contents: dict[str, byt
         code_version=code_version(),
         metadata=output.metadata,
         revision=step.revision,
+        warning=". ".join(output.warnings),
+        retry=any(isinstance(error, NotServedError) for error in output.unread.values()),
     )
 
 
 def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     matches = _input_matches(step, work)
     output = step.build(replace(work, reader=step))
+    before = work.record(step)
+    if before and work.artefact(step).intact(before):
+        for kind, error in output.unread.items():
+            if kind in before.metadata.get("sources", ()) and (
+                before.revision == step.revision or isinstance(error, MissingFileError)
+            ):
+                raise error  # the last good copy had that file, so it is the better one
     if output.matches is None:
         output.matches = matches
     contents = {name: _encode(step, work, name, content) for name, content in output.files.items()}
@@ -124,15 +133,15 @@ def _read_match(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
         before, retry = work.record(step), isinstance(error, SourceError | NotServedError)
         if before and before.status == Status.OK and work.artefact(step).intact(before):
             if before.revision == step.revision:
-                return msgspec.structs.replace(before, key=_key(step, work), warning=str(error), retry=retry), {}
+                warning = f"The last good copy is used: {error}"
+                return msgspec.structs.replace(before, key=_key(step, work), warning=warning, retry=retry), {}
             if isinstance(error, SourceError | MissingFileError):
                 raise StoreError(
                     f"This release must read match {work.match_id} again, and cannot: {error}. Its stored files and "
                     "the published tables stay as they are. Put the file back, or take the match out of its listing."
                 ) from None
-        status = Status.NO_360 if isinstance(error, NoFramesError) else Status.SET_ASIDE
         nothing = _record(step, work, Output(metadata={"unreachable": isinstance(error, SourceError)}), {})
-        return msgspec.structs.replace(nothing, status=status, reason=str(error), retry=retry), {}
+        return msgspec.structs.replace(nothing, status=Status.SET_ASIDE, reason=str(error), retry=retry), {}
 
 
 def _known_record(step: Step, work: Workspace) -> Record | None:

@@ -4,12 +4,15 @@ import logging
 import math
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from decision_value import files
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.football.match import Status
 from decision_value.pipeline import graph, provenance
 from decision_value.pipeline.split import FEW_MATCHES, HELD_OUT_SHARE, split_off_validation, training_matches
 from decision_value.pipeline.step import Scope, Until
+from decision_value.pipeline.steps.matches import read_fixture
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings, build_settings, differences
 from decision_value.store.home import PRODUCTION, Home
@@ -55,13 +58,14 @@ def reach(home: Home, version: str) -> Until:
 
 
 def _new_version(home: Home, train: list[int], validation: list[int], settings: ModelSettings) -> Manifest:
-    hashes = usable_matches(home)
+    hashes, catalogue = usable_matches(home), Workspace(home).catalogue
     return Manifest(
         settings.model_dump(),
         {match_id: hashes[match_id] for match_id in train},
         {match_id: hashes[match_id] for match_id in validation},
         provenance.current_code(settings),
-        Workspace(home).catalogue.simulated,
+        catalogue.simulated,
+        sorted({catalogue.matches[match_id].provider for match_id in train + validation}),
     )
 
 
@@ -74,7 +78,7 @@ def _wanted_settings(home: Home, base: Choice | None, flags: dict[str, Any]) -> 
     from_files = home.file_settings()
     if base is None:
         return build_settings(from_files | flags).for_model(), flags
-    standing, by_hand = base.manifest.settings, base.origin.flags
+    standing, by_hand = base.manifest.settings_today, base.origin.flags
     if base.origin.imported:
         by_hand = standing
     if (from_files | by_hand | flags).get("preset", standing["preset"]) != standing["preset"]:
@@ -92,7 +96,10 @@ def successor(home: Home, outdated: Choice) -> Choice:
             f"Model {old.version} needs a successor, but the matches that it learned from are not here. "
             "Run with --retrain to train on today's."
         )
-    new = _new_version(home, train, validation, old.model_settings)
+    settings = ModelSettings(**old.settings_today)
+    if changed := differences(old.model_settings, settings):
+        log.warning("So that DV is the expected net xG, one of format 1's defaults changes: %s.", changed[0])
+    new = _new_version(home, train, validation, settings)
     gone = len(old.seen) - len(new.seen)
     log.warning(
         "Model %s cannot value matches in this release: %s. Its successor %s is trained from the same matches and "
@@ -127,7 +134,7 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
     base_version = alias.published or read_alias(home).published
     base = stored_choice(home, base_version) if base_version else None
     wanted, by_hand = _wanted_settings(home, base, flags)
-    changed = differences(base.manifest.model_settings, wanted) if base else []
+    changed = differences(ModelSettings(**base.manifest.settings_today), wanted) if base else []
     if base and alias.published:
         outdated = provenance.why_outdated(base.manifest)
         if retrain and alias.pinned and not outdated:
@@ -150,7 +157,9 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
         pool = list(base.manifest.seen) if set(base.manifest.seen) <= set(usable) else []
     else:
         pool = []
-    listed = [listing for match_id, listing in Workspace(home).catalogue.matches.items() if match_id in usable]
+    # Some matches' dates are known only from their files.
+    work = Workspace(home)
+    listed = [replace(work.catalogue.matches[i], fixture=read_fixture(work.on(i))) for i in usable]
     train, validation = split_off_validation(pool or training_matches(listed, wanted.train), wanted.seed)
     return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
 

@@ -11,8 +11,10 @@ import numpy as np
 import safetensors
 
 from decision_value import files
+from decision_value.critic.actions import Actions
 from decision_value.critic.creation import load_critic
 from decision_value.errors import BadFileError, DecisionValueError, SettingsError, StoreError
+from decision_value.football.actions import PASS
 from decision_value.football.moment import Moment
 from decision_value.json_files import decode
 from decision_value.pipeline import graph, provenance
@@ -89,8 +91,11 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
         if name.endswith(".safetensors"):
             safetensors.deserialize(stored[name])
     critic = load_critic(manifest.model_settings, stored["critic.safetensors"])
-    values = critic.values(Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[0]]), np.array([[[70, 30]]]))
-    return "" if all(np.isfinite(part).all() for part in values) else "its critic gives no finite value"
+    scene, a_pass = Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[[70.0, 30.0]]])
+    values = critic.values(scene, Actions.imagined(np.array([[PASS]]), a_pass))
+    return (
+        "" if np.isfinite([values.dv.item(), values.state_value.item()]).all() else "its critic gives no finite value"
+    )
 
 
 def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes]]:

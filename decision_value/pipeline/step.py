@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
+from decision_value.errors import BadFileError
+
 if TYPE_CHECKING:
     from decision_value.pipeline.workspace import Workspace
 
@@ -35,6 +37,8 @@ class Output:
     files: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
     matches: dict[int, str] | None = None  # where these are not simply the matches of its inputs
+    unread: dict[str, BadFileError] = field(default_factory=dict)  # a gate's: the kinds of file that it did without
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from decision_value.football.match import SHOOT_OUT
 from decision_value.pipeline.steps.matches import spadl_actions
 from decision_value.pipeline.workspace import Workspace
 from decision_value.pitch import Array
@@ -12,10 +11,9 @@ MAX_MATCHES = 400  # the features of more would not fit in a laptop's memory
 
 
 def _features(match: Workspace) -> tuple[pl.DataFrame, Array]:
-    from decision_value.football.spadl import vaep_features
+    from decision_value.analysis import vaep
 
-    actions = match.table(spadl_actions).filter(pl.col("period_id") < SHOOT_OUT)
-    return actions, vaep_features(actions)
+    return vaep.features(match.table(spadl_actions))
 
 
 def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
@@ -29,8 +27,5 @@ def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
 def rate(match: Workspace, models: list[str], decisions: pl.DataFrame) -> Array:
     """The VAEP of each of the match's decisions."""
     from decision_value.analysis import vaep
-    from decision_value.football.spadl import vaep_values
 
-    actions, features = _features(match)
-    values = actions.select("action_id", vaep=vaep_values(actions, *vaep.predict(models, features)))
-    return decisions.select("action_id").join(values, on="action_id", maintain_order="left")["vaep"].to_numpy()
+    return vaep.rate(match.table(spadl_actions), models, decisions)

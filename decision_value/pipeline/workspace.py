@@ -12,7 +12,7 @@ from decision_value import files
 from decision_value.football.match import Match, Status
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Scope, Step
-from decision_value.providers import open_source
+from decision_value.providers import read_match
 from decision_value.settings import ModelSettings
 from decision_value.store.catalogue import Catalogue, read_catalogue
 from decision_value.store.home import Home
@@ -86,8 +86,7 @@ class Workspace:
         return read_catalogue(self._home)
 
     def read_from_source(self) -> Match:
-        listing = self.catalogue.matches[self.match_id or 0]
-        return open_source(listing.source, self._home.downloads).read(listing)
+        return read_match(self.catalogue.matches[self.match_id or 0], self._home.downloads)
 
     def checkpoint(self, name: str) -> Path:
         """Where the reader keeps one training's progress, until it has finished."""

@@ -45,7 +45,9 @@ def colouring(name: str, values: Array, supported: Array | None = None) -> tuple
 
 def _players(ax: Axes, moment: Moment) -> None:
     style.draw_pitch(ax)
-    if len(moment.visible_area) > 2:
+    if not moment.seen:
+        ax.set_title("No frame: the other players were not seen", fontsize=10, color=style.GREY)
+    elif len(moment.visible_area) > 2:
         ax.fill(
             *pitch.clip(np.array(moment.visible_area)).T,
             facecolor="none",
@@ -81,13 +83,13 @@ def decision(moment: Moment, title: str = "") -> Figure:
     real = moment.decision
     figure, (ax,) = new_figure(title, 5.2, is_simulated=bool(real.get("simulated")), width=4.4)
     _players(ax, moment)
-    shown = [moment.ball[0], real["aim_x"], real["best_x"]]
+    shown = [x for x in (moment.ball[0], real["aim_x"], real["best_x"]) if x is not None]
     half = max(33, np.ptp(shown) / 2 + 4)
     middle = np.clip((min(shown) + max(shown)) / 2, half - 3, pitch.LENGTH + 3 - half)
     ax.set_xlim(middle - half, middle + half)
     handles = ax.get_legend_handles_labels()[0]
     arrows = [("aim", f"chosen: {real['type']}", style.INK), ("best", f"better: {real['best_type']}", style.GREEN)]
-    for prefix, label, colour in arrows[: 1 + (real["regret"] > 0)]:
+    for prefix, label, colour in arrows[: 1 + bool(real["regret"])]:
         _arrow(ax, moment.ball, (real[f"{prefix}_x"], real[f"{prefix}_y"]), colour, prefix == "best")
         handles.append(
             Line2D([], [], color=colour, linestyle="--" if prefix == "best" else "-", label=label.replace("_", "-"))

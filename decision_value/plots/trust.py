@@ -95,7 +95,7 @@ def destination_counts(decisions: pl.DataFrame) -> Figure:
 def _boxes(title: str, groups: dict[str, pl.Series], label: str, is_simulated: bool) -> Figure:
     figure, (ax,) = new_figure(title, 1.5 + 0.35 * len(groups), is_simulated=is_simulated)
     ax.boxplot(
-        [values.to_numpy() for values in groups.values()],
+        [values.drop_nulls().to_numpy() for values in groups.values()],
         orientation="horizontal",
         tick_labels=list(groups),
         showfliers=False,

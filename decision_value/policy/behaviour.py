@@ -11,8 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from decision_value import pitch
 from decision_value.critic.features import stacked, state_features
-from decision_value.critic.threat import Threat
 from decision_value.critic.view import NOWHERE, SceneTensors, distances
+from decision_value.critic.xg import ShotModel
 from decision_value.football.scenes import Scenes
 from decision_value.policy.cells import cell_channels
 from decision_value.policy.channels import State
@@ -145,26 +145,25 @@ def _fit_success(
     )
 
 
-def _fit_shots(network: PolicyNetwork, train: Plays, validation: Plays, plan: TrainingPlan, device: str) -> None:
+def _fit_shooting(network: PolicyNetwork, train: Plays, validation: Plays, plan: TrainingPlan, device: str) -> None:
     both = Plays(pl.concat([train.table, validation.table]), Scenes.join([train.scenes, validation.scenes]))
     view = SceneTensors.of(both.scenes, device)
     parts = [view.rows(rows) for rows in torch.arange(len(both.table)).split(4096)]
     states = torch.cat([stacked(state_features(part, network.threat)) for part in parts])
-    shot, xg = both.column(pl.col("type") == "shot").to(device), both.column(pl.col("xg")).to(device)
+    shot = both.column(pl.col("type") == "shot").to(device)
     training = torch.arange(len(shot), device=device) < len(train.table)
     network.scale_state.fit(states[training])
     fit_chance(network.shoot, network.scale_state(states), shot, training, ~training, plan)
-    network.xg.fit(view.rows(shot > 0), xg[shot > 0], training[shot > 0], plan)
 
 
 def fit_network(
-    settings: ModelSettings, threat: Threat, train: Plays, validation: Plays, plan: TrainingPlan, device: str = "cpu"
+    settings: ModelSettings, shots: ShotModel, train: Plays, validation: Plays, plan: TrainingPlan, device: str = "cpu"
 ) -> tuple[PolicyNetwork, dict[str, list[Metrics]]]:
     """The network, on the CPU, and the curves of its selection and success heads."""
     torch.manual_seed(settings.seed)
-    network = PolicyNetwork(settings.policy_width, threat, settings.policy_velocities).to(device)
+    network = PolicyNetwork(settings.policy_width, shots, settings.policy_velocities).to(device)
     short = helper_plan(settings)
-    _fit_shots(network, train, validation, short, device)
+    _fit_shooting(network, train, validation, short, device)
     passes, held = (plays.where(pl.col("type") == "pass") for plays in (train, validation))
     passes = passes.with_mirror()
     curves = {

@@ -9,7 +9,6 @@ import scipy
 from decision_value import pitch
 from decision_value.pitch import Array
 from decision_value.policy.logged import WEIGHT_CLIP, Logged, log_ratios, tilted
-from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.zone_model import GRID, model_counts, model_gain, roll_out
 
 EVALUATION_CLIP = 4 * WEIGHT_CLIP
@@ -46,20 +45,24 @@ def _margin(values: Array, unit: Array) -> float:
     )
 
 
-def _jackknife_margin(counts: dict[str, Array], whole: dict[str, Array]) -> float:
+def _jackknife_margin(counts: dict[str, Array], whole: dict[str, Array], gamma: float) -> float:
     """Half the 95% interval of the model's gain, from leaving out each group of matches in turn."""
     groups = len(counts["seen"])
     if groups < 2:
         return float("nan")
-    gains = [model_gain({name: whole[name] - counts[name][group] for name in whole}) for group in range(groups)]
+    gains = [model_gain({name: whole[name] - counts[name][group] for name in whole}, gamma) for group in range(groups)]
     return float(scipy.stats.t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(gains)))
 
 
 def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bool = True) -> Evaluation:
-    """The gain per possession of the tilted policy over real play. `q` is (N, 33), Q of the behavioural policy."""
+    """The gain per possession of the tilted policy over real play.
+
+    `q` is (N, 33), Q of the tilted policy itself. The doubly robust estimate is right if either that or the
+    behavioural policy's chances are.
+    """
     behaviour, possession, first = logged.choices.chance, logged.possession, logged.column("step") == 0
     behaviour, policy = tilted(behaviour, 0 * tilt), tilted(behaviour, tilt)
-    rewards, discount = logged.column(f"reward_{reward}"), GAMMA ** logged.column("step")
+    rewards, discount = logged.column(f"reward_{reward}"), logged.gamma ** logged.column("step")
     through, before = _cumulative_weights(logged, tilt)
     residual = rewards - logged.taken(q)
 
@@ -67,12 +70,9 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
         return np.bincount(possession, discount * values)
 
     actual = total(rewards)
-    # Each gain is a paired difference from the same estimator run on the behavioural policy.
     gains = {
         "importance_sampling": total((through - 1) * rewards),
-        "doubly_robust": total(
-            (through - 1) * residual + before * (policy * q).sum(axis=1) - (behaviour * q).sum(axis=1)
-        ),
+        "doubly_robust": total(through * residual + before * (policy * q).sum(axis=1) - rewards),
     }
     match = np.unique(logged.column("match_id"), return_inverse=True)[1]
     unit = match if match.max() + 1 >= FEW_MATCHES else possession
@@ -80,9 +80,9 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     if model_based:
         counts = model_counts(logged, [behaviour, policy], rewards, reward == "goals", unit % GROUPS)
         whole = {name: part.sum(axis=0) for name, part in counts.items()}
-        values = roll_out(whole)
+        values = roll_out(whole, logged.gamma)
         gains["model_based"] = (values[1] - values[0])[pitch.grid_index(logged.choices.ball[first], *GRID)]
-        estimates["model_based"] = float(gains["model_based"].mean()), _jackknife_margin(counts, whole)
+        estimates["model_based"] = float(gains["model_based"].mean()), _jackknife_margin(counts, whole, logged.gamma)
 
     final = through[logged.column("last")]
     summary = pl.DataFrame(

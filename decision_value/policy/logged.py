@@ -9,7 +9,6 @@ import scipy
 
 from decision_value.critic.rewards import discounted_returns
 from decision_value.pitch import Array
-from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import Choices
 
 WEIGHT_CLIP = 5.0  # on the product of a possession's importance weights
@@ -21,13 +20,16 @@ class Logged:
 
     steps: pl.DataFrame
     choices: Choices
+    gamma: float  # the discount, which the critic shares
 
     def __getitem__(self, rows: Array) -> Self:
-        return type(self)(self.steps.filter(rows), self.choices[rows])
+        return type(self)(self.steps.filter(rows), self.choices[rows], self.gamma)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        return cls(pl.concat([part.steps for part in parts]), Choices.join([part.choices for part in parts]))
+        return cls(
+            pl.concat([part.steps for part in parts]), Choices.join([part.choices for part in parts]), parts[0].gamma
+        )
 
     def column(self, name: str) -> Array:
         return self.steps[name].to_numpy()
@@ -41,7 +43,7 @@ class Logged:
         return np.cumsum(self.column("step") == 0) - 1
 
     def returns(self, reward: str) -> Array:
-        return discounted_returns(self.column(f"reward_{reward}"), self.column("last"), GAMMA)
+        return discounted_returns(self.column(f"reward_{reward}"), self.column("last"), self.gamma)
 
 
 def tilted(behaviour: Array, tilt: Array) -> Array:

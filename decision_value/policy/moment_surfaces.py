@@ -6,6 +6,7 @@ import numpy as np
 
 from decision_value import pitch
 from decision_value.critic.threat import Threat
+from decision_value.critic.xg import ShotModel
 from decision_value.football.moment import Moment
 from decision_value.pitch import Array
 from decision_value.policy.logged import log_ratios
@@ -27,7 +28,7 @@ class TrainedPolicy(NamedTuple):
 
     @classmethod
     def load(cls, settings: ModelSettings, network: bytes, heads: bytes, teams: dict[str, list[float]]) -> Self:
-        blank = PolicyNetwork(settings.policy_width, Threat.blank(), settings.policy_velocities)
+        blank = PolicyNetwork(settings.policy_width, ShotModel(Threat.blank()), settings.policy_velocities)
         policy = cls(blank, PolicyHeads(Threat.blank()), teams)
         load_weights(policy.network, network)
         load_weights(policy.heads, heads)

@@ -12,9 +12,8 @@ from torch import Tensor, nn
 
 from decision_value import pitch
 from decision_value.critic.features import STATE_FEATURES, stacked, state_features
-from decision_value.critic.shots import ShotModel, in_range
-from decision_value.critic.threat import Threat
 from decision_value.critic.view import SceneTensors, fade
+from decision_value.critic.xg import ShotModel, in_range
 from decision_value.policy import channels
 from decision_value.policy.cells import CELL_SIZE
 from decision_value.policy.channels import State
@@ -72,9 +71,9 @@ class Encoding(NamedTuple):
 class PolicyNetwork(nn.Module):
     """Where passes go, whether they arrive, what a shot is worth, and how likely one is."""
 
-    def __init__(self, width: int, threat: Threat, velocities: bool) -> None:
+    def __init__(self, width: int, shots: ShotModel, velocities: bool) -> None:
         super().__init__()
-        self.threat, self.velocities = threat, velocities
+        self.threat, self.velocities = shots.threat, velocities
         inputs, coarse = len(channels.PLAYER_CHANNELS) + 3, max(width // 4, width - 64)
         self.coarse = nn.Sequential(
             nn.Conv2d(inputs, coarse, 3, padding=1),
@@ -86,7 +85,7 @@ class PolicyNetwork(nn.Module):
         self.select = Pointwise(CELL_SIZE + _CONTEXT + 2, width)
         self.receivers = Receivers(width)
         self.succeed = Pointwise(CELL_SIZE, 2 * width)
-        self.xg = ShotModel(threat)
+        self.xg = shots.requires_grad_(False)
         self.scale_state, self.shoot = Standardise(len(STATE_FEATURES)), mlp(len(STATE_FEATURES), 32, 1)
 
     def encode(self, view: SceneTensors, coarse_inputs: CoarseInputs) -> Encoding:

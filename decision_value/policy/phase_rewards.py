@@ -1,7 +1,7 @@
 """The paper's four reward functions (section 4.1), and EPO (Equation 1).
 
-The paper leaves its normalisation open. Here every reward lies in [−1, 1], and EPO is (1 − γ) times their
-discounted sum, so it lies in (−1, 1).
+The paper leaves its normalisation open. Here every reward lies in [−1, 1], and EPO is a hundredth of their
+discounted sum, so it lies in (−1, 1) for any possession of up to 100 steps.
 """
 
 import warnings
@@ -12,8 +12,7 @@ import scipy
 from decision_value import pitch
 from decision_value.pitch import Array
 
-GAMMA = 0.99
-EPO_SCALE = 1 - GAMMA
+EPO_SCALE = 0.01
 CLUSTERS = 3
 _DIAGONAL = float(np.hypot(pitch.LENGTH, pitch.WIDTH))
 _HALF = pitch.LENGTH / 2

@@ -8,10 +8,11 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.critic.threat import Threat
-from decision_value.football.actions import IS_VALUED
+from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN
 from decision_value.football.episodes import controls
 
 PHASES = ("transition", "build-up", "established", "attack")
+IS_PLAY = pl.col("type").is_in(["pass", "shot"]) & IS_OPEN_PLAY & IS_SEEN  # what the policy chooses among
 OPPOSING_ACTIONS = 3  # this many in a row end a possession
 
 
@@ -42,7 +43,7 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
                 current = _Possession(action["action_id"], in_transition=not action["restart"])
             if current:
                 current.opposing.clear()
-                if action["valued"] and action["type"] in ("pass", "shot"):
+                if action["is_step"]:
                     step = {
                         "action_id": action["action_id"],
                         "possession_id": current.number,
@@ -84,7 +85,7 @@ def possession_steps(actions: pl.DataFrame, threat: Threat) -> pl.DataFrame:
         "x",
         "y",
         "xg",
-        valued=IS_VALUED,
+        is_step=IS_DECISION & IS_PLAY,
     ).to_dicts()
     schema = {
         "action_id": pl.Int64,

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from decision_value import pitch
+from decision_value.critic.view import SceneTensors
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.policy.cells import cell_channels
@@ -122,7 +123,7 @@ def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Predi
 
     ends, arrives = centres[drawn], success[:, : SECTORS * _DRAWS].unflatten(1, (SECTORS, _DRAWS)) + 1e-6
     aims = (ends * arrives[..., None]).sum(2) / arrives.sum(2, keepdim=True)
-    xg = network.xg(view, torch.cat([aims, view.ball[:, None], centres[asked]], dim=1))
+    xg = network.xg(SceneTensors.of(scenes.in_play()), torch.cat([aims, view.ball[:, None], centres[asked]], dim=1))
     shot, none = network.shot_chance(view)[:, None], torch.zeros(len(scenes), 1)
     long = ((ends - view.ball[:, None, None]).norm(dim=-1) > LONG_BALL).float().mean(2)
     choices = [

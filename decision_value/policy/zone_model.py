@@ -5,7 +5,6 @@ import numpy as np
 from decision_value import pitch
 from decision_value.pitch import Array
 from decision_value.policy.logged import Logged
-from decision_value.policy.phase_rewards import GAMMA
 from decision_value.policy.surfaces import SHOOT
 
 GRID = (14, 7)  # the learned model's zones
@@ -48,7 +47,7 @@ def model_counts(
     }
 
 
-def roll_out(counts: dict[str, Array]) -> Array:
+def roll_out(counts: dict[str, Array], gamma: float) -> Array:
     """(policies, zones): the mean of every possession that the model can reconstruct from each zone."""
     visits, seen = np.maximum(counts["plays"].sum(axis=-1), 1e-9), np.maximum(counts["seen"], 1)
     plays = counts["plays"] / visits[..., None]
@@ -58,10 +57,10 @@ def roll_out(counts: dict[str, Array]) -> Array:
     reward, onward = counts["xg"] / visits + plays @ (counts["reward"] / seen), plays @ (counts["next"] / seen[:, None])
     value = np.zeros_like(reward)
     for _ in range(HORIZON):
-        value = reward + GAMMA * (onward @ value[..., None])[..., 0]
+        value = reward + gamma * (onward @ value[..., None])[..., 0]
     return value
 
 
-def model_gain(counts: dict[str, Array]) -> float:
-    behaviour, policy = roll_out(counts) @ counts["starts"] / counts["starts"].sum()
+def model_gain(counts: dict[str, Array], gamma: float) -> float:
+    behaviour, policy = roll_out(counts, gamma) @ counts["starts"] / counts["starts"].sum()
     return float(policy - behaviour)

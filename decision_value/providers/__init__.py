@@ -2,16 +2,27 @@
 
 from pathlib import Path
 
-from decision_value.providers.base import Source
+from decision_value.football.match import Match
+from decision_value.providers.base import Listing, Source
 
 
 def open_source(name: str, downloads: Path) -> Source:
     """The source called `name`: a folder, open-data or api. Remote files are cached under `downloads`."""
-    from decision_value.providers.statsbomb.folder import FolderSource
+    from decision_value.providers.folders import open_folder
     from decision_value.providers.statsbomb.remote import RemoteSource
 
     if name == "open-data":
         return RemoteSource.open_data(downloads)
     if name == "api":
         return RemoteSource.api(downloads)
-    return FolderSource(Path(name))
+    return open_folder(Path(name))
+
+
+def read_match(listing: Listing, downloads: Path) -> Match:
+    """The listed match, with its tracking joined if it has any."""
+    match = open_source(listing.source, downloads).read(listing)
+    if listing.tracking is None:
+        return match
+    from decision_value.providers.kloppy_files.tracking import with_tracking
+
+    return with_tracking(match, listing.tracking)

@@ -4,18 +4,32 @@ from typing import Any, Protocol
 
 import msgspec
 
+from decision_value.files import fingerprint
 from decision_value.football.match import Fixture, Match, Season
+
+UNKNOWN_TEAM = "unknown"
+
+
+class Feed(msgspec.Struct):
+    """One provider's files of a match's events or tracking, as a matches.toml names them."""
+
+    folder: str
+    provider: str
+    arguments: dict[str, Any]  # of its kloppy loader
+    signature: str = ""  # changes whenever the files may have
 
 
 class Listing(msgspec.Struct):
     """A match as its source lists it."""
 
-    fixture: Fixture
+    fixture: Fixture  # where only the files say who played, its teams are UNKNOWN_TEAM
     kick_off: str
     has_frames: bool  # as far as the source says
     signature: str  # changes whenever the match's files or listing may have
     details: dict[str, Any]  # whatever the provider needs to read the match; nobody else looks inside
     source: str = ""
+    provider: str = "statsbomb"
+    tracking: Feed | None = None
 
     @property
     def order(self) -> tuple[str, str, int]:
@@ -32,8 +46,28 @@ class Source(Protocol):
     def matches(self, season: Season) -> list[Listing]:
         """The season's played matches."""
 
+    def tracking(self) -> dict[int, Feed]:
+        """The tracking that it holds, by the id of the match, which another source may list."""
+
     def read(self, listing: Listing) -> Match:
         """The whole match, checked. Raises BadFileError with the file and the cause, or SourceError."""
 
     def megabytes_to_download(self, listing: Listing) -> int:
         """Roughly what `read` would fetch."""
+
+
+def own_id(provider: str, kind: str, name: object, digits: int = 15) -> int:
+    """A whole number for one provider's team, player or season. It is far above StatsBomb's, which are used as they
+    are, and differs from provider to provider, so that no two are ever merged."""
+    lowest = 10 ** (digits - 1)
+    return lowest + int(fingerprint([provider, kind, str(name)]), 16) % (9 * lowest)
+
+
+def own_season(provider: str, competition: str, season: str, simulated: bool = False) -> Season:
+    """A season that has names but no ids. These are kept short enough to type."""
+    ids = own_id(provider, "competition", competition, 7), own_id(provider, "season", season, 7)
+    return Season(*ids, competition, season, simulated)
+
+
+def unread_fixture(match_id: int, season: Season, date: str = "") -> Fixture:
+    return Fixture(match_id, season.competition_id, season.season_id, date, 0, UNKNOWN_TEAM, 0, UNKNOWN_TEAM)

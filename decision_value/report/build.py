@@ -15,16 +15,21 @@ from decision_value.report.team import TeamJob, moments_of, page_name, team_page
 from decision_value.report.trust import trust_page
 from decision_value.results import Results
 
+CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}
 _TEAM_TABLES = ("teams", "zones", "conceded", "phases", "conceded_phases", "players", "propensities", "team_epo")
 
 
 def common(results: Results, window: str = "", menu: bool = True) -> dict[str, Any]:
+    valued = results.matches.filter(status="ok")
+    caveat = results.provider_caveat(valued["provider"].to_list()).removesuffix(".")
     return {
         "version": results.version,
         "simulated": results.simulated,
         "unit": results.unit,
         "window": window,
         "menu": menu,
+        "credit": ", ".join(CREDITS.get(name, name.title()) for name in sorted(set(valued["provider"]))),
+        "caveats": [*valued["notes"].drop_nulls().unique(maintain_order=True), *filter(None, [caveat])],
     }
 
 
@@ -42,8 +47,8 @@ def build_report(
         raise SettingsError(f"That team has no valued match {window.describe()}.")
     jobs = []
     for team in teams:
-        mine = rows_of({name: tables[name] for name in (*_TEAM_TABLES, "decisions") if name in tables}, team, TEAM)
-        moments = moments_of(results, mine.pop("decisions"))
+        mine = rows_of({name: tables[name] for name in (*_TEAM_TABLES, "moves") if name in tables}, team, TEAM)
+        moments = moments_of(results, mine.pop("moves"))
         jobs.append(TeamJob(site.common, mine, moments))
     for pages in mapper(team_page, jobs):
         site.files |= pages

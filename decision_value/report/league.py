@@ -10,7 +10,7 @@ from decision_value.analysis.shortlist import one_row_each
 from decision_value.football.minutes import POSITION_GROUPS
 from decision_value.plots.style import PER
 from decision_value.report.site import Site
-from decision_value.report.team import page_name
+from decision_value.report.team import advises, page_name
 
 MIN_ACTIONS = 5  # clearances or shots that a player needs to be drawn
 
@@ -55,6 +55,14 @@ def _heading(position: str, players: pl.DataFrame) -> str:
     return f"Best-rated: {position}" + " (order not reliable)" * players["rank"].is_null().all()
 
 
+def _policy_gains(tables: dict[str, pl.DataFrame]) -> bool:
+    if "policy_evaluation" not in tables:
+        return False
+    return any(
+        map(advises, tables["policy_evaluation"].filter(reward="goals", estimator="doubly_robust").rows(named=True))
+    )
+
+
 def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str]) -> dict[str, Any]:
     """Add the season's pictures and players' page, and return what the front page says of it."""
     teams, unit = tables["teams"], site.common["unit"]
@@ -85,7 +93,7 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
             f"{key}-destinations", plots.destination_maps(tables["decisions"], unit), "Turnovers and DV by destination"
         ),
     ]
-    if "propensities" in tables:
+    if _policy_gains(tables):
         league = tables["propensities"].filter(pl.col("team_id").is_null())
         pictures += [
             site.picture(f"{key}-{view}", plots.propensities(league, view), f"The league's play by {view}")

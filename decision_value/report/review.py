@@ -23,7 +23,7 @@ _CLIP_COLUMNS = [
     "outcome",
     "advantage",
     "regret",
-    "execution",
+    "explanation",
     "best_type",
     "x",
     "y",
@@ -75,17 +75,17 @@ def build_review(results: Results, match: dict[str, Any], team_id: int | None = 
         rows = {row["today"]: row for row in rated.filter(team_id=side).rows(named=True)}
         if True not in rows:
             continue
-        decisions = season.filter("today", team_id=side)
+        moves = results.moves.filter(match_id=match_id, team_id=side)
         verdicts = {value: _against_norm(rows[True], rows.get(False), value) for value in ratings.VALUES}
         sides.append(
             {
                 "today": rows[True],
                 "norm": rows.get(False),
                 "verdicts": verdicts,
-                "moments": drawn(site, moments_of(results, decisions)),
+                "moments": drawn(site, moments_of(results, moves)),
             }
         )
-        clips += [moments.with_columns(list=pl.lit(name)) for name, moments in notable(decisions, CLIPS).items()]
+        clips += [moments.with_columns(list=pl.lit(name)) for name, moments in notable(moves, CLIPS).items()]
     download = site.download("moments", pl.concat(clips).select(_CLIP_COLUMNS).sort("period", "seconds"))
     site.page("index", "review", match=match, sides=sides, download=download)
     return site.files

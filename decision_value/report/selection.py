@@ -54,6 +54,7 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
         )
         tables |= {
             "decisions": own,
+            "moves": tables["moves"].join(played, on=["team_id", "match_id"], how="semi", maintain_order="left"),
             "teams": ratings.team_table(own, faced, points, minutes),
             "players": ratings.player_table(own, minutes),
             "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
@@ -63,6 +64,7 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
     if "possession_steps" in tables:
         phases = tables["possession_steps"].select("match_id", "action_id", "phase")
         own, faced = (table.join(phases, on=["match_id", "action_id"], maintain_order="left") for table in (own, faced))
+    if "possession_steps" in tables and len(own) and len(faced):
         tables |= {
             "phases": ratings.zone_table(own, "phase"),
             "conceded_phases": ratings.conceded_table(faced, "phase"),

@@ -6,7 +6,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from decision_value import plots
-from decision_value.football.actions import CONFIDENT
+from decision_value.analysis.verdicts import Verdict, listed
 from decision_value.football.moment import Moment
 from decision_value.policy.possessions import PHASES
 from decision_value.report import sentences
@@ -29,23 +29,14 @@ def page_name(team: dict[str, Any]) -> str:
     return f"team-{team['competition_id']}-{team['season_id']}-{team['team_id']}"
 
 
-def notable(decisions: pl.DataFrame, count: int = MOMENTS) -> dict[str, pl.DataFrame]:
-    """The best and the costliest choices whose aim is known with confidence, at most one from an episode."""
-    sure = decisions.filter(pl.col("aim_confidence") >= CONFIDENT)
-    ordered = {
-        "best": sure.sort("advantage", descending=True),
-        "costliest": sure.filter(pl.col("regret") > 0).sort("regret", descending=True),
-    }
-    return {
-        name: rows.unique(["match_id", "episode"], keep="first", maintain_order=True).head(count)
-        for name, rows in ordered.items()
-    }
+def notable(moves: pl.DataFrame, count: int = MOMENTS) -> dict[str, pl.DataFrame]:
+    return {"best": listed(moves, Verdict.GOOD, count), "costliest": listed(moves, Verdict.MISTAKE, count)}
 
 
-def moments_of(results: Results, decisions: pl.DataFrame) -> dict[str, list[Moment]]:
+def moments_of(results: Results, moves: pl.DataFrame) -> dict[str, list[Moment]]:
     found = {
         name: [results.moment(match_id=m, action_id=a) for m, a in rows.select("match_id", "action_id").rows()]
-        for name, rows in notable(decisions).items()
+        for name, rows in notable(moves).items()
     }
     return {
         name: [replace(m, decision=m.decision | {"simulated": results.simulated}) for m in found[name]]
@@ -66,6 +57,11 @@ def drawn(site: Site, moments: dict[str, list[Moment]]) -> dict[str, list[dict[s
     return {name: [card(moment) for moment in group] for name, group in moments.items()}
 
 
+def advises(estimate: dict[str, Any]) -> bool:
+    """Whether a policy may give advice: its gain, estimated on matches that it never saw, is above zero."""
+    return not estimate["in_sample_share"] and (estimate["gain"] or 0) > 0
+
+
 def team_page(job: TeamJob) -> dict[str, bytes]:
     site, tables, unit = Site(job.common), job.tables, job.common["unit"]
     team = tables["teams"].row(0, named=True)
@@ -80,7 +76,9 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         key: site.picture(f"{name}-{key}", plots.zones(tables[table], value, title, units, good), title)
         for key, (table, value, title, units, good) in maps.items()
     }
-    if "propensities" in tables:
+    estimates = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
+    epo = {row["reward"]: row for row in estimates}
+    if "goals" in epo and advises(epo["goals"]):
         for view in ("lane", "phase"):
             pictures[view] = site.picture(
                 f"{name}-{view}", plots.propensities(tables["propensities"], view), f"Actual and optimal play by {view}"
@@ -91,14 +89,13 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         for own in tables["phases"].filter(phase=phase).rows(named=True)
         for conceded in tables["conceded_phases"].filter(phase=phase).rows(named=True)
     ]
-    epo = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
     site.page(
         name,
         "team",
         team=team,
         pictures=pictures,
         phases=phases,
-        epo={row["reward"]: row for row in epo},
+        epo=epo,
         players=tables["players"].sort("decisions", descending=True, maintain_order=True).rows(named=True),
         moments=drawn(site, job.moments),
         on_the_ball=sentences.on_the_ball(tables["teams"], tables["zones"], unit),

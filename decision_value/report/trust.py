@@ -16,6 +16,7 @@ MODELS = {
     "dv": "DV",
     "advantage": "Advantage",
     "regret": "Regret",
+    "choice": "Choice",
     "dv_recorded_ends": "DV on recorded ends (hindsight)",
     "dv_no_frame": "DV without the 360 frame",
     "xt": "xT of the aim",
@@ -27,6 +28,11 @@ MODELS = {
     "retention": "Ball retention",
 }
 RANKINGS = {
+    "net_xg_correlation": (
+        "Does it foresee what is counted?",
+        "Correlation with net xG: what the team made from its spell, less what the opponent made in reply.",
+        "decisions",
+    ),
     "later_xg_correlation": (
         "Does it foresee chances?",
         (
@@ -59,14 +65,13 @@ RANKINGS = {
 FIGURES = {
     "calibration_ratio": "Mean DV over mean realised return (1 is ideal)",
     "calibration_slope": "Slope of return on DV across tenths (1 is ideal)",
-    "calibration_ratio_without_stand_ins": "The ratio, without chains where a place's value stood in",
-    "calibration_slope_without_stand_ins": "The slope, without those chains",
+    "calibration_gap_best_option_taken": "Mean DV less mean realised return, where the best option was taken",
+    "calibration_gap_best_option_passed_up": "The same where it was passed up",
+    "pass_with_shot_as_best": "Share of passes whose best option is a shot",
     "own_half_pass_below_shot": "Share of completed own-half passes rated below a shot",
     "middle_third_best_is_clearance": "Share of middle-third decisions whose best option is a clearance",
     "opponent_in_lane_lowers": "Share of forward passes that an extra opponent in the lane lowers",
     "opponent_at_target_lowers": "Share that an extra opponent at the target lowers",
-    "aim_error_m": "Mean error of the aim on completed passes, metres",
-    "crude_aim_error_m": "The same for the team-mate best in line",
     "selection_log_loss": "Where a pass goes: log-loss over 7,140 cells (a blind guess scores 8.87)",
     "selection_log_loss_foot_in_view": "The same for foot passes in the camera's view",
     "receiver_accuracy_foot_in_view": "Share of those whose likeliest receiver was right",
@@ -74,7 +79,7 @@ FIGURES = {
     "success_log_loss": "The same, log-loss",
     "success_auc_at_aim": "Whether it arrives, read at its aim: AUC",
     "success_auc_by_direction": "Whether it arrives, from its direction alone: AUC",
-    "xg_log_loss_gap": "xG log-loss, less that of StatsBomb's xG",
+    "xg_log_loss_gap": "xG log-loss, less that of the provider's xG",
 }
 
 
@@ -87,7 +92,7 @@ def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any])
     pictures = [
         site.picture(f"calibration-{key}", plots.calibration(mine["calibration"], site.common["unit"]), "Calibration")
     ]
-    if "possessions" in mine:
+    if len(mine.get("possessions", [])):
         pictures.append(
             site.picture(
                 f"epo-{key}", plots.epo_distributions(mine["possessions"]), "Distributions of possession value"
@@ -133,7 +138,9 @@ def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) ->
                 {"loss": "training loss (sampled cells)", "validation_error": "validation loss"},
             )
         )
-    diagnostics = [plots.action_counts, plots.pitch_control_by_outcome, plots.reward_spread, plots.destination_counts]
+    diagnostics = [plots.action_counts, plots.destination_counts]
+    if decisions["pitch_control"].count():
+        diagnostics += [plots.pitch_control_by_outcome, plots.reward_spread]
     accounting = (
         tables["accounting"]
         .filter(of="action")

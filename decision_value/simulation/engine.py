@@ -29,6 +29,8 @@ _ANCHORS = np.array(list(FORMATION.values()), dtype=float)
 _CARRIES = pitch.unit(np.array([[1, 0], [1, 1], [1, -1], [0, 1], [0, -1]], dtype=float))
 # The options, in order: a pass to each of the eleven, five carries, a take-on, a clearance and a shot.
 OPTION_TYPES = np.array([PASS] * 11 + [CARRY] * len(_CARRIES) + [TAKE_ON, CLEARANCE, SHOT])
+OPEN_PLAY, KICK_OFF, GOAL_KICK, THROW_IN, CORNER, FREE_KICK, PENALTY = range(7)
+PENALTY_XG = 0.78
 _SETTLING = 6.0  # seconds in which a player covers most of the way to where they want to be
 
 # Log-weights that a policy adds to the home players' own: (scenes, (M, options, 2) aims) → (M, options).
@@ -43,14 +45,15 @@ class Step(NamedTuple):
     actor: Array
     ours: Array  # (M, 11, 2)
     theirs: Array
-    their_velocities: Array  # the truth, which StatsBomb's format cannot hold
+    our_velocities: Array  # the truth, which StatsBomb's format cannot hold
+    their_velocities: Array
     kind: Array
     receiver: Array
     end: Array
     success: Array
     xg: Array
     duration: Array
-    restart: Array  # 0 in open play, 1 for a kick-off, 2 for a goal kick
+    restart: Array  # OPEN_PLAY, or which restart it is
 
 
 def _distances(places: Array, players: Array) -> Array:
@@ -69,12 +72,23 @@ def place_value(places: Array) -> Array:
     return 0.004 + 0.22 * np.exp(-pitch.length_of(pitch.GOAL - places) / 14)
 
 
+def _risk_apart_from_worth(risk: Array, worth: Array, chances: Array) -> Array:
+    """(M, options) the risk, less its trend with worth, so that a taste for it is no skill."""
+
+    def mean(values: Array) -> Array:
+        return (chances * values).sum(axis=1, keepdims=True)
+
+    risk, worth = risk - mean(risk), worth - mean(worth)
+    return np.clip(risk - worth * mean(risk * worth) / (mean(worth**2) + 1e-12), -0.5, 0.5)
+
+
 @dataclass
 class Matches:
-    """M matches in progress. `choice` and `execution` are (M, 2): home, then away."""
+    """M matches in progress. Each quality is (M, 2, 11): the home side's players, then the away side's."""
 
     choice: Array  # the share of decisions that are thought through; the rest follow habit
     execution: Array  # added to the log-odds of keeping the ball
+    risk: Array  # the taste for risky options, among those that are worth the same
     random: np.random.Generator
     tilt: Tilt | None = None
 
@@ -90,7 +104,7 @@ class Matches:
 
     def _kick_off(self, where: Array) -> None:
         self.places[where], self.velocities[where] = _ANCHORS * [0.72, 1], 0
-        self.actor[where], self.restart[where] = 10, 1
+        self.actor[where], self.restart[where] = 10, KICK_OFF
         self.places[self.rows[where], self.side[where], 10] = pitch.SIZE / 2
 
     def _options(self, ours: Array, theirs: Array, ball: Array) -> tuple[Array, Array, Array, Array]:
@@ -114,6 +128,7 @@ class Matches:
 
         pressed, far = _distances(ball, theirs).min(-1), pitch.length_of(pitch.GOAL - ball)
         line = np.maximum(np.sort(theirs[..., 0], axis=1)[:, -2:-1], np.maximum(ball[..., 0], pitch.LENGTH / 2))
+        line = np.where(np.isin(self.restart, (GOAL_KICK, THROW_IN, CORNER))[:, None], pitch.LENGTH, line)
         passes = OPTION_TYPES == PASS
         habit = np.select(
             [passes, OPTION_TYPES == CARRY, OPTION_TYPES == TAKE_ON, OPTION_TYPES == CLEARANCE],
@@ -125,7 +140,8 @@ class Matches:
             ],
             np.where(far < 30, 2.6 - far / 6, -50),
         )
-        habit = np.where((self.restart > 0)[:, None] & ~passes, -1e3, habit)
+        allowed = np.where((self.restart == PENALTY)[:, None], OPTION_TYPES == SHOT, passes)
+        habit = np.where((self.restart != OPEN_PLAY)[:, None] & ~allowed, -1e3, habit)
         return aims, odds, habit, threats
 
     def _choose(
@@ -135,15 +151,17 @@ class Matches:
         worth = keep * place_value(aims) - (1 - keep) * (place_value(pitch.rotate(aims)) + 0.004)
         worth[:, -1] = xg
         stakes = 0.12 * (place_value(ball) + place_value(pitch.rotate(ball)))[:, None]
-        share = self.choice[self.rows, self.side][:, None]
+        share, taste = (quality[self.rows, self.side, self.actor][:, None] for quality in (self.choice, self.risk))
         thought = np.where(habit > -40, habit + worth / stakes, -1e4)
         chances = share * softmax(thought, axis=1) + (1 - share) * softmax(habit, axis=1)
+        chances = chances * np.exp(taste * _risk_apart_from_worth(1 - keep, worth, chances))
+        chances /= chances.sum(axis=1, keepdims=True)
         if self.tilt and (home := self.side == 0).any():
             mates = np.where((np.arange(11) == self.actor[:, None])[..., None], np.nan, ours)
             weights = np.ones_like(chances)
             weights[home] = np.exp(self.tilt(Scenes.of(ball, mates, theirs, keeper=theirs[:, 0])[home], aims[home]))
             # A policy shares out the passes and the shot; how often players carry stays as it is.
-            governed = np.isin(OPTION_TYPES, (PASS, SHOT)) & (self.restart == 0)[:, None]
+            governed = np.isin(OPTION_TYPES, (PASS, SHOT)) & (self.restart == OPEN_PLAY)[:, None]
             mean = (chances * weights * governed).sum(1) / np.maximum((chances * governed).sum(1), 1e-300)
             chances = np.where(governed, chances * weights / np.maximum(mean, 1e-300)[:, None], chances)
         return (np.log(chances + 1e-300) + self.random.gumbel(size=chances.shape)).argmax(axis=1)
@@ -153,11 +171,13 @@ class Matches:
         ours, theirs = self.places[rows, side], pitch.rotate(self.places[rows, 1 - side])
         ball = ours[rows, self.actor]
         aims, odds, habit, threats = self._options(ours, theirs, ball)
-        xg = shot_quality(ball[:, None], theirs)[:, 0]
+        xg = np.where(self.restart == PENALTY, PENALTY_XG, shot_quality(ball[:, None], theirs)[:, 0])
         option = self._choose(ours, theirs, ball, aims, odds, habit, xg)
         kind, aim = OPTION_TYPES[option], aims[rows, option]
         chance = np.select(
-            [kind == SHOT, kind == CLEARANCE], [xg, 0], expit(odds[rows, option] + self.execution[rows, side])
+            [kind == SHOT, kind == CLEARANCE],
+            [xg, 0],
+            expit(odds[rows, option] + self.execution[rows, side, self.actor]),
         )
         success = random.random(len(rows)) < chance
 
@@ -174,6 +194,7 @@ class Matches:
             self.actor.copy(),
             ours,
             theirs,
+            self.velocities[rows, side],
             -self.velocities[rows, 1 - side],
             kind,
             option,
@@ -184,14 +205,35 @@ class Matches:
             self.restart.copy(),
         )
 
-        lost, missed = ~success | (kind == SHOT), (kind == SHOT) & ~success
-        self.side = np.where(lost, 1 - side, side)
-        self.actor = np.where(lost, winner, np.where(kind == PASS, option, self.actor))
-        self.restart = 2 * missed
-        ball = np.where(missed[:, None], [5.5, 34], np.where(lost[:, None], pitch.rotate(end), end))
-        self._move(ball, np.where(kind == SHOT, 15.0, duration))
-        self._kick_off((kind == SHOT) & success)
+        self._play_on(taken, winner)
         return taken
+
+    def _play_on(self, taken: Step, winner: Array) -> None:
+        """Give the ball to whoever has it next, in open play or for a restart."""
+        kind, success, end, luck = taken.kind, taken.success, taken.end, self.random.random(len(self.rows))
+        missed, fouled = (kind == SHOT) & ~success, np.isin(kind, (CARRY, TAKE_ON)) & success & (luck < 0.08)
+        wide = np.abs(end[:, 1] - pitch.WIDTH / 2)
+        in_box = (end[:, 0] > pitch.LENGTH - 16.5) & (wide < 20.16)
+        self.restart = np.select(
+            [
+                missed & (luck < 0.25),
+                missed,
+                fouled & in_box & (luck < 0.02),
+                fouled & ~in_box,
+                ~success & (wide > 22) & (luck < 0.5),
+            ],
+            [CORNER, GOAL_KICK, PENALTY, FREE_KICK, THROW_IN],
+        )
+        lost = (~success | (kind == SHOT)) & (self.restart != CORNER)
+        ball = np.where(lost[:, None], pitch.rotate(end), end)
+        on_the_line = np.column_stack([ball[:, 0], np.where(ball[:, 1] > pitch.WIDTH / 2, pitch.WIDTH - 0.1, 0.1)])
+        spots = {CORNER: (104.9, 0.1), GOAL_KICK: (5.5, 34), PENALTY: (94, 34), THROW_IN: on_the_line}
+        for restart, spot in spots.items():
+            ball = np.where((self.restart == restart)[:, None], spot, ball)
+        self.side = np.where(lost, 1 - taken.side, taken.side)
+        self.actor = np.where(lost, winner, np.where(kind == PASS, taken.receiver, taken.actor))
+        self._move(ball, np.where((kind == SHOT) | (self.restart != OPEN_PLAY), 15.0, taken.duration))
+        self._kick_off((kind == SHOT) & success)
 
     def _move(self, ball: Array, seconds: Array) -> None:
         """Both teams drift towards their shape around the ball, and the nearest defenders close it down."""

@@ -9,15 +9,24 @@ from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
 from decision_value.pitch import Array
 from decision_value.providers.statsbomb.units import to_units
-from decision_value.simulation.engine import FORMATION, Step
+from decision_value.simulation.engine import CORNER, FORMATION, FREE_KICK, GOAL_KICK, KICK_OFF, PENALTY, THROW_IN, Step
 
 Json = dict[str, Any]
 
 MISSING_FRAMES = 0.03
 ROTATED_TAKE_ONS = 0.36  # as in real files
+FAILED_RECEIPTS = 0.67  # of failed passes, as in real files
 CAMERA_REACH = 42.0  # metres either side of the ball
 _POSITIONS = [{"id": number, "name": name} for number, name in enumerate(FORMATION, 1)]
 _EVENT_NAMES = {PASS: "Pass", CARRY: "Carry", TAKE_ON: "Dribble", CLEARANCE: "Clearance", SHOT: "Shot"}
+_RESTARTS = {
+    KICK_OFF: {"id": 65, "name": "Kick Off"},
+    GOAL_KICK: {"id": 63, "name": "Goal Kick"},
+    THROW_IN: {"id": 67, "name": "Throw-in"},
+    CORNER: {"id": 61, "name": "Corner"},
+    FREE_KICK: {"id": 62, "name": "Free Kick"},
+    PENALTY: {"id": 88, "name": "Penalty"},
+}
 
 
 def player(team: Json, slot: int) -> Json:
@@ -44,17 +53,27 @@ def _detail(step: Step, team: Json) -> Json:
             "recipient": player(team, int(step.receiver)),
         }
         if step.restart:
-            detail["type"] = {"id": 65, "name": "Kick Off"} if step.restart == 1 else {"id": 63, "name": "Goal Kick"}
+            detail["type"] = _RESTARTS[int(step.restart)]
         return {"pass": detail | foot | ({} if step.success else {"outcome": {"id": 9, "name": "Incomplete"}})}
     if step.kind == SHOT:
         outcome = {"id": 97, "name": "Goal"} if step.success else {"id": 98, "name": "Off T"}
         shot = {"statsbomb_xg": round(float(step.xg), 5), "end_location": [*end, 1.0], "outcome": outcome}
-        return {"shot": shot | foot | {"type": {"id": 87, "name": "Open Play"}}}
+        return {"shot": shot | foot | {"type": _RESTARTS.get(int(step.restart), {"id": 87, "name": "Open Play"})}}
     if step.kind == TAKE_ON:
         return {
             "dribble": {"outcome": {"id": 8, "name": "Complete"} if step.success else {"id": 9, "name": "Incomplete"}}
         }
     return {"carry": {"end_location": end}} if step.kind == CARRY else {"clearance": foot}
+
+
+def _failed_receipt(step: Step, team: Json, random: np.random.Generator) -> Json:
+    receiver = int(step.receiver)
+    return {
+        "player": player(team, receiver),
+        "position": _POSITIONS[receiver],
+        "location": _units(pitch.clip(step.ours[receiver] + random.normal(0, 0.8, 2))),
+        "ball_receipt": {"outcome": {"id": 9, "name": "Incomplete"}},
+    }
 
 
 def _frame(step: Step, event_id: str, rotated: bool) -> Json:
@@ -103,7 +122,7 @@ def match_files(
 
     for side, team in enumerate(teams):
         eleven = [{"player": player(team, s), "position": _POSITIONS[s], "jersey_number": s + 1} for s in range(11)]
-        add("Starting XI", 1, 0, side, {"tactics": {"formation": 433, "lineup": eleven}})
+        add("Starting XI", 1, 0, side, {"simulated": True, "tactics": {"formation": 433, "lineup": eleven}})
     for period, steps in enumerate(halves, 1):
         for side in (0, 1):
             add("Half Start", period, 0, side, {})
@@ -119,6 +138,9 @@ def match_files(
                 side,
                 who | where | _detail(step, teams[side]),
             )
+            if step.kind == PASS and not step.success and random.random() < FAILED_RECEIPTS:
+                receipt = _failed_receipt(step, teams[side], random) | {"related_events": [event_id]}
+                add("Ball Receipt*", period, float(step.seconds + step.duration), side, receipt)
             if random.random() > MISSING_FRAMES:
                 frames.append(_frame(step, event_id, step.kind == TAKE_ON and random.random() < ROTATED_TAKE_ONS))
         for side in (0, 1):

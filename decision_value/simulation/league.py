@@ -13,14 +13,31 @@ from decision_value.files import write_bytes
 from decision_value.football.actions import SHOT
 from decision_value.pitch import Array
 from decision_value.simulation import export
-from decision_value.simulation.engine import Matches, Step, play
+from decision_value.simulation.engine import Matches, Step, Tilt, play
+from decision_value.simulation.tracking import tracking_files
 
 _NAMES = ("Amber", "Birch", "Coral", "Dune", "Ember", "Flint", "Grove", "Heath", "Iris", "Juniper", "Kestrel", "Larch")
 
 
+def _packed(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=1, mtime=0)
+
+
+def _write_tracking(folder: Path, match_id: int, contents: dict[str, bytes]) -> str:
+    """Write one match's tracking, and return its entry of matches.toml."""
+    names = {argument: f"{match_id}/{argument}.json.gz" for argument in contents}
+    for argument, data in contents.items():
+        write_bytes(folder / names[argument], _packed(data))
+    arguments = ", ".join(f'{argument} = "{name}"' for argument, name in names.items())
+    return f'[[match]]\nid = {match_id}\ntracking = {{ provider = "pff", {arguments} }}\n'
+
+
 @dataclass(frozen=True)
 class League:
-    """Each team has a planted quality of choice and, unrelated to it, one of execution."""
+    """Each team has a planted quality of choice and, unrelated to it, one of execution.
+
+    Its players differ from it in both, and have a taste for risk of their own.
+    """
 
     seed: int = 0
     teams: int = 8  # an even number, 12 at most
@@ -28,6 +45,9 @@ class League:
     actions_per_half: int = 300
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
+    player_spread: tuple[float, float, float] = (0.3, 0.5, 2.0)  # either side of the team: choice, execution, risk
+    frames: bool = True
+    tracking: bool = False  # written to the subfolder tracking, which is a source of its own
     competition_id: int = 9000
     season_id: int = 1
 
@@ -44,6 +64,34 @@ class League:
             execution
         ]
 
+    def player_qualities(self) -> tuple[Array, Array, Array]:
+        """(teams, 11) choice, execution and taste for risk. A team's players average out at its own."""
+        random, evenly = np.random.default_rng([self.seed, 2]), np.tile(np.linspace(-1, 1, 11), (self.teams, 1))
+        choice, execution = (quality[:, None] for quality in self.qualities())
+        room = np.minimum(self.player_spread[0], np.minimum(choice, 1 - choice))
+        own = [spread * random.permuted(evenly, axis=1) for spread in (room, *self.player_spread[1:])]
+        return choice + own[0], execution + own[1], own[2]
+
+    def matches(self, pairs: Array, random: np.random.Generator, tilt: Tilt | None = None) -> Matches:
+        choice, execution, risk = (quality[pairs] for quality in self.player_qualities())
+        return Matches(choice, execution, risk, random, tilt)
+
+    def planted(self) -> list[dict[str, Any]]:
+        """The truth about each team and its players."""
+        (choice, execution), own = self.qualities(), np.stack(self.player_qualities(), axis=-1).tolist()
+        names = ("choice", "execution", "risk")
+        return [
+            self.team(i)
+            | {"choice": float(choice[i]), "execution": float(execution[i])}
+            | {
+                "players": [
+                    export.player(self.team(i), slot) | dict(zip(names, own[i][slot], strict=True))
+                    for slot in range(11)
+                ]
+            }
+            for i in range(self.teams)
+        ]
+
     def fixtures(self) -> Array:
         """(matches, 2) home and away teams, round by round, by the circle method."""
         pairs = []
@@ -54,10 +102,9 @@ class League:
 
     def write(self, folder: Path) -> Path:
         """Write the league, and planted.json with the truth. The same league always gives the same bytes."""
-        choice, execution = self.qualities()
         fixtures, random = self.fixtures(), np.random.default_rng(self.seed)
-        halves = play(Matches(choice[fixtures], execution[fixtures], random), self.actions_per_half)
-        records = []
+        halves = play(self.matches(fixtures, random), self.actions_per_half)
+        records, entries = [], []
         for index, pair in enumerate(fixtures):
             steps = [[Step(*(part[index] for part in step)) for step in half] for half in halves]
             teams = [self.team(int(team)) for team in pair]
@@ -67,18 +114,22 @@ class League:
                 )
             )
             events, frames = export.match_files(steps, teams, random)
-            for kind, content in (("events", events), ("three-sixty", frames), ("lineups", export.lineups(teams))):
-                packed = gzip.compress(msgspec.json.encode(content), compresslevel=1, mtime=0)
-                write_bytes(folder / kind / f"{records[-1]['match_id']}.json.gz", packed)
-        planted = [
-            self.team(i) | {"choice": float(choice[i]), "execution": float(execution[i])} for i in range(self.teams)
-        ]
+            match_id, contents = records[-1]["match_id"], {"events": events, "lineups": export.lineups(teams)}
+            for kind, content in (contents | ({"three-sixty": frames} if self.frames else {})).items():
+                write_bytes(folder / kind / f"{match_id}.json.gz", _packed(msgspec.json.encode(content)))
+            if self.tracking:
+                offsets = np.random.default_rng([self.seed, match_id]).uniform(3, 40, 2)
+                entries.append(
+                    _write_tracking(folder / "tracking", match_id, tracking_files(steps, teams, match_id, offsets))
+                )
+        if entries:
+            write_bytes(folder / "tracking/matches.toml", "\n".join(entries).encode())
         season = {"competition_id": self.competition_id, "season_id": self.season_id, "simulated": True}
         names = {"competition_name": "Simulated League", "season_name": f"Season {self.season_id}"}
         listing = folder / "matches" / str(self.competition_id) / f"{self.season_id}.json"
         for path, value in (
             (listing, records),
-            (folder / "planted.json", planted),
+            (folder / "planted.json", self.planted()),
             (folder / "competitions.json", [season | names]),
         ):
             write_bytes(path, msgspec.json.encode(value))
@@ -93,7 +144,7 @@ class League:
             "kick_off": "15:00:00.000",
             "match_week": week + 1,
             "match_status": "available",
-            "match_status_360": "available",
+            "match_status_360": "available" if self.frames else "unscheduled",
             "last_updated": f"{date}T20:00:00",
             "last_updated_360": f"{date}T22:00:00",
             "competition": {"competition_id": self.competition_id},

@@ -1,6 +1,7 @@
 """The catalogue: every match that a home knows. A source's silence takes nothing out of it."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -8,8 +9,8 @@ from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, SettingsError, SourceError
 from decision_value.football.match import Season
 from decision_value.providers import open_source
-from decision_value.providers.base import Listing, Source
-from decision_value.settings import SeasonKey, parse_seasons
+from decision_value.providers.base import UNKNOWN_TEAM, Feed, Listing
+from decision_value.settings import REMOTE_SOURCES, SeasonKey, parse_seasons
 from decision_value.store.home import Home
 
 FEW_WITHDRAWN = 3  # matches that a sound listing may drop from a season at once, or 2% of them if that is more
@@ -18,8 +19,8 @@ FEW_WITHDRAWN = 3  # matches that a sound listing may drop from a season at once
 class Catalogue(msgspec.Struct):
     """The matches in the order they were played, and where to look for more."""
 
-    source: str = ""
-    wanted: str = ""  # the `seasons` setting that goes with the source
+    sources: list[str] = []
+    wanted: str = ""  # the `seasons` setting that goes with the sources
     seasons: list[Season] = []
     matches: dict[int, Listing] = {}
     warnings: list[str] = []  # what the last look at the source left as it was, and why
@@ -39,7 +40,7 @@ def accepted_catalogue(home: Home) -> Catalogue:
     if accepted := files.read_either(home.store / "accepted.json", Catalogue):
         return accepted
     tried = read_catalogue(home)  # before any success there is only a source to try again
-    return Catalogue(tried.source, tried.wanted)
+    return Catalogue(tried.sources, tried.wanted)
 
 
 def write_catalogue(home: Home, catalogue: Catalogue) -> None:
@@ -54,82 +55,143 @@ def _label(key: SeasonKey) -> str:
     return f"{key[0]}/{key[1]}"
 
 
-def _read_listings(source: Source, seasons: list[Season]) -> tuple[dict[SeasonKey, list[Listing]], list[str]]:
-    """Each season's matches, and a warning for those that cannot be read. An error if none can."""
-    listings, missing, warnings, errors = {}, [], [], []
+@dataclass
+class _Look:
+    """What the sources answered."""
+
+    offered: dict[SeasonKey, Season] = field(default_factory=dict)
+    read: set[SeasonKey] = field(default_factory=set)  # the seasons whose listings were read
+    silent: set[str] = field(default_factory=set)  # the sources that could not be read at all
+    matches: dict[int, Listing] = field(default_factory=dict)
+    tracking: dict[int, Feed] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, source: str, listing: Listing) -> None:
+        match_id, key = listing.fixture.match_id, listing.fixture.season_key
+        if other := self.matches.get(match_id):
+            if other.source != source:
+                raise SettingsError(f"Two sources claim match {match_id}: {other.source} and {source}.")
+            if other.fixture.season_key != key:
+                seasons = f"{_label(other.fixture.season_key)} and {_label(key)}"
+                raise BadFileError(f"{source}: match {match_id} is listed in two seasons, {seasons}")
+        self.matches[match_id] = msgspec.structs.replace(listing, source=source)
+
+
+def _look_at(
+    home: Home, name: str, asked: list[SeasonKey]
+) -> tuple[list[Season], dict[SeasonKey, list[Listing]], dict[int, Feed], list[str]]:
+    """One source's seasons, their listings, its tracking, and warnings. An error if no listing can be read."""
+    source, listings, errors = open_source(name, home.downloads), {}, []
+    seasons = source.seasons()
     for season in seasons:
         try:
-            listings[season.key] = source.matches(season)
+            if not asked or season.key in asked:
+                listings[season.key] = source.matches(season)
         except (BadFileError, SourceError) as error:
             errors.append(error)
     if errors and not listings:
         raise errors[0]
-    for problem in errors:
-        if isinstance(problem, MissingFileError):
-            missing.append(problem)
-        else:
-            warnings.append(f"A season was not read, and its matches stay as they were: {problem}")
-    # A partial copy of the open data has the whole competitions.json and only some of the listings.
-    if missing:
+    if name in REMOTE_SOURCES and not asked:  # nobody should download thousands of matches by accident
+        listings = {key: listed for key, listed in listings.items() if not listed or any(m.has_frames for m in listed)}
+    missing = [error for error in errors if isinstance(error, MissingFileError)]
+    warnings = [f"A season was not read, and its matches stay as they were: {e}" for e in errors if e not in missing]
+    if missing:  # a partial copy of the open data has the whole competitions.json and only some of the listings
         warnings.append(f"{len(missing)} season(s) have no match listing and were not read, such as {missing[0]}")
-    return listings, warnings
+    return seasons, listings, source.tracking(), warnings
 
 
-def _by_id(source_name: str, listings: dict[SeasonKey, list[Listing]]) -> dict[int, Listing]:
-    listed: dict[int, Listing] = {}
-    for key, season in listings.items():
-        for listing in season:
-            match_id = listing.fixture.match_id
-            if match_id in listed and (other := listed[match_id].fixture.season_key) != key:
-                raise BadFileError(
-                    f"{source_name}: match {match_id} is listed in two seasons, {_label(other)} and {_label(key)}"
-                )
-            listed[match_id] = msgspec.structs.replace(listing, source=source_name)
-    return listed
+def _look(home: Home, sources: list[str], asked: list[SeasonKey], known: Catalogue) -> _Look:
+    """A source that the home has had before may fail without stopping the others."""
+    look, errors = _Look(), []
+    for name in sources:
+        try:
+            seasons, listings, tracking, warnings = _look_at(home, name, asked)
+        except (BadFileError, SettingsError, SourceError) as error:
+            errors.append(error)
+            if name not in known.sources or len(errors) == len(sources):
+                raise
+            look.silent.add(name)
+            look.warnings.append(f"A source was not read, and its matches stay as they were: {error}")
+            continue
+        look.offered |= {season.key: season for season in seasons}
+        look.read |= set(listings)
+        look.warnings += warnings
+        for listing in (listing for listed in listings.values() for listing in listed):
+            look.add(name, listing)
+        for match_id, feed in tracking.items():
+            if other := look.tracking.get(match_id):
+                raise SettingsError(f"Two sources claim the tracking of match {match_id}: {other.folder} and {name}.")
+            look.tracking[match_id] = feed
+    return look
 
 
 def _is_a_few(dropped: int, had: int) -> bool:
     return dropped <= max(FEW_WITHDRAWN, had // 50) and dropped < had - dropped
 
 
-def refresh_catalogue(home: Home, source_name: str = "", wanted: str = "", prune: bool = False) -> Catalogue:
-    """List the source, and return what the catalogue should now be. Without a source, use the home's own.
-
-    A match is withdrawn when its season's listing is read and drops only a few. With `prune`, every match goes that
-    the source no longer lists, but for seasons that were not asked for or whose listing cannot be read.
-    """
-    known = accepted_catalogue(home)
-    if not source_name:
-        source_name, wanted = known.source, wanted or known.wanted
-    if not source_name:
-        raise SettingsError("No source is set. Give --source, or set source in dv.toml or in the launchpad.")
-    source = open_source(source_name, home.downloads)
-    offered = {season.key: season for season in source.seasons()}
-    asked = parse_seasons(wanted)
-    if absent := [_label(key) for key in asked if key not in offered]:
-        raise SettingsError(f"{source_name} has no season {', '.join(absent)}. `dv seasons` lists those it has.")
-    listings, warnings = _read_listings(source, [offered[key] for key in asked or offered])
-    matches = _by_id(source_name, listings)
-    if not matches and (prune or not known.matches or source_name != known.source):
-        raise SettingsError(f"{source_name} lists no matches.")
-    if len({season.simulated for season in [*known.seasons, *(offered[key] for key in listings)]}) > 1:
-        raise SettingsError(f"Simulated and real matches cannot share the home {home.root}. Give another --home.")
-
+def _keep_unlisted(look: _Look, known: Catalogue, asked: list[SeasonKey], prune: bool) -> None:
+    """Add the known matches that no source lists now, but for those that are withdrawn."""
     had = defaultdict(list)
     for match_id, listing in known.matches.items():
         had[listing.fixture.season_key].append(match_id)
     for key, match_ids in had.items():
-        unlisted = {match_id: known.matches[match_id] for match_id in match_ids if match_id not in matches}
-        was_looked_for = key in listings or (key not in offered and not asked)
+        unlisted = {match_id: known.matches[match_id] for match_id in match_ids if match_id not in look.matches}
+        answered = not any(listing.source in look.silent for listing in unlisted.values())
+        was_looked_for = answered and (key in look.read or (key not in look.offered and not asked))
         if not unlisted or (was_looked_for and (prune or _is_a_few(len(unlisted), len(match_ids)))):
             continue
-        matches |= unlisted
+        look.matches |= unlisted
         if was_looked_for:
-            warnings.append(
-                f"{source_name} does not list {len(unlisted)} of the {len(match_ids)} matches of season "
-                f"{_label(key)}. They stay as they were; `dv run --prune` withdraws them."
+            look.warnings.append(
+                f"No source lists {len(unlisted)} of the {len(match_ids)} matches of season {_label(key)}. They stay "
+                "as they were; `dv run --prune` withdraws them."
             )
-    seasons = {season.key: season for season in known.seasons} | offered
+
+
+def _carry_over(listing: Listing, before: Listing | None, look: _Look) -> Listing:
+    """The listing with its tracking, and with what the home knew of a match whose files now come without a listing."""
+    match_id, tracking = listing.fixture.match_id, look.tracking.get(listing.fixture.match_id)
+    if before is None:
+        return msgspec.structs.replace(listing, tracking=tracking)
+    if before.provider != listing.provider and before.source != listing.source:
+        raise SettingsError(f"Two sources claim match {match_id}: {before.source} and {listing.source}.")
+    if before.tracking and before.tracking.folder in look.silent:
+        tracking = before.tracking
+    is_loose = listing.fixture.home_team == UNKNOWN_TEAM and before.fixture.home_team != UNKNOWN_TEAM
+    return msgspec.structs.replace(listing, tracking=tracking, fixture=before.fixture if is_loose else listing.fixture)
+
+
+def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str = "", prune: bool = False) -> Catalogue:
+    """List the sources, and return what the catalogue should now be. Without any, use the home's own.
+
+    A match is withdrawn when its season's listing is read and drops only a few. With `prune`, every match goes that
+    no source lists, but for seasons that were not asked for or whose listing cannot be read.
+    """
+    known = accepted_catalogue(home)
+    if not sources:
+        sources, wanted = known.sources, wanted or known.wanted
+    if not sources:
+        raise SettingsError("No source is set. Give --source, or set source in dv.toml or in the launchpad.")
+    asked, names = parse_seasons(wanted), " and ".join(sources)
+    look = _look(home, sources, asked, known)
+    if not look.silent and (absent := [_label(key) for key in asked if key not in look.offered]):
+        raise SettingsError(f"There is no season {', '.join(absent)} in {names}. `dv seasons` lists those there are.")
+    if not look.matches and (prune or not known.matches or (sources != known.sources and not look.tracking)):
+        only_tracking = " Tracking needs the match's events too: give their source beside it." if look.tracking else ""
+        raise SettingsError(f"{names} lists no matches.{only_tracking}")
+    if len({season.simulated for season in [*known.seasons, *(look.offered[key] for key in look.read)]}) > 1:
+        raise SettingsError(f"Simulated and real matches cannot share the home {home.root}. Give another --home.")
+    matches = {i: _carry_over(listing, known.matches.get(i), look) for i, listing in look.matches.items()}
+    look.matches = matches
+    _keep_unlisted(look, known, asked, prune)
+    for match_id, feed in look.tracking.items():
+        if match_id in matches:
+            matches[match_id] = msgspec.structs.replace(matches[match_id], tracking=feed)
+    if not asked and (orphans := sorted(set(look.tracking) - set(matches))):
+        look.warnings.append(
+            f"{len(orphans)} match(es) have tracking but no events in any source, such as {orphans[0]}."
+        )
+    seasons = {season.key: season for season in known.seasons} | look.offered
     in_use = sorted({listing.fixture.season_key for listing in matches.values()})
     in_order = dict(sorted(matches.items(), key=lambda item: item[1].order))
-    return Catalogue(source_name, wanted, [seasons[key] for key in in_use], in_order, warnings)
+    return Catalogue(sources, wanted, [seasons[key] for key in in_use], in_order, look.warnings)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from decision_value import files
 from decision_value.errors import StoreError
-from decision_value.settings import Environment, Settings, absolute_source, build_settings, read_settings_file
+from decision_value.settings import Environment, Settings, absolute_sources, build_settings, read_settings_file
 
 FORMAT_VERSION = 2
 PRODUCTION = "production"
@@ -137,7 +137,7 @@ class Home:
                 chosen |= read_settings_file(path)
         environment = Environment()
         if environment.source:
-            chosen["source"] = absolute_source(environment.source, Path.cwd())
+            chosen["source"] = absolute_sources([environment.source], Path.cwd())
         if environment.scheduler:
             chosen["scheduler"] = environment.scheduler
         return chosen

@@ -38,6 +38,7 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     validation: dict[int, str]
     code: Code | None = None  # format 1 did not record it
     simulated: bool = False
+    providers: list[str] = []  # of its matches' events
 
     @cached_property
     def version(self) -> str:
@@ -47,6 +48,12 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     @cached_property
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**self.settings)
+
+    @property
+    def settings_today(self) -> dict[str, Any]:
+        """The settings for a model that follows this one. Format 1 discounted goals by default, which net xG is not."""
+        by_old_default = self.code is None and (self.settings["reward"], self.settings["gamma"]) == ("goals", 0.99)
+        return self.settings | {"gamma": 1.0} if by_old_default else self.settings
 
     @cached_property
     def seen(self) -> dict[int, str]:

@@ -12,6 +12,7 @@ from decision_value import files
 from decision_value.providers.base import Listing
 from decision_value.providers.statsbomb.schema import Competition, MatchRecord
 from decision_value.providers.statsbomb.source import fixture_of, season_of
+from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import Catalogue, accept_catalogue, write_catalogue
 from decision_value.store.home import FORMAT_VERSION, Home
 from decision_value.store.manifests import Origin, all_versions, read_manifest
@@ -36,12 +37,19 @@ class _CatalogueInFormat1(msgspec.Struct):
 def _catalogue(home: Home) -> Catalogue:
     old = msgspec.convert(files.read_json(home.store / "catalogue.json", {}), _CatalogueInFormat1, str_keys=True)
     seasons, matches = {}, {}
+    with_frames = {
+        season_of(listed.season).key for listed in old.matches.values() if listed.record.match_status_360 == "available"
+    }
     for match_id, listed in old.matches.items():
         season, record = season_of(listed.season), listed.record
+        if listed.source in REMOTE_SOURCES and not old.seasons and season.key not in with_frames:
+            continue  # format 1 listed these but never fetched them, and nobody has asked for them
         seasons[season.key] = season
         fixture, details = fixture_of(record, season), msgspec.to_builtins(record)
         matches[match_id] = Listing(fixture, record.kick_off or "", True, listed.signature, details, listed.source)
-    return Catalogue(old.source, old.seasons, [seasons[key] for key in sorted(seasons)], matches)
+    return Catalogue(
+        [old.source] if old.source else [], old.seasons, [seasons[key] for key in sorted(seasons)], matches
+    )
 
 
 def upgrade(home: Home) -> None:
@@ -49,7 +57,7 @@ def upgrade(home: Home) -> None:
     aliases, from_files = read_aliases(home), home.settings().for_model().model_dump()
     for order, version in enumerate(all_versions(home), 1):
         # Format 1 did not record flags, so whatever dv.toml does not explain counts as given by hand.
-        settings = read_manifest(home, version).settings
+        settings = read_manifest(home, version).settings_today
         flags = {name: value for name, value in settings.items() if from_files.get(name) != value}
         manifest = home.model(version) / "manifest.json"
         files.write_bytes(files.spare_of(manifest), manifest.read_bytes())

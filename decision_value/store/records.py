@@ -29,7 +29,7 @@ class Record(msgspec.Struct, dict=True):
     status: Status = Status.OK
     reason: str = ""
     revision: int = 0  # of the step
-    warning: str = ""  # why the source could not be read again, so that this is the last good copy
+    warning: str = ""  # what is wrong with a match's files, though it is usable
     retry: bool = False  # whether the source may answer otherwise, though nothing in its listing has changed
 
     @cached_property

@@ -3,7 +3,7 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.actions import TYPES
+from decision_value.football.actions import TYPES, Restart, View
 from decision_value.football.episodes import Ending, Outcome
 from decision_value.football.match import Status
 from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
@@ -60,25 +60,47 @@ _GAIN = (
     | _interval("goals_per_match")
     | {"verdict": one_of(["gain", "loss", "no detectable gain"]), "in_sample_share": SHARE}
 )
+_PARTS = {"keep_probability": SHARE.or_null} | _each(NUMBER.or_null, "value_if_kept value_if_lost")
+_DECISION = (
+    _ACTION
+    | _each(WHOLE, "spell move")
+    | _SEASON_NAMES
+    | {"date": DATE.or_null, "period": WHOLE, "clock": TEXT, "seconds": NUMBER, "score": TEXT}
+    | _TEAM
+    | {"opponent_id": WHOLE, "opponent": TEXT}
+    | _PLAYER
+    | {"type": TYPE, "restart": one_of(Restart).or_null, "view": one_of(View), "outcome": one_of(Outcome)}
+    | {"height": one_of(["ground", "low", "high"]).or_null, "body_part": one_of(["foot", "head", "other"]).or_null}
+    | _place()
+    | _place("end_")
+    | _place("aim_")
+    | {"zone": ZONE, "xg": SHARE.or_null}
+    | _each(NUMBER, "spell_xg net_xg dv")
+    | _PARTS
+    | _each(NUMBER, "state_value advantage")
+    | {"choice": SHARE.or_null, "best_type": TYPE.or_null, "best_x": ALONG.or_null, "best_y": ACROSS.or_null}
+    | {"best_dv": NUMBER.or_null, "best_player": TEXT.or_null, "aim_player": TEXT.or_null}
+    | {f"best_{name}": column for name, column in _PARTS.items()}
+    | _each(NUMBER.or_null, "regret regret_low")
+    | {"explanation": TEXT}
+)
+_BESIDE = {"restarts": WHOLE, "restart_advantage": NUMBER.or_null}
 _SEASON_KEY = "competition_id season_id"
 
 SCHEMAS = {
     "decisions": _table(
         "match_id action_id",
-        _ACTION,
-        {"episode": WHOLE, "possession": WHOLE.or_null},
-        _SEASON_NAMES,
-        {"date": DATE.or_null, "period": WHOLE, "clock": TEXT, "seconds": NUMBER, "score": TEXT},
-        _TEAM | {"opponent_id": WHOLE, "opponent": TEXT},
-        _PLAYER | {"position_detail": TEXT.or_null},
-        {"type": TYPE, "outcome": one_of(Outcome), "ending": one_of(Ending)},
+        _DECISION,
+        {"episode": WHOLE, "possession": WHOLE.or_null, "ending": one_of(Ending), "position_detail": TEXT.or_null},
         _each(FLAG, "terminal completed kept"),
-        _place() | _place("end_") | {"zone": ZONE},
-        _place("aim_") | _each(NUMBER, "aim_confidence pitch_control"),
-        _each(NUMBER, "reward reward_thesis realised_return") | {"stand_in": FLAG},
-        _each(NUMBER.or_null, "xg later_xg obv"),
-        _each(NUMBER, "xt dv state_value advantage execution"),
-        {"best_type": TYPE} | _place("best_") | _each(NUMBER, "best_dv regret"),
+        {"aim_confidence": NUMBER} | _each(NUMBER, "reward realised_return xt execution"),
+        _each(NUMBER.or_null, "pitch_control reward_thesis later_xg obv"),
+    ),
+    "moves": _table(
+        "match_id move",
+        _DECISION,
+        {"actions": WHOLE, "start_seconds": NUMBER} | _place("start_"),
+        {"stakes": NUMBER, "verdict": one_of(["mistake", "good"]).or_null},
     ),
     "matches": _table(
         "match_id",
@@ -86,6 +108,7 @@ SCHEMAS = {
         {"home_team_id": WHOLE, "home_team": TEXT, "away_team_id": WHOLE, "away_team": TEXT},
         _each(WHOLE.or_null, "home_score away_score"),
         {"simulated": FLAG, "status": one_of(Status), "reason": TEXT.or_null, "frame_coverage": SHARE.or_null},
+        {"tracking_coverage": SHARE.or_null, "provider": TEXT, "notes": TEXT.or_null},
         {"split": one_of(Split).or_null, "content_hash": TEXT.or_null},
         _each(WHOLE.or_null, "actions decisions"),
     ),
@@ -97,16 +120,19 @@ SCHEMAS = {
     ),
     "teams": _table(
         f"{_SEASON_KEY} team_id",
-        _TEAM_SEASON | _rated(_VALUES) | _RATING,
+        _TEAM_SEASON | _rated(_VALUES) | _RATING | _BESIDE,
         _interval("conceded_dv") | _interval("conceded_advantage"),
         _each(WHOLE.or_null, "played points") | {"points_per_match": NUMBER.or_null},
         _PER_90 | _each(WHOLE.or_null, "dv_rank points_rank"),
     ),
     "team_actions": _table(f"{_SEASON_KEY} team_id type", _TEAM_SEASON, {"type": TYPE}, _rated(_VALUES)),
+    "restarts": _table(
+        f"{_SEASON_KEY} team_id restart", _TEAM_SEASON, {"restart": one_of(Restart)}, _rated("dv advantage net_xg")
+    ),
     "players": _table(
         f"{_SEASON_KEY} team_id player_id position",
         _TEAM_SEASON | {"team_id": WHOLE.or_null},
-        _PLAYER | _rated(_VALUES) | _RATING,
+        _PLAYER | _rated(_VALUES) | _RATING | _BESIDE,
         {"combined": FLAG} | _interval("reliability"),
         {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null, "rank": WHOLE.or_null},
         _PER_90,
@@ -120,7 +146,11 @@ SCHEMAS = {
         f"{_SEASON_KEY} model metric", _SCORE, {"against": TEXT.or_null}, _interval("lead"), {"verdict": TEXT.or_null}
     ),
     "calibration": _table(
-        f"{_SEASON_KEY} decile", _SEASON, {"decile": WHOLE, "dv": NUMBER, "n": WHOLE}, _interval("realised_return")
+        f"{_SEASON_KEY} decile",
+        _SEASON,
+        {"decile": WHOLE, "dv": NUMBER, "n": WHOLE},
+        _interval("realised_return"),
+        _interval("net_xg"),
     ),
     "passes": _table(
         "match_id action_id",

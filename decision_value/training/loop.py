@@ -35,9 +35,10 @@ class TrainingPlan:
     report: Callable[[Metrics, int], None] = _silent
 
 
-def helper_plan(settings: ModelSettings) -> TrainingPlan:
-    """For the small supervised networks."""
-    return TrainingPlan(settings.helper_steps, max(settings.helper_steps // 10, 1), 4, settings.seed)
+def helper_plan(settings: ModelSettings, share: float = 1.0) -> TrainingPlan:
+    """For the small supervised networks. The smallest need only a `share` of the steps."""
+    steps = math.ceil(share * settings.helper_steps)
+    return TrainingPlan(steps, max(steps // 10, 1), 4, settings.seed)
 
 
 def _moving_average(network: nn.Module, decay: float) -> AveragedModel:

@@ -16,6 +16,41 @@ def _place(text: str) -> tuple[float, float]:
     return x, y
 
 
+def _action(text: str) -> tuple[Any, ...]:
+    """TYPE, then a place and a manner if they are given."""
+    name, *rest = text.split(":")
+    manner = [rest.pop()] if rest and rest[-1].isalpha() else []
+    return (name, *(_place(":".join(rest)) if rest else ()), *manner)
+
+
+def _show(title: str, rows: list[dict[str, Any]]) -> None:
+    from dv_app.commands import printing
+
+    def per_100(value: float | None) -> str:
+        return printing.number(value and value * 100, "+.2f")
+
+    def remark(row: dict[str, Any]) -> str:
+        return f"unsupported by the data: {row['note']}" if row["note"] else "" if row.get("on", True) else "seldom on"
+
+    printing.show_table(
+        title,
+        ["action", "aim", "DV", "keeps", "if kept", "if lost", "advantage", "xT", ""],
+        (
+            (
+                row["type"],
+                f"{row['x']:.1f}, {row['y']:.1f}",
+                per_100(row["dv"]),
+                printing.number(row["keep_probability"], ".0%"),
+                *(per_100(row[name]) for name in ("value_if_kept", "value_if_lost", "advantage")),
+                f"{row['xt'] * 100:.2f}",
+                remark(row),
+            )
+            for row in rows
+        ),
+        text=(0, 8),
+    )
+
+
 def _find_moment(results: Any, event: str | None, match: int | None, action_id: int | None, scene: Path | None) -> Any:
     from decision_value.football.moment import Moment
 
@@ -27,7 +62,7 @@ def _find_moment(results: Any, event: str | None, match: int | None, action_id: 
 @click.command("what-if")
 @home_option
 @model_option
-@click.option("--event", metavar="ID", help="A real moment, by StatsBomb's event id.")
+@click.option("--event", metavar="ID", help="A real moment, by its provider's event id.")
 @click.option("--match", type=int, metavar="ID", help="A real moment's match, with --action-id.")
 @click.option("--action-id", type=int, metavar="N")
 @click.option("--scene", type=click.Path(path_type=Path), help="A scene typed as JSON.")
@@ -35,8 +70,8 @@ def _find_moment(results: Any, event: str | None, match: int | None, action_id: 
     "--action",
     "actions",
     multiple=True,
-    metavar="TYPE[:X,Y]",
-    help="Such as pass:80,30 or shot. Default: every open option.",
+    metavar="TYPE[:X,Y][:MANNER]",
+    help="Such as pass:80,30, pass:80,30:high or shot. Default: every open option.",
 )
 @click.option("--add-opponent", multiple=True, metavar="X,Y")
 @click.option("--add-teammate", multiple=True, metavar="X,Y")
@@ -73,7 +108,7 @@ def what_if(
     for edit in ("add_opponent", "add_teammate"):
         for place in given[edit]:
             moment = getattr(moment, edit)(*_place(place))
-    asked = [(name, *_place(place)) if place else name for name, _, place in (text.partition(":") for text in actions)]
+    asked = [_action(text) for text in actions]
     table, real, grids = results.what_if(moment, asked), moment.decision, results.pass_surface(moment)
     title = (
         f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}" if real else "A typed scene"
@@ -101,26 +136,10 @@ def what_if(
             )
         )
         return
-    printing.show_table(
-        f"{title} ({results.unit})",
-        ["action", "aim", "DV", "advantage", "xT", ""],
-        (
-            (
-                r["type"],
-                f"{r['x']:.1f}, {r['y']:.1f}",
-                f"{r['dv'] * 100:+.2f}",
-                f"{r['advantage'] * 100:+.2f}",
-                f"{r['xt'] * 100:.2f}",
-                f"unsupported by the data: {r['note']}" if r["note"] else "",
-            )
-            for r in table.rows(named=True)
-        ),
-        text=(0, 5),
-    )
+    _show(f"{title} ({results.unit})", table.rows(named=True))
+    for sentence in table["explanation"].head(len(actions) or 1):
+        click.echo(printing.printable(sentence))
     if real:
-        click.echo(
-            f"In the match: a {real['type']} aimed at {real['aim_x']:.1f}, {real['aim_y']:.1f}, DV "
-            f"{real['dv'] * 100:+.2f}, {real['outcome']}."
-        )
+        click.echo(printing.printable(f"In the match: {real['explanation']}"))
     printing.say_if_simulated(results)
     click.echo(f"Picture: {picture}")

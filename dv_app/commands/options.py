@@ -29,7 +29,7 @@ until_option = click.option(
 )
 _SETTINGS = [
     click.option(
-        "--source", help="A folder in the open-data layout, open-data, or api. Default: the home's last source."
+        "--source", multiple=True, help="A folder, open-data, or api; give it again for more. Default: the home's own."
     ),
     click.option("--seasons", metavar="C/S,…", help="Read only these seasons."),
     click.option(
@@ -63,15 +63,15 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def flags_from(others: tuple[str, ...] = (), **named: Any) -> dict[str, Any]:
     """The settings that were given, checked and in their own types."""
-    from decision_value.settings import absolute_source, build_settings
+    from decision_value.settings import absolute_sources, build_settings
 
     if wrong := [pair for pair in others if "=" not in pair]:
         raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE.", param_hint="--set")
     pairs = (pair.split("=", 1) for pair in others)
-    flags = {name.strip().replace("-", "_"): value.strip() for name, value in pairs}
-    flags |= {name: value for name, value in named.items() if value is not None}
+    flags: dict[str, Any] = {name.strip().replace("-", "_"): value.strip() for name, value in pairs}
+    flags |= {name: value for name, value in named.items() if value not in (None, ())}
     if flags.get("source"):
-        flags["source"] = absolute_source(flags["source"], Path.cwd())
+        flags["source"] = absolute_sources(build_settings({"source": flags["source"]}).source, Path.cwd())
     return build_settings(flags).model_dump(include=set(flags))
 
 
@@ -94,14 +94,16 @@ def open_results(path: str | None, model: str = "production") -> "Results":
 @contextmanager
 def open_runner(home: "Home", flags: dict[str, Any], variant: str = "") -> Iterator["Runner"]:
     from decision_value.providers import open_source
-    from decision_value.store.catalogue import read_catalogue
+    from decision_value.store.catalogue import accepted_catalogue
     from decision_value.store.registry import alias_of_variant
 
     # A wrong path or setting is refused before anything is created.
     alias = alias_of_variant(variant)
-    if source := home.settings(flags).source:
-        open_source(source, home.downloads)
-    elif not read_catalogue(home.upgraded()).source:
+    sources, known = home.settings(flags).source, accepted_catalogue(home.upgraded()).sources
+    for source in sources:
+        if source not in known:
+            open_source(source, home.downloads)
+    if not (sources or known):
         raise click.UsageError(f"{home.root} has no source yet. Give --source, or set source in dv.toml.")
 
     from dv_assets.runner import Runner

@@ -1,6 +1,6 @@
 """Commands that read a source: run, demo and seasons."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,10 @@ from dv_app.commands.options import (
     settings_options,
     until_option,
 )
+
+if TYPE_CHECKING:
+    from decision_value.football.match import Season
+    from decision_value.providers.base import Source
 
 
 def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: str = "", **options: bool) -> None:
@@ -66,37 +70,40 @@ def demo(home: str, seed: int, until: str | None) -> None:
     click.echo(f"Writing a simulated league to {folder}.", err=True)
     with opened.writing():
         League(seed).write(folder)
-        flags = {"source": str(folder), "seasons": "", "train": "", "preset": "quick"}
+        flags = {"source": [str(folder)], "seasons": "", "train": "", "preset": "quick"}
         _run(home, flags, until, retrain=True, prune=True)
 
 
 @click.command()
-@click.option("--source", help="A folder in the open-data layout, open-data, or api. Default: the home's source.")
+@click.option("--source", multiple=True, help="A folder, open-data, or api. Default: the home's own.")
 @home_option
-def seasons(source: str | None, home: str | None) -> None:
+def seasons(source: tuple[str, ...], home: str | None) -> None:
     """List a source's seasons, with how many matches have 360 data."""
-    from decision_value.errors import BadFileError, SourceError
     from decision_value.providers import open_source
     from decision_value.store.catalogue import accepted_catalogue
     from dv_app.commands.printing import show_table
 
     opened = open_home(home)
-    name = opened.settings(flags_from(source=source)).source or accepted_catalogue(opened.upgraded()).source
-    if not name:
+    names = opened.settings(flags_from(source=source)).source or accepted_catalogue(opened.upgraded()).sources
+    if not names:
         raise click.UsageError("Give --source: a folder, open-data or api.")
-    listed, rows = open_source(name, opened.downloads), []
-    for season in listed.seasons():
-        try:
-            matches = listed.matches(season)
-            counts: tuple[object, ...] = (
-                len(matches),
-                sum(match.has_frames for match in matches),
-                "simulated" * season.simulated,
-            )
-        except (BadFileError, SourceError) as error:
-            counts = (None, None, str(error))
-        rows.append((f"{season.competition_id}/{season.season_id}", season.competition, season.season, *counts))
-    show_table(name, ["C/S", "competition", "season", "matches", "with 360", ""], rows, text=(0, 1, 2, 5))
+    for name in names:
+        listed = open_source(name, opened.downloads)
+        rows = [_season_row(listed, season) for season in listed.seasons()]
+        show_table(name, ["C/S", "competition", "season", "matches", "with 360", ""], rows, text=(0, 1, 2, 5))
+        if tracked := len(listed.tracking()):
+            click.echo(f"Tracking of {tracked} matches.")
+
+
+def _season_row(source: "Source", season: "Season") -> tuple[object, ...]:
+    from decision_value.errors import BadFileError, SourceError
+
+    names = f"{season.competition_id}/{season.season_id}", season.competition, season.season
+    try:
+        matches = source.matches(season)
+    except (BadFileError, SourceError) as error:
+        return *names, None, None, str(error)
+    return *names, len(matches), sum(match.has_frames for match in matches), "simulated" if season.simulated else ""
 
 
 COMMANDS = [run, demo, seasons]

@@ -47,6 +47,16 @@ def say_if_simulated(results: Results, err: bool = False) -> None:
         click.echo("This is simulated data: no team, player or match is real.", err=err)
 
 
+def _say_what_providers_lack(results: Results) -> None:
+    if "provider" not in results.matches.columns:  # format 1
+        return
+    valued = results.matches.filter(status="ok")
+    for note in valued["notes"].drop_nulls().unique(maintain_order=True):
+        click.echo(f"{printable(note)}.")
+    if caveat := results.provider_caveat(valued["provider"].to_list()):
+        click.echo(caveat)
+
+
 def show_summary(results: Results, home: Home, alias: str) -> None:
     """What a run ends with: the team table, what was set aside, and where the results are."""
     for teams in results.teams.partition_by(SEASON):
@@ -72,7 +82,8 @@ def show_summary(results: Results, home: Home, alias: str) -> None:
         f"model {results.version}; {in_sample:.0%} of the values are in-sample."
     )
     aside, kept = matches.filter(status="set_aside"), valued.drop_nulls("reason")
-    click.echo(f"Without 360 data: {len(matches.filter(status='no_360'))}. Set aside: {len(aside)}.")
+    click.echo(f"Valued from events alone: {len(valued.filter(frame_coverage=0))}. Set aside: {len(aside)}.")
+    _say_what_providers_lack(results)
     for troubled in (aside, kept):
         for match_id, reason in troubled.select("match_id", "reason").head(_LISTED).rows():
             click.echo(f"  {match_id}: {printable(reason)}")
@@ -81,7 +92,7 @@ def show_summary(results: Results, home: Home, alias: str) -> None:
     if checks := results.snapshot.index.checks:
         failed = [check for check in checks if check.offenders]
         click.echo(f"Checks: {len(checks) - len(failed)} of {len(checks)} passed.")
-        for check in failed:
+        for check in (check for check in failed if check.name != "files_are_sound"):  # its matches are listed above
             click.echo(f"  {printable(check.describe())}")
     say_if_simulated(results)
     click.echo(f"Tables: {home.published(alias) / 'tables'}")

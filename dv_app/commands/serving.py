@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -49,11 +50,11 @@ def _supervise(commands: list[list[str]], environment: dict[str, str]) -> None:
 
 @click.command()
 @home_option
-@click.option("--source", help="List this source first, so that its matches show as partitions.")
+@click.option("--source", multiple=True, help="List this source first, so that its matches show as partitions.")
 @click.option("--seasons", metavar="C/S,…", help="List only these seasons.")
 @click.option("--port", default=3000, show_default=True, type=_PORT, help="Dagster's.")
 @click.option("--mlflow-port", default=5000, show_default=True, type=_PORT)
-def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> None:
+def ui(home: str | None, port: int, mlflow_port: int, **given: Any) -> None:
     """Start the Dagster UI, its daemon and MLflow over the home."""
     from decision_value.store.catalogue import accept_catalogue, read_catalogue, refresh_catalogue, write_catalogue
     from dv_assets.catalogue import sync_partitions
@@ -65,7 +66,7 @@ def ui(home: str | None, port: int, mlflow_port: int, **given: str | None) -> No
     _check_free(mlflow_port, "--mlflow-port")
     opened = open_home(home).upgraded()
     settings = opened.settings(flags_from((), **given))
-    if given["source"] or (settings.source and not read_catalogue(opened).source):
+    if given["source"] or (settings.source and not read_catalogue(opened).sources):
         catalogue = refresh_catalogue(opened, settings.source, settings.seasons)
         with opened.writing():
             write_catalogue(opened, catalogue)

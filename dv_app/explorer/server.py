@@ -11,8 +11,8 @@ from flask import Flask, Response, g, request
 from msgspec.structs import replace
 
 from decision_value import plots
+from decision_value.analysis.verdicts import Verdict
 from decision_value.errors import DecisionValueError
-from decision_value.football.actions import CONFIDENT
 from decision_value.football.moment import Moment
 from decision_value.plots.moments import SURFACES, colouring
 from decision_value.results import Results
@@ -67,12 +67,11 @@ def _search(results: Results, text: str, order: str) -> pl.DataFrame:
         found = names.filter(_bare(pl.col("text")).str.contains(_bare(pl.lit(word)), literal=True))
         rows = rows.join(found, on=["player_id", "team_id"], how="semi", maintain_order="left")
     if order == "time":
-        return rows.unique(["match_id", "possession"], keep="first", maintain_order=True).head(10 * LISTED)
-    return (
-        rows.filter(pl.col("aim_confidence") >= CONFIDENT)
-        .sort("advantage" if order == "best" else "regret", descending=True)
-        .head(LISTED)
-    )
+        return rows.unique(["match_id", "spell"], keep="first", maintain_order=True).head(10 * LISTED)
+    kind = Verdict.GOOD if order == "best" else Verdict.MISTAKE
+    with_verdict = results.moves.filter(verdict=kind).select("match_id", "action_id")
+    rows = rows.join(with_verdict, on=["match_id", "action_id"], how="semi")
+    return rows.sort("advantage" if kind is Verdict.GOOD else "regret", descending=True).head(LISTED)
 
 
 def _bare(text: pl.Expr) -> pl.Expr:
@@ -80,7 +79,7 @@ def _bare(text: pl.Expr) -> pl.Expr:
 
 
 def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
-    """The team's decisions in the StatsBomb possession; in the episode, for a file without possession numbers."""
+    """The team's decisions in the provider's possession; in the episode, for a file without possession numbers."""
     keys = ["match_id", "period", "team_id", "episode" if real["possession"] is None else "possession"]
     rows = results.decisions.filter(**{key: real[key] for key in keys}).select(_BRIEF)
     if "possession_steps" not in results.table_names:
@@ -91,14 +90,22 @@ def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
     return rows.join(steps, on="action_id", how="left", maintain_order="left")
 
 
+def _best(results: Results, moment: Moment, chosen: tuple[str, float, float]) -> tuple[str, float, float]:
+    """The best option that is on; the choice itself where none beats it, or where nobody else was seen."""
+    if not moment.seen or moment.context.get("penalty"):
+        return chosen
+    best = results.what_if(moment).row(0, named=True)
+    return (best["type"], best["x"], best["y"]) if best["dv"] > results.what_if(moment, [chosen])["dv"][0] else chosen
+
+
 def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame, dict[str, np.ndarray]]:
     """The moment; the values of the choice made, the best option now and each click; and the surfaces."""
     real = results.decision(question.event_id)
-    moment = replace(question.moment, decision=real)
-    best = results.what_if(moment).row(0, named=True)
+    moment = replace(question.moment, ball=(real["x"], real["y"]), decision=real).with_ball(question.moment.ball)
+    chosen = (real["type"], moment.decision["aim_x"], moment.decision["aim_y"])
     asked = [
-        (real["type"], real["aim_x"], real["aim_y"]),
-        (best["type"], best["x"], best["y"]),
+        chosen,
+        _best(results, moment, chosen),
         *(("pass", *place) for place in question.passes[-6:]),
     ]
     grids = results.pass_surface(moment) if question.surface == "dv" else results.surfaces(moment)
@@ -143,6 +150,7 @@ def create_app(results: Results) -> Flask:
         about = {
             "version": g.results.version,
             "simulated": g.results.simulated,
+            "providers": g.results.matches["provider"].unique().sort().to_list(),
             "goals": g.results.settings.reward == "goals",
         }
         return _json(about | {"surfaces": shown, "matches": matches.rows(named=True)})

@@ -1,85 +1,117 @@
-"""The default encoder's inputs: geometry, and two supervised readings of it.
+"""The geometry critic's inputs: standardised features, and the supervised readings of them.
 
-Goals are rare, but every action shows whether the ball was kept and every shot has an xG. Learning those two
-first leaves the critic far less to find out from sparse rewards.
+Goals are rare, but every action shows whether the ball was kept and every shot has an xG. Learning those two first
+leaves the critic far less to find out from sparse rewards.
 """
+
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
-from decision_value.critic.features import ACTION_FEATURES, STATE_FEATURES, action_features, stacked, state_features
-from decision_value.critic.shots import ShotModel, in_range
-from decision_value.critic.threat import Threat
+from decision_value.critic.features import (
+    ACTION_FEATURES,
+    STATE_FEATURES,
+    ActionTensors,
+    action_features,
+    offside_share,
+    place_features,
+    stacked,
+    state_features,
+)
 from decision_value.critic.view import SceneTensors
-from decision_value.football.actions import CLEARANCE, SHOT
+from decision_value.critic.xg import ShotModel, exposure
+from decision_value.football.actions import SHOT
 from decision_value.football.scenes import Scenes
-from decision_value.training.layers import Standardise, mlp
-from decision_value.training.loop import TrainingPlan
-from decision_value.training.supervised import fit_chance
+from decision_value.training.layers import EnsembleMlp, Standardise
 
-STATE_SIZE, ACTION_SIZE = len(STATE_FEATURES), len(ACTION_FEATURES)
-TERMS = 4  # the last features of a state or an action are the parts of a rough value, which the critic corrects
-_GOALS = 20.0  # brings values in goals to the size of the standardised features
+MEMBERS = 4  # of each ensemble
+XG_READINGS = ("root_xg", "goal_open")
+FEATURE_NAMES = (
+    *STATE_FEATURES,
+    *(f"ball_{name}" for name in XG_READINGS),
+    *ACTION_FEATURES,
+    *(f"aim_{name}" for name in XG_READINGS),
+)
+STATE_SIZE, ACTION_SIZE = len(STATE_FEATURES) + len(XG_READINGS), len(ACTION_FEATURES) + len(XG_READINGS)
+
+
+class EncodedState(NamedTuple):
+    """A state's row of numbers, taken apart. The rough values are in goals."""
+
+    features: Tensor
+    threat: Tensor  # roughly what having the ball here is worth
+    danger: Tensor  # and what the opponent's having it would be
+
+    @classmethod
+    def of(cls, row: Tensor) -> Self:
+        return cls(row[..., :STATE_SIZE], *row[..., STATE_SIZE:].unbind(-1))
+
+
+class EncodedAction(NamedTuple):
+    """An action's row of numbers, taken apart."""
+
+    features: Tensor
+    keep: Tensor  # (..., MEMBERS) chances of keeping the ball; for a shot, its xG
+    threat: Tensor  # as for a state, at the aim
+    danger: Tensor  # where the ball would be lost
+    is_shot: Tensor
+    offside: Tensor
+
+    @classmethod
+    def of(cls, row: Tensor) -> Self:
+        features, keep, rest = row.split([ACTION_SIZE, MEMBERS, 4], dim=-1)
+        return cls(features, keep, *rest.unbind(-1))
 
 
 class GeometryEncoder(nn.Module):
-    """Standardised features of states and actions, each followed by the terms of a rough value."""
+    """Turns scenes and actions into the rows that `EncodedState` and `EncodedAction` take apart."""
 
-    STATE = STATE_SIZE + TERMS
-    ACTION = ACTION_SIZE + TERMS
-
-    def __init__(self, threat: Threat, use_frame: bool) -> None:
+    def __init__(self, shots: ShotModel, use_frame: bool) -> None:
         super().__init__()
-        self.threat, self.use_frame = threat, use_frame
+        self.shots, self.threat, self.use_frame = shots, shots.threat, use_frame
         self.scale_state, self.scale_action = Standardise(STATE_SIZE), Standardise(ACTION_SIZE)
-        self.keeps = mlp(STATE_SIZE + ACTION_SIZE, 64, 1)
-        self.shots = ShotModel(threat)
+        self.keeps = EnsembleMlp(MEMBERS, STATE_SIZE + ACTION_SIZE, 64, 1)
 
     def view(self, scenes: Scenes) -> SceneTensors:
-        return SceneTensors.of(
-            scenes.with_keeper() if self.use_frame else scenes.without_frame(), self.threat.grid.device
-        )
+        shown = scenes if self.use_frame else scenes.without_frame()
+        return SceneTensors.of(shown.in_play(), self.threat.grid.device)
+
+    def _xg_readings(self, view: SceneTensors, places: Tensor, xg: Tensor) -> Tensor:
+        goal_open = exposure(view, places)[0]
+        return torch.stack([(xg + 1e-4).sqrt(), goal_open * (xg * 10).tanh()], dim=-1)
+
+    def _rough_value(self, places: Tensor, xg: Tensor) -> Tensor:
+        return (0.002 + 0.6 * self.threat(places) + 0.4 * xg).clamp(max=0.9)
 
     def state(self, view: SceneTensors) -> Tensor:
-        """(N, STATE). The terms are the place's xT, its xT to the opponent, a constant, and a shot's xG."""
-        features = self.scale_state(stacked(state_features(view, self.threat)))
-        xg = self.shots(view, view.ball[:, None])[:, 0]
-        terms = [self.threat(view.ball) / 2, -self.threat.against(view.ball) / 4, torch.full_like(xg, 0.002), xg / 4]
-        return torch.cat([features, _GOALS * torch.stack(terms, dim=-1)], dim=-1)
+        """(N, ...) rows."""
+        ball = view.ball[:, None]
+        xg = self.shots(view, ball)
+        features = torch.cat([stacked(state_features(view, self.threat)), self._xg_readings(view, ball, xg)[:, 0]], -1)
+        rough = [self._rough_value(ball, xg), 0.004 + 0.2 * self.threat.against(ball)]
+        return torch.cat([self.scale_state(features), *rough], dim=-1)
 
-    def action(self, view: SceneTensors, state: Tensor, kinds: Tensor, aims: Tensor) -> Tensor:
-        """(N, K, ACTION). The terms are the gain if kept, the cost if lost, the chance of keeping, and a shot's xG."""
-        features = self.scale_action(stacked(action_features(view, kinds, aims, self.threat)))
-        state = state[:, None].expand(-1, aims.shape[1], -1)
-        shot, moves = kinds[..., SHOT], 1 - kinds[..., SHOT] - kinds[..., CLEARANCE]
-        keep = self.keeps(torch.cat([state[..., :-TERMS], features], dim=-1))[..., 0].sigmoid() * moves
-        lost = 1 - keep - shot * in_range(view.ball)[:, None]
-        lost_at = (aims + view.ball[:, None]) / 2
-        terms = [keep * self.threat(aims) * 0.7, -lost * self.threat.against(lost_at), 0.002 * keep]
-        return torch.cat(
-            [features, _GOALS * torch.stack(terms, dim=-1), (4 * shot * state[..., -1])[..., None]], dim=-1
-        )
+    def describe(self, view: SceneTensors, actions: ActionTensors) -> tuple[Tensor, Tensor]:
+        """(N, K, ACTION_SIZE) standardised features, and (N, K) xG from the aim or, for a shot, from the ball."""
+        is_shot = actions.kinds[..., SHOT, None] > 0.5
+        places = torch.where(is_shot, view.ball[:, None], actions.aims)
+        place = place_features(view, places, self.threat)
+        xg = self.shots(view, places, actions.manners * is_shot[..., 0], place)
+        features = torch.cat([stacked(action_features(view, actions, place)), self._xg_readings(view, places, xg)], -1)
+        return self.scale_action(features), xg
 
-    def fit(
-        self,
-        view: SceneTensors,
-        kinds: Tensor,
-        aims: Tensor,
-        kept: Tensor,
-        xg: Tensor,
-        training: Tensor,
-        plan: TrainingPlan,
-    ) -> None:
-        """Fit on the rows that `training` marks, and stop on the others."""
-        chunks = torch.arange(len(aims)).split(4096)
-        states = torch.cat([stacked(state_features(view.rows(rows), self.threat)) for rows in chunks])
-        actions = torch.cat(
-            [stacked(action_features(view.rows(r), kinds[r, None], aims[r, None], self.threat))[:, 0] for r in chunks]
-        )
-        self.scale_state.fit(states[training])
-        self.scale_action.fit(actions[training])
-        states = self.scale_state(states)
-        moves, shots = kinds[:, SHOT] + kinds[:, CLEARANCE] == 0, kinds[:, SHOT] == 1
-        both = torch.cat([states, self.scale_action(actions)], dim=-1)
-        fit_chance(self.keeps, both, kept, moves & training, moves & ~training, plan)
-        self.shots.fit(view.rows(shots), xg[shots], training[shots], plan)
+    def keep_logits(self, state: Tensor, features: Tensor) -> Tensor:
+        """(..., MEMBERS) for a state's row and an action's features."""
+        state = EncodedState.of(state).features.expand(*features.shape[:-1], -1)
+        return self.keeps(torch.cat([state, features], dim=-1))[..., 0]
+
+    def action(self, view: SceneTensors, state: Tensor, actions: ActionTensors) -> Tensor:
+        """(N, K, ...) rows."""
+        features, xg = self.describe(view, actions)
+        is_shot, offside = actions.kinds[..., SHOT], offside_share(view, actions)
+        retains = self.keep_logits(state[:, None], features).sigmoid() * (1 - offside[..., None])
+        keep = torch.lerp(retains, xg[..., None].expand_as(retains), is_shot[..., None])
+        danger = 0.006 + 0.5 * self.threat.against((actions.aims + view.ball[:, None]) / 2)
+        rough = torch.stack([self._rough_value(actions.aims, xg), danger, is_shot, offside], dim=-1)
+        return torch.cat([features, keep, rough], dim=-1)

@@ -1,4 +1,4 @@
-"""Two things that football knows and the logged actions cannot show, as penalties on the critic."""
+"""The geometry critic's own losses: those that teach the parts of a value, and what football knows but no log shows."""
 
 from collections.abc import Callable
 
@@ -7,58 +7,107 @@ import torch
 from torch import Tensor
 
 from decision_value import pitch
+from decision_value.critic.actions import Actions
 from decision_value.critic.aims import fixed_aims
+from decision_value.critic.features import ActionTensors
+from decision_value.critic.geometry.encoder import EncodedAction, EncodedState, GeometryEncoder
+from decision_value.critic.geometry.network import ActionBody
 from decision_value.critic.geometry.replay_buffer import GeometryBuffer
-from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.options import CLEARING_LIMIT
-from decision_value.critic.replay_buffer import split_action
-from decision_value.critic.shots import SHOT_RANGE
-from decision_value.football.actions import CLEARANCE, SHOT, action_vector
+from decision_value.critic.view import NOWHERE, SceneTensors
+from decision_value.critic.xg import SHOT_RANGE
+from decision_value.football.actions import ANY, CLEARANCE, SHOT
 
-EXAMPLES, BATCH = 20_000, 48
-UNSUPPORTED_WEIGHT, CROWDING_WEIGHT = 0.02, 1.0
+EXAMPLES, BATCH = 12_000, 32
+PARTS_WEIGHT, UNSUPPORTED_WEIGHT, EXTRA_OPPONENT_WEIGHT = 12.0, 0.1, 2.0
+Encoded = tuple[Tensor, Tensor]  # rows of states, and of one action in each
 
 
-def _unsupported(buffer: GeometryBuffer, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Far shots and attacking clearances, which nobody plays, and the cost of losing the ball on the spot."""
-    ball = buffer.view.ball[rows].cpu().numpy()
+def _thinned(view: SceneTensors) -> SceneTensors:
+    """Half of the scenes with most of their players gone, as sparse as those that people type."""
+    sparse = torch.rand(len(view.ball), 1, 1) < 0.5
+
+    def gone(players: Tensor) -> Tensor:
+        return (sparse & (torch.rand(*players.shape[:2], 1) < 0.7)).to(players.device)
+
+    nowhere, mates, opponents = view.ball.new_tensor(NOWHERE), gone(view.mates), gone(view.opponents)
+    return view._replace(
+        onside=torch.where(mates, nowhere, view.onside),
+        opponents=torch.where(opponents, nowhere, view.opponents),
+        outfield=torch.where(opponents, nowhere, view.outfield),
+    )
+
+
+def with_and_without_an_opponent(encoder: GeometryEncoder, view: SceneTensors, actions: ActionTensors) -> list[Encoded]:
+    """A sample of logged actions, and the same with one more opponent somewhere about their path."""
+    rows = torch.multinomial(view.seen.cpu() + 1e-6, min(EXAMPLES, len(view.ball))).to(view.ball.device)
+    view, actions = _thinned(view.rows(rows)), actions.rows(rows)
+    unsaid = (torch.rand(len(rows), 1) < 0.5).to(rows.device)
+    actions = actions._replace(manners=torch.where(unsaid, ANY, actions.manners))
+    along, scatter = 1.2 * torch.rand(len(rows), 1, 1), 1.5 * torch.randn(len(rows), 1, 2)
+    extra = view.ball[:, None] + along.to(view.ball) * (actions.aims - view.ball[:, None]) + scatter.to(view.ball)
+    crowded = view._replace(
+        opponents=torch.cat([view.opponents, extra], dim=1),
+        outfield=torch.cat([view.outfield, extra], dim=1),
+        opponent_velocities=torch.cat([view.opponent_velocities, 0 * extra], dim=1),
+    )
+    states = [encoder.state(scenes) for scenes in (view, crowded)]
+    return [
+        (state, encoder.action(scenes, state, actions)[:, 0])
+        for scenes, state in zip((view, crowded), states, strict=True)
+    ]
+
+
+def _unsupported(buffer: GeometryBuffer) -> Encoded:
+    """Far shots and attacking clearances, which nobody plays."""
+    rows = torch.randperm(len(buffer.transitions))[:EXAMPLES]
+    ball = buffer.view.ball.cpu().numpy()[rows.numpy()]
     far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 10
     chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
     rows, ball, types = rows[torch.tensor(chosen)], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
-    vectors = torch.tensor(action_vector(types, fixed_aims(ball, types, 0 * ball)), device=rows.device)
-    return buffer.state(rows), buffer.action(rows, vectors), -buffer.encoder.threat.against(buffer.view.ball[rows])
+    actions = Actions.imagined(types[:, None], fixed_aims(ball, types, 0 * ball)[:, None])
+    rows = rows.to(buffer.view.ball.device)
+    return buffer.state(rows), buffer.encode(rows, actions.tensors(rows.device))
 
 
-def _crowded(buffer: GeometryBuffer, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The logged actions again, with one more opponent somewhere about their path."""
-    view = buffer.view.rows(rows)
-    kinds, aims = split_action(torch.tensor(buffer.transitions.actions, device=rows.device)[rows, None])
-    along, scatter = 1.2 * torch.rand(len(rows), 1, 1), 1.5 * torch.randn(len(rows), 1, 2)
-    extra = view.ball[:, None] + along.to(aims) * (aims - view.ball[:, None]) + scatter.to(aims)
-    view = view._replace(
-        opponents=torch.cat([view.opponents, extra], dim=1), line=torch.maximum(view.line, extra[:, 0, 0])
+def _parts_loss(body: ActionBody, buffer: GeometryBuffer, rows: Tensor, target: Tensor) -> Tensor:
+    """Each member's value if kept, or if lost, against the algorithm's target, on its own resample of the episodes.
+
+    Errors count for less where more is at stake, or those few moments would leave build-up play unlearned.
+    """
+    state, action = buffer.state(rows), buffer.logged_action(rows)
+    parts, encoded, kept = body.parts(state, action), EncodedAction.of(action), buffer.kept[rows, None]
+    # A shot's own xG is the xG model's to explain. What follows it is all put down to the shots that miss.
+    after_shot = (1 - parts.keep) * parts.if_lost + buffer.xg[rows, None]
+    predicted = torch.where(
+        encoded.is_shot[:, None] > 0, after_shot, torch.where(kept > 0, parts.if_kept, parts.if_lost)
     )
-    state = buffer.encoder.state(view)
-    return state, buffer.encoder.action(view, state, kinds, aims)[:, 0]
+    stakes = encoded.threat + encoded.danger + EncodedState.of(state).threat if body.in_goals else body.unit
+    weights = buffer.resample[rows] * (body.unit / (stakes + 0 * target))[:, None]
+    return (weights * ((predicted - target[:, None]) / body.unit) ** 2).mean()
 
 
-def football_losses(buffer: GeometryBuffer, networks: ValueNetworks) -> Callable[[], dict[str, Tensor]]:
-    """Losses that are zero when an unsupported action is worth what losing the ball is, and no extra opponent helps."""
-    rows = torch.randperm(len(buffer.view.ball))[:EXAMPLES].to(buffer.view.ball.device)
+def geometry_losses(buffer: GeometryBuffer, bodies: list[ActionBody]) -> Callable[[Tensor, Tensor], dict[str, Tensor]]:
+    """The named losses of a batch's rows and their targets."""
     with torch.no_grad():
-        states, actions, given_away = _unsupported(buffer, rows)
-        crowded_states, crowded_actions = _crowded(buffer, rows)
+        unplayed = _unsupported(buffer)
+        free, crowded = with_and_without_an_opponent(buffer.encoder, buffer.view, buffer.actions)
 
-    def losses() -> dict[str, Tensor]:
-        odd, busy = (torch.randint(len(part), (BATCH,)).to(rows.device) for part in (states, rows))
-        values = networks.q(
-            torch.cat([states[odd], crowded_states[busy], buffer.state(rows[busy])]),
-            torch.cat([actions[odd], crowded_actions[busy], buffer.logged_action(rows[busy])]),
+    def losses(rows: Tensor, target: Tensor) -> dict[str, Tensor]:
+        named = {
+            "parts_loss": PARTS_WEIGHT * torch.stack([_parts_loss(body, buffer, rows, target) for body in bodies]).sum()
+        }
+        if not bodies[0].in_goals:
+            return named
+        odd, busy = (torch.randint(len(part[0]), (BATCH,)).to(rows.device) for part in (unplayed, free))
+        states, actions = (
+            torch.cat([u[odd], f[busy], c[busy]]) for u, f, c in zip(unplayed, free, crowded, strict=True)
         )
-        unplayed, crowded, logged = values.split(BATCH)
-        return {
-            "unsupported_action_loss": UNSUPPORTED_WEIGHT * (unplayed - given_away[odd]).abs().mean() / networks.unit,
-            "extra_opponent_loss": CROWDING_WEIGHT * (crowded - logged).relu().mean() / networks.unit,
+        given_away, without, with_one_more = torch.cat([body(states, actions) for body in bodies], dim=1).split(BATCH)
+        ball_lost = -EncodedAction.of(actions[:BATCH]).danger[:, None] / bodies[0].unit
+        return named | {
+            "unsupported_action_loss": UNSUPPORTED_WEIGHT * (given_away - ball_lost).abs().mean(),
+            "extra_opponent_loss": EXTRA_OPPONENT_WEIGHT * (with_one_more - without).relu().mean(),
         }
 
     return losses

@@ -1,14 +1,16 @@
 """The thesis's critic, behind the `Critic` protocol."""
 
+import numpy as np
 import torch
 from torch import nn
 
+from decision_value.critic.actions import Actions, Values
 from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.protocol import TrainingMatch
 from decision_value.critic.raster.network import RasterBody
 from decision_value.critic.raster.replay_buffer import RasterBuffer
 from decision_value.critic.replay_buffer import Transitions
-from decision_value.critic.threat import Threat
+from decision_value.critic.xg import ShotModel
 from decision_value.football.actions import TYPES, action_vector
 from decision_value.football.rasters import CHANNELS, rasterise
 from decision_value.football.scenes import Scenes
@@ -24,10 +26,11 @@ class RasterCritic(nn.Module):
     """Q and V from the four-channel image and the action vector, with d3rlpy's own optimisers (section 4.2)."""
 
     feature_names: tuple[str, ...] = (*CHANNELS, *(f"is_{name}" for name in TYPES), "aim_x", "aim_y")
+    options_considered: int | None = None
 
-    def __init__(self, settings: ModelSettings, threat: Threat) -> None:
+    def __init__(self, settings: ModelSettings, shots: ShotModel) -> None:
         super().__init__()
-        self.settings, self.threat = settings, threat
+        self.settings, self.threat = settings, shots.threat
         self.networks = ValueNetworks.blank(settings, RasterBody)
 
     def fit(
@@ -45,7 +48,9 @@ class RasterCritic(nn.Module):
         return curves
 
     @torch.no_grad()
-    def values(self, scenes: Scenes, types: Array, aims: Array) -> tuple[Array, Array]:
+    def values(self, scenes: Scenes, actions: Actions) -> Values:
+        """The thesis's critic has no parts, reads no manner, and is one network."""
+        types, aims, _ = actions
         vectors = torch.tensor(action_vector(types, aims))
         size = max(1, min(_ACTIONS_AT_ONCE // types.shape[1], 128))
         q, v = [], []
@@ -53,4 +58,10 @@ class RasterCritic(nn.Module):
             images = torch.tensor(rasterise(scenes[start : start + size]))
             q.append(self.networks.q(images[:, None], vectors[start : start + size]))
             v.append(self.networks.v(images))
-        return torch.cat(q).double().numpy(), torch.cat(v).double().numpy()
+        dv = torch.cat(q).double().numpy()
+        unknown = np.full_like(dv, np.nan)
+        return Values(dv, unknown, unknown, unknown, dv[..., None], torch.cat(v).double().numpy())
+
+    def propensities(self, scenes: Scenes, offered: Actions, is_open: Array) -> Array:
+        """The thesis has no model of what players choose, so every open option is as likely."""
+        return is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1)

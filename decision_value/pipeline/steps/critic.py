@@ -9,8 +9,15 @@ from decision_value.critic.creation import critic_bytes, critic_plan, load_criti
 from decision_value.critic.protocol import Critic, TrainingMatch
 from decision_value.football import rasters
 from decision_value.pipeline.step import Output, Scope, step
-from decision_value.pipeline.steps.matches import episodes, freeze_frames, pcm_rasters, read_scenes
-from decision_value.pipeline.steps.rewards import aims_under, possession_value, read_threat, rewards
+from decision_value.pipeline.steps.matches import freeze_frames, pcm_rasters, read_scenes
+from decision_value.pipeline.steps.rewards import (
+    aim_model,
+    possession_value,
+    read_xg_model,
+    rewards,
+    with_aims,
+    xg_model,
+)
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings
@@ -18,16 +25,18 @@ from decision_value.training.checkpoints import Metrics
 from decision_value.training.loop import TrainingPlan
 
 # What `train_critic` reads.
-CRITIC_INPUTS = (rewards, episodes, freeze_frames, pcm_rasters, possession_value)
+CRITIC_INPUTS = (rewards, freeze_frames, pcm_rasters, possession_value, xg_model, aim_model)
+_LEARNED_FROM = ["type", "aim_x", "aim_y", "height", "body_part", "kept", "xg", "judged", "episode", "realised_return"]
 
 log = logging.getLogger(__name__)
 
 
 def _training_match(match: Workspace, settings: ModelSettings) -> TrainingMatch:
-    aims = aims_under(match, settings)
-    table = match.table(rewards).with_columns(aim_x=aims[:, 0], aim_y=aims[:, 1])
+    table = match.table(rewards)
+    if (settings.aim, settings.use_frame) != (match.settings.aim, match.settings.use_frame):
+        table = with_aims(match, table, settings)
     images = partial(rasters.read_shard, match.path(pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
-    return TrainingMatch(table, partial(read_scenes, match, table), images)
+    return TrainingMatch(table.select(_LEARNED_FROM), partial(read_scenes, match, table.select("action_id")), images)
 
 
 def plan_for(work: Workspace, settings: ModelSettings) -> TrainingPlan:
@@ -38,7 +47,7 @@ def plan_for(work: Workspace, settings: ModelSettings) -> TrainingPlan:
 def train_critic(work: Workspace, settings: ModelSettings, plan: TrainingPlan) -> tuple[Critic, list[Metrics]]:
     """A critic with these settings on the version's matches and rewards, and its training curves."""
     train, validation = ([_training_match(match, settings) for match in part] for part in work.split())
-    model = new_critic(settings, read_threat(work))
+    model = new_critic(settings, read_xg_model(work))
     return model, model.fit(train, validation, plan, work.device)
 
 

@@ -1,19 +1,20 @@
 """The steps that prepare one match, whatever the model."""
 
 from collections import Counter
-from dataclasses import replace
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from decision_value import files, pitch
+from decision_value.errors import MissingFileError
 from decision_value.football import rasters
-from decision_value.football.actions import IS_DECISION, IS_VALUED, context_table
+from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View
 from decision_value.football.episodes import episode_table
 from decision_value.football.match import Fixture
-from decision_value.football.scenes import CONTEXT, Scenes
-from decision_value.football.velocities import with_velocities
+from decision_value.football.moves import with_moves
+from decision_value.football.preparing import decision_scenes
+from decision_value.football.scenes import Scenes
 from decision_value.pipeline.releasing import SCENES
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.workspace import Workspace
@@ -26,28 +27,49 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True)
+@step(Scope.MATCH, catalogue=True, revision=2)
 def raw_match(work: Workspace) -> Output:
     """One match as its provider reads it: actions, minutes played and scenes, with its content hash.
 
     A match that cannot be read is set aside here, with file and cause. One that was read before keeps that copy.
     """
     match = work.read_from_source()
+    # Frames and line-ups are optional, so their plain absence is no fault.
+    faults = {
+        kind: error for kind, error in match.unread.items() if type(error) is not MissingFileError or kind == "tracking"
+    }
     return Output(
         {
             "match.json": match.fixture,
             "actions.parquet": match.actions,
             "spadl.parquet": match.spadl,
             "minutes.parquet": match.minutes,
+            "squads.parquet": match.squads,
             "raw_frames.npz": match.scenes.arrays(),
         },
         {
             "rows": len(match.actions),
             "has_obv": match.actions["obv"].is_not_null().any(),
+            "events": match.event_fates,
             "sources": match.files,
+            "provider": match.provider,
+            "notes": match.notes,
         },
         matches={match.fixture.match_id: match.content_hash},
+        unread=match.unread,
+        warnings=[*(f"Valued without its {kind} file: {error}" for kind, error in faults.items()), *match.warnings],
     )
+
+
+@raw_match.check(blocking=False)
+def files_are_sound(work: Workspace) -> dict[int, str]:
+    """No listed match is set aside, kept as its last good copy, or valued without a file that it should have."""
+    verdicts = {match_id: work.on(match_id).verdict() for match_id in work.catalogue.matches}
+    return {
+        i: verdict.reason or verdict.warning
+        for i, verdict in verdicts.items()
+        if verdict and (verdict.reason or verdict.warning)
+    }
 
 
 def read_fixture(match: Workspace) -> Fixture:
@@ -71,18 +93,17 @@ def spadl_actions(work: Workspace) -> Output:
 
 @step(Scope.MATCH, raw_match)
 def freeze_frames(work: Workspace) -> Output:
-    """One scene per decision that was seen: where everyone stood, how they moved, and what had just happened."""
+    """One scene per decision: where everyone stood and how they moved, if it was seen, and what had just happened."""
     actions = work.table(raw_match, "actions")
-    seen = actions.filter(IS_VALUED).join(context_table(actions), on="action_id", maintain_order="left")
-    scenes = Scenes(**files.read_arrays(work.path(raw_match, "raw_frames.npz"))).of_actions(seen["action_id"])
-    scenes = replace(scenes, context=seen.select(list(CONTEXT)).to_numpy().astype(np.float32))
-    scenes = with_velocities(scenes, *(seen[name].to_numpy() for name in ("period", "seconds", "team_id")))
+    scenes = decision_scenes(actions, Scenes(**files.read_arrays(work.path(raw_match, "raw_frames.npz"))))
+    open_play = actions.filter(IS_DECISION, IS_OPEN_PLAY)
     keepers = scenes.keeper[~np.isnan(scenes.keeper[:, 0]), 0]
     return Output(
         {SCENES: scenes.arrays()},
         {
             "rows": len(scenes),
-            "frame_coverage": len(scenes) / len(actions.filter(IS_DECISION)),
+            "frame_coverage": open_play.select(IS_SEEN.mean()).item(),
+            "tracking_coverage": open_play.select((pl.col("view") == View.TRACKING).mean()).item(),
             "frames": _counts(actions["frame"]),
             "keeper_at_right_end": float((keepers > pitch.LENGTH / 2).mean()) if len(keepers) else 1.0,
         },
@@ -97,30 +118,33 @@ def read_scenes(match: Workspace, of: pl.DataFrame | None = None) -> Scenes:
 
 @step(Scope.MATCH, raw_match, freeze_frames)
 def episodes(work: Workspace) -> Output:
-    """One row per decision, in chains that end by the thesis's terminal rules."""
+    """One row per decision, with its spell, its move and what followed it."""
     actions = work.table(raw_match, "actions")
-    table = episode_table(actions)
-    fates = actions.filter(~IS_VALUED).select(pl.coalesce("left_out", "frame_" + pl.col("frame"))).to_series()
+    table = with_moves(episode_table(actions))
     return Output(
         {"episodes.parquet": table},
         {
             "rows": len(table),
-            "episodes": int(table["terminal"].sum()),
+            "spells": table["spell"].n_unique(),
             "actions": len(actions),
-            "left_out": _counts(fates),
+            "left_out": _counts(actions["left_out"]),
             "endings": _counts(table["ending"]),
         },
     )
 
 
 def _below(work: Workspace, figure: str, floor: float) -> dict[int, str]:
-    values = {match_id: work.on(match_id).metadata(freeze_frames).get(figure, 1.0) for match_id in work.usable}
-    return {match_id: f"{value:.1%}" for match_id, value in values.items() if value < floor}
+    figures = {match_id: work.on(match_id).metadata(freeze_frames) for match_id in work.usable}
+    return {
+        i: f"{found[figure]:.1%}"
+        for i, found in figures.items()
+        if found.get("frame_coverage") and found[figure] < floor
+    }
 
 
 @episodes.check(blocking=False)
 def frame_coverage(work: Workspace) -> dict[int, str]:
-    """At least 60% of each match's open-play decisions have a usable frame."""
+    """In each match that has frames or tracking, at least 60% of the open-play decisions were seen."""
     return _below(work, "frame_coverage", MIN_COVERAGE)
 
 
@@ -132,7 +156,8 @@ def orientation(work: Workspace) -> dict[int, str]:
 
 @step(Scope.MATCH, freeze_frames)
 def pcm_rasters(work: Workspace) -> Output:
-    """One four-channel 105 × 68 image per scene: actor, team-mates, opponents and pitch control."""
+    """One four-channel 105 × 68 image per decision that was seen: actor, team-mates, opponents and pitch control."""
     scenes = read_scenes(work)
+    scenes = scenes[scenes.seen]
     shard = rasters.shard_bytes(scenes.action_id, rasters.rasterise(scenes))
     return Output({"rasters.parquet": shard}, {"rows": len(scenes), "megabytes": round(len(shard) / 1e6, 2)})

@@ -1,5 +1,7 @@
 """The steps that fit the policy network and the optimal policy, and read each match with them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 import torch
@@ -7,11 +9,12 @@ import torch
 from decision_value import files, pitch
 from decision_value.critic.threat import Threat
 from decision_value.critic.view import SceneTensors
+from decision_value.critic.xg import ShotModel
 from decision_value.football.actions import in_play, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_scenes
-from decision_value.pipeline.steps.rewards import possession_value, read_threat, rewards
+from decision_value.pipeline.steps.rewards import possession_value, read_threat, read_xg_model, rewards, xg_model
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
 from decision_value.policy import surfaces
@@ -20,14 +23,13 @@ from decision_value.policy.logged import Logged, divergence
 from decision_value.policy.network import PolicyNetwork
 from decision_value.policy.optimal import PolicyHeads, fit_league
 from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
-from decision_value.policy.possessions import possession_steps
+from decision_value.policy.possessions import IS_PLAY, possession_steps
 from decision_value.policy.surfaces import SHOOT, Choices
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import load_weights, weights_bytes
 from decision_value.training.loop import TrainingPlan, helper_plan
 from decision_value.training.threads import threads
 
-IS_PLAY = pl.col("type").is_in(["pass", "shot"])
 IS_PASS = pl.col("type") == "pass"
 RECEIVER_RANGE = 8.0  # metres from a completed pass's end within which the nearest team-mate is taken as its receiver
 
@@ -39,20 +41,48 @@ def read_plays(matches: list[Workspace]) -> Plays:
     return Plays(pl.concat(tables), Scenes.join(scenes))
 
 
+def _has_plays(match: Workspace) -> bool:
+    return not match.table(episodes).filter(IS_PLAY, IS_PASS).is_empty()
+
+
+def seen_split(work: Workspace) -> tuple[list[Workspace], list[Workspace]]:
+    """The training and validation matches that have frames or tracking. Both are empty unless two have.
+
+    The paper's networks read where everyone stood, so a model that learned from events alone has none of them.
+    """
+    train, validation = ([match for match in part if _has_plays(match)] for part in work.split())
+    if train and validation:
+        return train, validation
+    both = train + validation
+    return (both[1:], both[:1]) if len(both) > 1 else ([], [])
+
+
+def with_plays(matches: Iterable[Workspace]) -> list[Workspace]:
+    """The matches that the policy network has read."""
+    return [match for match in matches if match.metadata(pass_surfaces)["rows"]]
+
+
+def nothing() -> Output:
+    return Output(metadata={"rows": 0})
+
+
 def training_threads(settings: ModelSettings) -> int:
     """A narrow network gains more from leaving the second core to draw its batches."""
     return 1 if settings.policy_width <= 96 else torch.get_num_threads()
 
 
-@step(Scope.MODEL, episodes, freeze_frames, possession_value)
+@step(Scope.MODEL, episodes, freeze_frames, xg_model)
 def surface_models(work: Workspace) -> Output:
     """The policy network: selection, success and xG surfaces, and the chance of shooting."""
-    settings, (train, validation) = work.settings, map(read_plays, work.split())
+    split = seen_split(work)
+    if not split[0]:
+        return nothing()
+    settings, (train, validation) = work.settings, map(read_plays, split)
     plan = TrainingPlan(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
     with threads(training_threads(settings)):
         network, curves = fit_network(
             settings,
-            read_threat(work),
+            read_xg_model(work),
             train,
             validation,
             monitored(work, "selection", plan),
@@ -68,7 +98,7 @@ def surface_models(work: Workspace) -> Output:
 
 
 def read_network(work: Workspace) -> PolicyNetwork:
-    network = PolicyNetwork(work.settings.policy_width, Threat.blank(), work.settings.policy_velocities)
+    network = PolicyNetwork(work.settings.policy_width, ShotModel(Threat.blank()), work.settings.policy_velocities)
     load_weights(network, work.path(surface_models, "surfaces.safetensors").read_bytes())
     return network
 
@@ -76,9 +106,16 @@ def read_network(work: Workspace) -> PolicyNetwork:
 @step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, rewards, surface_models)
 def pass_surfaces(work: Workspace) -> Output:
     """One row per pass or shot: the surfaces at its end, and the choices that were open."""
+    if not (work.metadata(surface_models)["rows"] and _has_plays(work)):
+        return nothing()
     table, scenes = read_plays([work])
     starts, ends = places(table), places(table, "end_")
-    aims = work.table(rewards).filter(IS_PLAY).select("aim_x", "aim_y").to_numpy()
+    table = table.drop("xg").join(
+        work.table(rewards, columns=["action_id", "xg", "episode", "aim_x", "aim_y"]),
+        on="action_id",
+        maintain_order="left",
+    )
+    aims = places(table, "aim_")
     with threads():
         prediction = surfaces.read(read_network(work), scenes, np.stack([ends, aims], axis=1))
     choice = np.where(table["type"] == "shot", SHOOT, surfaces.sector_of(ends - starts))
@@ -137,18 +174,20 @@ def _phase_rewards(steps: pl.DataFrame, scenes: Scenes, lost_cost: pitch.Array) 
     return [float(value) for value in earned]
 
 
-@step(Scope.MODEL_MATCH, raw_match, freeze_frames, episodes, pass_surfaces, possession_value)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, episodes, rewards, pass_surfaces, possession_value)
 def phase_rewards(work: Workspace) -> Output:
     """One row per step of a possession: its phase, its phase reward and its reward in goals."""
+    if not with_plays([work]):
+        return nothing()
     threat, (table, scenes) = read_threat(work), read_plays([work])
     plays = (
         work.table(pass_surfaces)
         .with_row_index("play")
         .with_columns(leading=table["goals_for"] > table["goals_against"])
     )
-    steps = possession_steps(in_play(work.table(raw_match, "actions")), threat).join(
-        plays, on="action_id", maintain_order="left"
-    )
+    # A provider may give no xG, so the shots' is the one that the critic's rewards use.
+    actions = work.table(raw_match, "actions").update(work.table(rewards, columns=["action_id", "xg"]), on="action_id")
+    steps = possession_steps(in_play(actions), threat).join(plays, on="action_id", maintain_order="left")
     rows = steps["play"].to_numpy()
     lost_cost = threat.at(pitch.rotate(places(table, "next_")[rows]))
     result = steps.select(
@@ -176,16 +215,21 @@ def read_logged(matches: list[Workspace]) -> Logged:
     def of(match: Workspace) -> Logged:
         steps = match.table(phase_rewards)
         return Logged(
-            steps, Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()]
+            steps,
+            Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()],
+            match.settings.gamma,
         )
 
     return Logged.join([of(match) for match in matches])
 
 
-@step(Scope.MODEL, phase_rewards, pass_surfaces, possession_value)
+@step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value)
 def optimal_policy(work: Workspace) -> Output:
     """The league's optimal policy, by off-policy policy gradient on the training matches."""
-    settings, (train, validation) = work.settings, map(read_logged, work.split())
+    split = seen_split(work)
+    if not split[0]:
+        return nothing()
+    settings, (train, validation) = work.settings, map(read_logged, split)
     with threads():
         heads = fit_league(
             train,
@@ -214,8 +258,11 @@ def baseline_models(work: Workspace) -> Output:
     """Naive, logistic and boosted baselines for selection and success."""
     from decision_value.policy.baselines import fit_baselines  # LightGBM and scikit-learn are slow to import
 
+    train, _ = seen_split(work)
+    if not train:
+        return nothing()
     with threads():
-        passes = read_plays(work.split()[0]).where(IS_PASS)
+        passes = read_plays(train).where(IS_PASS)
         return Output(
             {"baselines.json": fit_baselines(passes, work.settings.policy_velocities)}, {"rows": len(passes.table)}
         )

@@ -10,6 +10,7 @@ from decision_value.pipeline.steps.matches import episodes, freeze_frames, raw_m
 from decision_value.pipeline.steps.policy import (
     IS_PASS,
     baseline_models,
+    nothing,
     optimal_policy,
     pass_surfaces,
     phase_rewards,
@@ -18,6 +19,7 @@ from decision_value.pipeline.steps.policy import (
     read_network,
     read_plays,
     surface_models,
+    with_plays,
 )
 from decision_value.pipeline.steps.scorecard import track
 from decision_value.pipeline.steps.tables import tables, teams
@@ -39,20 +41,23 @@ _EPO_COLUMNS = pl.col("actual", "optimal", "gain", "gain_low", "gain_high")
 @step(Scope.SUMMARY, pass_surfaces, until=Until.REPORT)
 def passes(work: Workspace) -> Output:
     """One row per open-play pass with a frame; and `surface_scores`, on held-out matches."""
-    plays = work.gather(pass_surfaces)
+    seen = with_plays(work.each())
+    if not seen:
+        return nothing()
+    plays = pl.concat(match.table(pass_surfaces) for match in seen)
     scores = surface_score_table(plays.filter(split=Split.HELD_OUT))
     track(work, scores, "surfaces")
     return tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
 
 
-@step(Scope.SUMMARY, episodes, freeze_frames, surface_models, baseline_models, until=Until.REPORT)
+@step(Scope.SUMMARY, episodes, freeze_frames, pass_surfaces, surface_models, baseline_models, until=Until.REPORT)
 def surface_baselines(work: Workspace) -> Output:
     """One row per surface and model: held-out log-loss and size (the paper's Table 1)."""
     from decision_value.policy.baselines import compare
 
-    unseen = work.held_out()
+    unseen = with_plays(work.held_out())
     if not unseen:
-        return Output(metadata={"rows": 0})
+        return nothing()
     plays = read_plays(unseen[:: len(unseen) // BASELINE_MATCHES + 1]).where(IS_PASS)
     with threads():
         table = compare(work.json(baseline_models, "baselines.json"), read_network(work), plays)
@@ -77,7 +82,9 @@ def _evaluated(
     """The evaluation in both rewards. Only the reward in goals is also given per match."""
     team_matches, summaries = logged.steps.n_unique(["match_id", "team_id"]), []
     labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
-    results = {reward: evaluate(logged, tilt, outputs.values(reward), reward, model_based) for reward in REWARDS}
+    results = {
+        reward: evaluate(logged, tilt, outputs.optimal_values(reward), reward, model_based) for reward in REWARDS
+    }
     for reward, result in results.items():
         per_match = pl.col("possessions") / team_matches if reward == "goals" else pl.lit(None, pl.Float64)
         summaries.append(
@@ -99,14 +106,15 @@ def _evaluated(
 @step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT)
 def policy_evaluation(work: Workspace) -> Output:
     """One row per held-out season, reward and estimator: the optimal policy's gain; and `possessions`."""
+    unseen = with_plays(work.held_out())
+    if not unseen:
+        return nothing()
     heads, results = read_heads(work), []
     with threads():
-        for matches in _by_season(work.held_out()).values():
+        for matches in _by_season(unseen).values():
             logged = read_logged(matches)
             outputs = heads.outputs(logged.choices)
             results.append(_evaluated(outputs, logged, outputs.tilt, SEASON, model_based=True))
-    if not results:
-        return Output(metadata={"rows": 0})
     summary, possessions = (pl.concat(part) for part in zip(*results, strict=True))
     scores = summary.drop_nulls("gain_low").select(
         *SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high"
@@ -126,11 +134,14 @@ def _step_values(outputs: HeadOutputs, logged: Logged, tilt: Array) -> pl.DataFr
 @step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, teams, until=Until.REPORT)
 def team_policies(work: Workspace) -> Output:
     """Each team's own cross-fitted policy, and from it `team_epo`, `propensities` and `possession_steps`."""
+    seen = with_plays(work.each())
+    if not seen:
+        return nothing()
     heads, fitting = read_heads(work), (work.settings.policy_reward, work.settings.policy_max_kl)
     made: dict[str, list[pl.DataFrame]] = {"team_epo": [], "propensities": [], "possession_steps": []}
     team_heads = {}
     with threads():
-        for season, matches in _by_season(list(work.each())).items():
+        for season, matches in _by_season(seen).items():
             league = read_logged(matches)
             made["propensities"].append(propensity_table(step_shares(league, heads.tilt(league.choices)), SEASON))
             for team_id in sorted(set(league.column("team_id"))):

@@ -1,16 +1,16 @@
-"""The steps that make a model version's possession value, aim model and rewards."""
+"""The steps that make a model version's possession value, xG model, aim model and rewards."""
 
 import numpy as np
 import polars as pl
 
 from decision_value import pitch
+from decision_value.analysis import rewarding
 from decision_value.critic import aims
-from decision_value.critic.rewards import discounted_returns, goals_reward, thesis_reward
 from decision_value.critic.threat import Threat
+from decision_value.critic.xg import XG_FEATURES, ShotModel, Shots, fit_shot_model
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.football import rasters
-from decision_value.football.actions import places, type_codes
-from decision_value.football.episodes import TRUNCATED
+from decision_value.football.actions import manner_codes, places
 from decision_value.football.match import SHOOT_OUT
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
@@ -25,11 +25,11 @@ from decision_value.pipeline.steps.matches import (
 )
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import load_weights, weights_bytes
+from decision_value.training.checkpoints import weights_bytes
 from decision_value.training.loop import helper_plan
 from decision_value.training.threads import threads
 
-AIM_PASSES = 40_000  # enough for the aim model; more would only cost memory
+AIM_PASSES = 16_000  # enough for the aim model; more would only cost memory
 
 
 @step(Scope.MODEL, raw_match, spadl_actions)
@@ -62,6 +62,27 @@ def read_threat(work: Workspace) -> Threat:
     return Threat(np.array(work.json(possession_value, "xt.json")))
 
 
+def _shots(matches: list[Workspace]) -> Shots:
+    """Every shot but penalties, with the provider's xG or, where there is none, whether it went in."""
+    tables = [match.table(episodes).filter(pl.col("restart").ne_missing("penalty"), type="shot") for match in matches]
+    scenes = Scenes.join([read_scenes(match, table) for match, table in zip(matches, tables, strict=True)])
+    shots = pl.concat(tables)
+    return scenes, manner_codes(shots), shots.select(pl.coalesce("xg", "completed")).to_series().to_numpy()
+
+
+@step(Scope.MODEL, episodes, freeze_frames, possession_value)
+def xg_model(work: Workspace) -> Output:
+    """The chance that a shot scores from any place, for the critic, the policy, and providers that give no xG."""
+    train, validation = map(_shots, work.split())
+    with threads():
+        model = fit_shot_model(read_threat(work), train, validation, helper_plan(work.settings, share=0.5))
+    return Output({"xg.safetensors": weights_bytes(model, XG_FEATURES)}, {"rows": len(train[0])})
+
+
+def read_xg_model(work: Workspace) -> ShotModel:
+    return rewarding.load_xg_model(work.path(xg_model, "xg.safetensors").read_bytes())
+
+
 def _completed_passes(matches: list[Workspace]) -> tuple[Scenes, pitch.Array]:
     """Scenes and recorded ends of an even sample from each match."""
     scenes, ends = [], []
@@ -78,7 +99,7 @@ def aim_model(work: Workspace) -> Output:
     """How far a pass was meant to go, learned from completed passes."""
     train, (scenes, ends) = map(_completed_passes, work.split())
     with threads():
-        model, _ = aims.fit_aim_model(train, (scenes, ends), helper_plan(work.settings))
+        model, _ = aims.fit_aim_model(train, (scenes, ends), helper_plan(work.settings, share=0.5))
         directions = aims.directions_of(scenes.ball, ends)
         guesses = {"learned": model.lengths(scenes, directions)[0], "crude": aims.crude_lengths(scenes, directions)}
     errors = {rule: np.abs(lengths - pitch.length_of(ends - scenes.ball)) for rule, lengths in guesses.items()}
@@ -87,65 +108,27 @@ def aim_model(work: Workspace) -> Output:
     return Output({"aim.safetensors": weights_bytes(model)}, figures | {"rows": len(train[1])})
 
 
-def read_aim_model(work: Workspace) -> aims.AimModel:
-    model = aims.AimModel()
-    load_weights(model, work.path(aim_model, "aim.safetensors").read_bytes())
-    return model
+def with_aims(work: Workspace, table: pl.DataFrame, settings: ModelSettings) -> pl.DataFrame:
+    """The table with the aims that a critic with other settings would value."""
+    model = rewarding.load_aim_model(work.path(aim_model, "aim.safetensors").read_bytes())
+    return rewarding.with_aims(table, read_scenes(work, table), settings, model)
 
 
-def _delta_pv(work: Workspace, table: pl.DataFrame, threat: Threat) -> pitch.Array:
-    """ΔPV of Equation 4.2. An action without OBV takes its change in xT."""
-    kind = work.metadata(possession_value)["delta_pv"]
-    if kind == "vaep":
-        return vaep.rate(work, work.json(possession_value, "possession_vaep.json"), table)
-    moved = threat.at(places(table, "end_")) - threat.at(places(table))
-    return np.where(table["obv"].is_null(), moved, table["obv"].to_numpy()) if kind == "obv" else moved
-
-
-@step(Scope.MODEL_MATCH, episodes, freeze_frames, pcm_rasters, spadl_actions, possession_value, aim_model)
-def rewards(work: Workspace) -> Output:
-    """One row per decision: its aim, both rewards, and its realised return."""
-    table, settings, threat = work.table(episodes), work.settings, read_threat(work)
-    starts, ends = places(table), places(table, "end_")
-    images = rasters.read_control(work.path(pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
-    control = rasters.control_at(images, ends)
-    with threads():
-        aimed_at, confidence = aims.infer_aims(
-            read_scenes(work, table),
-            type_codes(table["type"]),
-            starts,
-            ends,
-            aims.rule_of(settings),
-            read_aim_model(work),
-        )
-    both = {
-        "goals": goals_reward(table, threat, settings.gamma),
-        "thesis": thesis_reward(table, _delta_pv(work, table, threat), control, settings.turnover_cost),
-    }
-    reward = both[settings.reward]
-    truncated = pl.col("ending").last().over("episode").is_in([ending.value for ending in TRUNCATED])
-    result = table.select(
-        "action_id",
-        "type",
-        "ending",
-        "terminal",
-        "xg",
-        aim_x=aimed_at[:, 0],
-        aim_y=aimed_at[:, 1],
-        aim_confidence=confidence,
-        pitch_control=control,
-        reward_goals=both["goals"],
-        reward_thesis=both["thesis"],
-        reward=reward,
-        realised_return=discounted_returns(reward, table["terminal"].to_numpy(), settings.gamma),
-        stand_in=truncated & (settings.reward == "goals"),
+def _helpers(work: Workspace) -> rewarding.Helpers:
+    makers = {"xg.safetensors": xg_model, "aim.safetensors": aim_model, "possession_vaep.json": possession_value}
+    return rewarding.Helpers.load(
+        lambda name: work.path(makers[name], name).read_bytes(), work.metadata(possession_value)["delta_pv"]
     )
-    return Output({"rewards.parquet": result}, {"rows": len(result), "mean_reward": float(reward.mean())})
 
 
-def aims_under(match: Workspace, settings: ModelSettings) -> pitch.Array:
-    """The match's aims for a critic with these settings: the version's own, or an ablation's, which need no frame."""
-    if (rule := aims.rule_of(settings)) == aims.rule_of(match.settings):
-        return places(match.table(rewards), "aim_")
-    table = match.table(episodes)
-    return aims.frameless_aims(type_codes(table["type"]), places(table), places(table, "end_"), rule)
+@step(Scope.MODEL_MATCH, episodes, freeze_frames, pcm_rasters, spadl_actions, possession_value, xg_model, aim_model)
+def rewards(work: Workspace) -> Output:
+    """One row per decision that the model values: its aim, its net xG, its episode, its reward and its return."""
+    decisions = work.table(episodes)
+    scenes = read_scenes(work, decisions)
+    control = rasters.read_control(work.path(pcm_rasters, "rasters.parquet"), scenes.action_id[scenes.seen])
+    with threads():
+        table = rewarding.reward_table(
+            decisions, scenes, control, work.table(spadl_actions), _helpers(work), work.settings
+        )
+    return Output({"rewards.parquet": table}, {"rows": len(table), "mean_reward": table["reward"].mean() or 0.0})

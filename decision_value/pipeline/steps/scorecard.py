@@ -1,20 +1,19 @@
 """The steps that set DV beside its peers on held-out matches."""
 
-import numpy as np
 import polars as pl
 
 from decision_value import pitch
 from decision_value.analysis.scorecard import calibration_table, scorecard_table
-from decision_value.critic import aims as aiming
+from decision_value.critic.actions import Actions
 from decision_value.critic.creation import critic_bytes, load_critic
 from decision_value.critic.protocol import Critic
-from decision_value.football.actions import SHOT, places, type_codes
+from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN, SHOT, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.critic import CRITIC_INPUTS, critic, plan_for, read_critic, train_critic
-from decision_value.pipeline.steps.matches import episodes, freeze_frames, read_scenes, spadl_actions
-from decision_value.pipeline.steps.rewards import aims_under, rewards
+from decision_value.pipeline.steps.matches import freeze_frames, read_scenes, spadl_actions
+from decision_value.pipeline.steps.rewards import aim_model, rewards, with_aims
 from decision_value.pipeline.steps.tables import decisions, matches, tables
 from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.training import monitored
@@ -26,87 +25,77 @@ from decision_value.training.threads import threads
 FORWARD = 5.0  # metres that a pass must gain to count as forward
 
 
-def _ablations(settings: ModelSettings) -> dict[str, ModelSettings]:
-    """The model with hindsight, and without the frame. A CNN costs too much to train three times."""
-    changes: dict[str, dict[str, object]] = {
-        "dv_recorded_ends": {"aim": "recorded"},
-        "dv_no_frame": {"use_frame": False},
-    }
-    changed = {name: settings.model_copy(update=change) for name, change in changes.items()}
-    return {name: other for name, other in changed.items() if other != settings and settings.encoder == "geometry"}
-
-
-def _train_ablation(job: tuple[Workspace, str]) -> bytes:
-    work, name = job
-    settings = _ablations(work.settings)[name]
-    plan = monitored(work, name, plan_for(work, settings))
-    return critic_bytes(train_critic(work, settings, plan)[0])
+def _with_hindsight(settings: ModelSettings) -> ModelSettings | None:
+    """The same model on recorded ends. A CNN costs too much to train twice."""
+    wanted = settings.aim != "recorded" and settings.encoder == "geometry"
+    return settings.model_copy(update={"aim": "recorded"}) if wanted else None
 
 
 @step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions)
 def peer_models(work: Workspace) -> Output:
-    """VAEP, and the critic again on recorded ends and without the frame."""
-    names = list(_ablations(work.settings))
-    jobs = [(work.on(None), name) for name in names]
-    trained = (work.map if work.device == "cpu" else map)(_train_ablation, jobs)
-    critics = {f"{name}.safetensors": weights for name, weights in zip(names, trained, strict=True)}
-    return Output(critics | {"vaep.json": vaep.fit_on(work, work.split()[0])}, {"ablations": names})
+    """VAEP, and the critic again on recorded ends."""
+    stored: dict[str, object] = {"vaep.json": vaep.fit_on(work, work.split()[0])}
+    if settings := _with_hindsight(work.settings):
+        model, _ = train_critic(work, settings, monitored(work, "dv_recorded_ends", plan_for(work, settings)))
+        stored["dv_recorded_ends.safetensors"] = critic_bytes(model)
+    return Output(stored)
 
 
 def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]:
     """Ask the critic about a shot instead of each decision, and about each with one more opponent."""
-    types, aims = type_codes(table["type"])[:, None], places(table, "aim_")[:, None]
+    played = Actions.played(table)
 
-    def crowded(along: float) -> pitch.Array:
-        extra = scenes.ball + along * (aims[:, 0] - scenes.ball)
-        return model.values(scenes.with_opponent(extra), types, aims)[0][:, 0]
+    def lowered(along: float) -> pl.Expr:
+        extra = scenes.ball + along * (played.aims[:, 0] - scenes.ball)
+        return pl.col("dv") > pl.Series(model.values(scenes.with_opponent(extra), played).dv[:, 0]) + 1e-7
 
-    shot = model.values(scenes, 0 * types + SHOT, 0 * aims + pitch.GOAL)[0][:, 0]
-    starts, ends = places(table), places(table, "end_")
-    crude = np.abs(aiming.crude_lengths(scenes, aiming.directions_of(starts, ends)) - pitch.length_of(ends - starts))
-    passes, dv = pl.col("type") == "pass", pl.col("dv")
-    forward, arrived = passes & (pl.col("aim_x") > pl.col("x") + FORWARD), passes & pl.col("completed")
-    probes: dict[str, tuple[pl.Expr, pl.Expr | pl.Series]] = {
-        "own_half_pass_below_shot": (arrived & (pl.col("x") < pitch.LENGTH / 2), dv < pl.Series(shot)),
+    shot = model.values(scenes, Actions.imagined(0 * played.types + SHOT, 0 * played.aims + pitch.GOAL)).dv[:, 0]
+    passes = (pl.col("type") == "pass") & IS_OPEN_PLAY
+    forward = passes & IS_SEEN & (pl.col("aim_x") > pl.col("x") + FORWARD)
+    probes = {
+        "own_half_pass_below_shot": (
+            passes & pl.col("completed") & (pl.col("x") < pitch.LENGTH / 2),
+            pl.col("dv") < pl.Series(shot),
+        ),
         "middle_third_best_is_clearance": (
             pl.col("zone").str.starts_with("middle"),
             pl.col("best_type") == "clearance",
         ),
-        "opponent_in_lane_lowers": (forward, dv > pl.Series(crowded(0.5)) + 1e-7),
-        "opponent_at_target_lowers": (forward, dv > pl.Series(crowded(1.0)) + 1e-7),
-        "aim_error_m": (arrived, pl.Series(pitch.length_of(aims[:, 0] - ends))),
-        "crude_aim_error_m": (arrived, pl.Series(crude)),
+        "pass_with_shot_as_best": (passes, pl.col("best_type") == "shot"),
+        "opponent_in_lane_lowers": (forward, lowered(0.5)),
+        "opponent_at_target_lowers": (forward, lowered(1.0)),
     }
     return [pl.when(where).then(value).cast(pl.Float64).alias(name) for name, (where, value) in probes.items()]
 
 
-@step(Scope.MODEL_MATCH, decision_values, episodes, freeze_frames, rewards, spadl_actions, critic, peer_models)
+def _ablated(work: Workspace, model: Critic, scenes: Scenes) -> dict[str, pitch.Array]:
+    """DV with hindsight, and from the same critic with the frame hidden."""
+    settings, table, found = work.settings, work.table(rewards), {}
+    if hindsight := _with_hindsight(settings):
+        peer = load_critic(hindsight, work.path(peer_models, "dv_recorded_ends.safetensors").read_bytes())
+        found["dv_recorded_ends"] = peer.values(scenes, Actions.played(with_aims(work, table, hindsight))).dv[:, 0]
+    if settings.use_frame and settings.encoder == "geometry":
+        blind = with_aims(work, table, settings.model_copy(update={"use_frame": False}))
+        found["dv_no_frame"] = model.values(scenes.without_frame(), Actions.played(blind)).dv[:, 0]
+    return found
+
+
+@step(Scope.MODEL_MATCH, decision_values, freeze_frames, rewards, spadl_actions, aim_model, critic, peer_models)
 def peer_values(work: Workspace) -> Output:
     """One row per held-out decision: its peers' values, and probes of the critic."""
     if work.match_id in work.manifest.seen:
         return Output(metadata={"rows": 0})
     table = work.table(decision_values)
-    scenes = read_scenes(work, table)
-    types, starts, ends = (
-        type_codes(table["type"]),
-        places(table),
-        places(table, "end_"),
-    )
+    scenes, model = read_scenes(work, table), read_critic(work)
+    moved = pl.col("type").is_in(["pass", "carry"]) & pl.col("completed")
+    xt_added = pl.Series(model.threat.at(places(table, "end_")) - model.threat.at(places(table)))
     with threads():
-        model = read_critic(work)
-        ablated = {}
-        for name, settings in _ablations(work.settings).items():
-            peer = load_critic(settings, work.path(peer_models, f"{name}.safetensors").read_bytes())
-            q, _ = peer.values(scenes, types[:, None], aims_under(work, settings)[:, None])
-            ablated[name] = q[:, 0]
         result = table.select(
             "match_id",
             "action_id",
             *_probes(model, scenes, table),
-            **ablated,
-            xt_added=pl.when(pl.col("type").is_in(["pass", "carry"]) & pl.col("completed"))
-            .then(pl.Series(model.threat.at(ends) - model.threat.at(starts)))
-            .otherwise(0.0),
+            **_ablated(work, model, scenes),
+            xt_added=pl.when(moved).then(xt_added).otherwise(0.0),
             vaep=vaep.rate(work, work.json(peer_models, "vaep.json"), table),
             retention=(pl.col("outcome") == "kept").cast(pl.Float64),
         )

@@ -8,6 +8,7 @@ from decision_value.analysis.standings import SEASON, team_results
 from decision_value.football.match import Status
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_fixture
+from decision_value.pipeline.steps.rewards import rewards
 from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.schemas import SCHEMAS
@@ -27,56 +28,65 @@ def _match_row(match: Workspace) -> dict[str, object]:
         return msgspec.to_builtins(listed) | {"status": verdict.status.value, "reason": verdict.reason}
     return msgspec.to_builtins(read_fixture(match)) | {
         "status": Status.OK.value,
-        "reason": f"The last good copy is used: {verdict.warning}" if verdict.warning else None,
+        "reason": verdict.warning or None,
+        "notes": "; ".join(match.metadata(raw_match)["notes"]) or None,
+        "tracking_coverage": match.metadata(freeze_frames)["tracking_coverage"],
         "split": match.manifest.split_of(listed.match_id).value,
         "content_hash": verdict.matches[listed.match_id],
         "frame_coverage": match.metadata(freeze_frames)["frame_coverage"],
         "actions": match.metadata(episodes)["actions"],
-        "decisions": match.metadata(episodes)["rows"],
+        "decisions": match.metadata(rewards)["rows"],
     }
 
 
 def _accounts(match: Workspace) -> list[tuple[object, ...]]:
     fixture, counted = read_fixture(match), match.metadata(episodes)
+    valued = match.metadata(rewards)["rows"]
+    unvalued = {"not_for_this_model": counted["rows"] - valued} if counted["rows"] > valued else {}
     fates = {
-        "action": {"decision": counted["rows"]} | counted["left_out"],
+        "event": match.metadata(raw_match)["events"],
+        "action": {"decision": valued} | counted["left_out"] | unvalued,
         "frame": match.metadata(freeze_frames)["frames"],
     }
     return [(fixture.match_id, *fixture.season_key, of, *fate) for of in fates for fate in fates[of].items()]
 
 
-@step(Scope.SUMMARY, raw_match, freeze_frames, episodes, catalogue=True, until=Until.VALUES)
+@step(Scope.SUMMARY, raw_match, freeze_frames, episodes, rewards, catalogue=True, until=Until.VALUES)
 def matches(work: Workspace) -> Output:
-    """One row per listed match with its status, and `accounting`: what became of every action and frame."""
-    rows = [_match_row(work.on(match_id)) for match_id in work.catalogue.matches]
+    """One row per listed match with its status, and `accounting`: what became of every event, action and frame."""
+    rows = [_match_row(work.on(i)) | {"provider": listing.provider} for i, listing in work.catalogue.matches.items()]
     seasons = pl.DataFrame(msgspec.to_builtins(work.catalogue.seasons))
     types = {name: column.dtype for name, column in SCHEMAS["matches"].columns.items()} | {"date": pl.String}
     table = pl.DataFrame(rows, schema=types).drop("competition", "season", "simulated")
     table = table.join(seasons, on=SEASON, how="left", maintain_order="left")
     accounts = [row for match in work.each() for row in _accounts(match)]
     return tables(
-        matches=table.with_columns(pl.col("date").str.to_date(strict=False)),
+        matches=table.with_columns(pl.col("date").str.to_date("%Y-%m-%d", strict=False)),
         accounting=pl.DataFrame(accounts, ["match_id", *SEASON, "of", "fate", "count"], orient="row"),
     )
 
 
 @step(Scope.SUMMARY, decision_values, matches, until=Until.VALUES)
 def decisions(work: Workspace) -> Output:
-    """One row per valued decision, in every usable match."""
+    """One row per valued decision, in every usable match; and `moves`, one per move."""
     about_match = work.table(matches, columns=["match_id", "competition", "season", "date"])
-    table = work.gather(decision_values).join(about_match, on="match_id", how="left", maintain_order="left")
     # Ids are the keys. Where a name was respelled, the latest spelling stands.
     latest_names = (
         pl.col("player_name", "known_as").last().over("player_id"),
         pl.col("team_name").last().over("team_id"),
         pl.col("opponent").last().over("opponent_id"),
     )
-    return tables(decisions=table.with_columns(latest_names))
+
+    def gathered(name: str) -> pl.DataFrame:
+        table = work.gather(decision_values, name).join(about_match, on="match_id", how="left", maintain_order="left")
+        return table.with_columns(latest_names)
+
+    return tables(decisions=gathered("decision_values"), moves=gathered("moves"))
 
 
 @decisions.check(blocking=True)
 def transitions_in_equal_out(work: Workspace) -> dict[int, str]:
-    """Every action is left out for a reason, or has one scene and one value."""
+    """Every action is left out for a reason, or has one scene; and every reward has one value."""
     valued = dict(work.table(decisions, columns=["match_id"])["match_id"].value_counts().iter_rows())
     offenders = {}
     for match_id in work.usable:
@@ -85,14 +95,16 @@ def transitions_in_equal_out(work: Workspace) -> dict[int, str]:
         counts = {
             "actions not left out": match.metadata(raw_match)["rows"] - left_out,
             "scenes": match.metadata(freeze_frames)["rows"],
+            "rewards": match.metadata(rewards)["rows"],
             "values": valued.get(match_id, 0),
         }
-        if len(set(counts.values())) > 1:
+        if counts["actions not left out"] != counts["scenes"] or counts["rewards"] != counts["values"]:
             offenders[match_id] = ", ".join(f"{count} {what}" for what, count in counts.items())
     return offenders
 
 
 def _rated(work: Workspace) -> pl.DataFrame:
+    """Restarts too: the ratings keep to open play, and set restarts beside it."""
     return work.table(decisions, columns=ratings.NEEDED)
 
 
@@ -102,10 +114,11 @@ def _minutes(work: Workspace) -> pl.DataFrame:
 
 @step(Scope.SUMMARY, decisions, matches, raw_match, until=Until.VALUES)
 def teams(work: Workspace) -> Output:
-    """One row per team and season, beside its points; and `team_actions`, the same by action type."""
+    """One row per team and season, beside its points; `team_actions` by action type, and `restarts` by restart."""
     rows = _rated(work)
     league = ratings.team_table(rows, rows, team_results(work.table(matches)), _minutes(work))
-    return tables(teams=league, team_actions=ratings.breakdown(rows, ratings.TEAM, ["type"]))
+    by_type = ratings.breakdown(rows, ratings.TEAM, ["type"])
+    return tables(teams=league, team_actions=by_type, restarts=ratings.restart_table(rows))
 
 
 @step(Scope.SUMMARY, decisions, raw_match, until=Until.VALUES)

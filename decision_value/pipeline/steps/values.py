@@ -1,16 +1,11 @@
 """The step that values one match's decisions with the critic."""
 
-import numpy as np
 import polars as pl
 
-from decision_value import pitch
-from decision_value.critic.protocol import judge
-from decision_value.football.actions import TYPES, places, type_codes
-from decision_value.football.match import Fixture
+from decision_value.analysis.valuing import move_table, value_decisions, with_fixture
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.critic import critic, read_critic
 from decision_value.pipeline.steps.matches import (
-    episodes,
     freeze_frames,
     match_columns,
     raw_match,
@@ -23,48 +18,23 @@ from decision_value.store.schemas import SCHEMAS
 from decision_value.training.threads import threads
 
 
-def _sides(fixture: Fixture) -> dict[str, pl.Expr]:
-    def pick(home: int | str, away: int | str) -> pl.Expr:
-        return pl.when(pl.col("team_id") == fixture.home_team_id).then(pl.lit(home)).otherwise(pl.lit(away))
-
-    return {
-        "team_name": pick(fixture.home_team, fixture.away_team),
-        "opponent": pick(fixture.away_team, fixture.home_team),
-        "opponent_id": pick(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
-    }
+def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    return table.select(column for column in SCHEMAS[name].columns if column in table.columns)
 
 
-@step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, rewards, critic)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic)
 def decision_values(work: Workspace) -> Output:
-    """One row per decision: DV, advantage, execution, the best option and regret."""
-    earned = work.table(rewards).drop("type", "ending", "terminal", "xg")
-    table = work.table(episodes).join(earned, on="action_id", maintain_order="left")
-    aims = places(table, "aim_")
+    """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
+    table = work.table(rewards)
+    scenes, squads = read_scenes(work, table), work.table(raw_match, "squads")
     with threads():
-        model = read_critic(work)
-        judged = judge(model, read_scenes(work, table), type_codes(table["type"]), aims)
-    next_value = np.where(table["terminal"], 0, np.roll(judged.state_value, -1))
-    table = table.with_columns(
-        *match_columns(work),
-        pl.col("x", "end_x").clip(0, pitch.LENGTH),
-        pl.col("y", "end_y").clip(0, pitch.WIDTH),
-        **_sides(read_fixture(work)),
-        score=pl.format("{}-{}", "goals_for", "goals_against"),
-        zone=pitch.zone_of(places(table)),
-        xt=model.threat.at(aims),
-        dv=judged.dv,
-        state_value=judged.state_value,
-        advantage=judged.dv - judged.state_value,
-        execution=table["reward"].to_numpy() + work.settings.gamma * next_value - judged.dv,
-        best_type=np.array(TYPES)[judged.best_type],
-        best_x=judged.best_aim[:, 0],
-        best_y=judged.best_aim[:, 1],
-        best_dv=judged.best_dv,
-        regret=judged.best_dv - judged.dv,
-    )
-    published = [name for name in SCHEMAS["decisions"].columns if name in table.columns]
-    metadata = {"rows": len(table), "mean_dv": float(judged.dv.mean())}
-    return Output({"decision_values.parquet": table.select(published)}, metadata)
+        table = value_decisions(read_critic(work), work.settings, table, scenes, squads)
+    table = with_fixture(table, read_fixture(work)).with_columns(match_columns(work))
+    stored = {
+        "decision_values.parquet": _published(table, "decisions"),
+        "moves.parquet": _published(move_table(table), "moves"),
+    }
+    return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0})
 
 
 @decision_values.check(blocking=True)

@@ -5,7 +5,7 @@ import polars as pl
 from decision_value.football.actions import Restart
 from decision_value.football.match import SHOOT_OUT
 from decision_value.providers.statsbomb.lineups import position_group
-from decision_value.providers.statsbomb.schema import Detail, Event, Lineup, Named
+from decision_value.providers.statsbomb.schema import Detail, Event, Lineup, Location, Named
 from decision_value.providers.statsbomb.units import to_metres
 
 _SCHEMA = {
@@ -34,8 +34,12 @@ _SCHEMA = {
     "xg": pl.Float64,
     "obv": pl.Float64,
     "replacement_id": pl.Int64,
+    "leaves": pl.Boolean,
+    "unit_target_x": pl.Float64,
+    "unit_target_y": pl.Float64,
 }
 _NO_DETAIL = Detail()
+_SENT_OFF = ("Red Card", "Second Yellow")
 _HEIGHTS = {"Ground Pass": "ground", "Low Pass": "low", "High Pass": "high"}
 _BODY_PARTS = {"Head": "head", "Left Foot": "foot", "Right Foot": "foot"}
 _RESTARTS = {
@@ -56,10 +60,30 @@ def _detail(event: Event) -> Detail:
     """The one object that the event holds under its own type's name."""
     on_the_ball = event.pass_ or event.carry or event.shot or event.dribble or event.clearance
     defending = event.duel or event.interception or event.goalkeeper or event.foul_committed
-    return on_the_ball or defending or event.bad_behaviour or event.substitution or _NO_DETAIL
+    return on_the_ball or defending or event.bad_behaviour or event.substitution or event.player_off or _NO_DETAIL
 
 
-def _row(event: Event) -> tuple[object, ...]:
+def _targets(events: list[Event]) -> dict[str, Location]:
+    """Where the intended receiver of each failed pass was: the team-mate's receipt that is related to it."""
+    passes = {event.id.lower(): event for event in events if event.pass_ and event.pass_.outcome}
+    receipts = {event.id.lower(): event for event in events if event.type.name == "Ball Receipt*" and event.location}
+    pairs = [
+        (failed, receipts.get(other.lower())) for failed in passes.values() for other in failed.related_events or ()
+    ]
+    pairs += [
+        (passes[other.lower()], receipt)
+        for receipt in receipts.values()
+        for other in receipt.related_events or ()
+        if other.lower() in passes
+    ]
+    return {
+        failed.id: receipt.location
+        for failed, receipt in pairs
+        if receipt and receipt.location and receipt.team.id == failed.team.id and receipt.player != failed.player
+    }
+
+
+def _row(event: Event, target: Location | None) -> tuple[object, ...]:
     """The event's values, in the order of `_SCHEMA`."""
     detail = _detail(event)
     hours, minutes, seconds = event.timestamp.split(":")
@@ -89,6 +113,8 @@ def _row(event: Event) -> tuple[object, ...]:
         detail.statsbomb_xg,
         event.obv_total_net,
         detail.replacement and detail.replacement.id,
+        bool(detail.replacement or detail.permanent) or _name(detail.card) in _SENT_OFF,
+        *(target or (None, None))[:2],
     )
 
 
@@ -99,7 +125,8 @@ def _in_metres(events: pl.DataFrame, prefix: str) -> list[pl.Series]:
 
 def event_table(events: list[Event], lineups: list[Lineup], team_ids: tuple[int, int]) -> pl.DataFrame:
     """One row per event, in order, with StatsBomb's own words beside the columns that `Match.actions` takes."""
-    table = pl.DataFrame([_row(event) for event in events], schema=_SCHEMA, orient="row")
+    targets = _targets(events)
+    table = pl.DataFrame([_row(event, targets.get(event.id)) for event in events], schema=_SCHEMA, orient="row")
     nicknames = {p.player_id: p.player_nickname for team in lineups for p in team.lineup if p.player_nickname}
     nickname = pl.col("player_id").replace_strict(nicknames, default=None, return_dtype=pl.String)
     kind, team = pl.col("event_type"), pl.col("team_id")
@@ -110,6 +137,7 @@ def event_table(events: list[Event], lineups: list[Lineup], team_ids: tuple[int,
     table = table.with_columns(
         *_in_metres(table, ""),
         *_in_metres(table, "end_"),
+        *_in_metres(table, "target_"),
         known_as=pl.coalesce(nickname, "player_name"),
         goal_for=pl.when(pl.col("period") < SHOOT_OUT).then(scorer),
         restart=pl.when(kind.is_in(["Pass", "Shot"])).then(pl.col("subtype").replace_strict(_RESTARTS, default=None)),
@@ -117,4 +145,4 @@ def event_table(events: list[Event], lineups: list[Lineup], team_ids: tuple[int,
         body_part=pl.when(pl.col("played_with").is_not_null()).then(body_part),
     )
     order = ["period", "index"] if table["index"].null_count() == 0 else ["period", "seconds"]
-    return table.sort(order, maintain_order=True)
+    return table.sort(order, maintain_order=True).with_columns(index=pl.int_range(pl.len()))

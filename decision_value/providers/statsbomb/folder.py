@@ -1,14 +1,15 @@
 """A local folder in the open-data layout."""
 
 from pathlib import Path
+from typing import Self
 
-from decision_value.errors import MissingFileError, SettingsError
+from decision_value.errors import MissingFileError
 from decision_value.files import checksum, fingerprint
 from decision_value.football.match import Season
-from decision_value.json_files import decode, read_limited
+from decision_value.json_files import read_limited
 from decision_value.providers.base import Listing
 from decision_value.providers.statsbomb.convert import ParsedFile
-from decision_value.providers.statsbomb.schema import FILE_TYPES, Competition, MatchRecord
+from decision_value.providers.statsbomb.schema import MATCH_FILES, Competition, MatchRecord, parse
 from decision_value.providers.statsbomb.source import StatsBombSource
 
 
@@ -16,15 +17,16 @@ class FolderSource(StatsBombSource):
     """Reads .json and .json.gz files in place, whatever the letter case of their names."""
 
     def __init__(self, root: Path) -> None:
-        if not root.is_dir():
-            raise SettingsError(f"The source {root} is not a folder. Give a folder, open-data or api.")
         self._listings: dict[Path, dict[str, Path]] = {}
         self.root = root
-        # A clone of the open-data repository keeps its files under data/.
-        if not self._find("competitions") and self._find("data", "competitions"):
-            self.root = self._entries(root)["data"]
-        if not self._find("competitions"):
-            raise SettingsError(f"The source {root} has no competitions.json, so it is not in the open-data layout.")
+
+    @classmethod
+    def within(cls, root: Path) -> Self | None:
+        """The source, if the folder is in the layout. A clone of the open-data repository keeps it under data/."""
+        source = cls(root)
+        if source._find("competitions"):
+            return source
+        return cls(source._entries(root)["data"]) if source._find("data", "competitions") else None
 
     def _entries(self, folder: Path) -> dict[str, Path]:
         if folder not in self._listings:
@@ -44,26 +46,26 @@ class FolderSource(StatsBombSource):
         ]
         return max(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime, default=None)
 
-    def _load(self, kind: object, *parts: str | int) -> ParsedFile:
-        path = self._find(*parts)
+    def _load(self, kind: str, *ids: int) -> ParsedFile:
+        path = self._find(kind, *ids)
         if path is None:
-            raise MissingFileError(f"{self.root.joinpath(*map(str, parts))}.json: no such file")
+            raise MissingFileError(f"{self.root.joinpath(*map(str, (kind, *ids)))}.json: no such file")
         data = read_limited(path)
-        return ParsedFile(decode(data, kind, str(path)), str(path), checksum(data))
+        return ParsedFile(parse(data, kind, str(path)), str(path), checksum(data))
 
     def competitions(self) -> list[Competition]:
-        return self._load(list[Competition], "competitions").content
+        return self._load("competitions").content
 
     def records(self, season: Season) -> list[MatchRecord]:
-        return self._load(list[MatchRecord], "matches", season.competition_id, season.season_id).content
+        return self._load("matches", season.competition_id, season.season_id).content
 
     def signature(self, record: MatchRecord) -> str:
-        stats = [path and path.stat() for path in (self._find(kind, record.match_id) for kind in FILE_TYPES)]
+        stats = [path and path.stat() for path in (self._find(kind, record.match_id) for kind in MATCH_FILES)]
         stamps = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
         return fingerprint([record, stamps])
 
     def load(self, kind: str, record: MatchRecord) -> ParsedFile:
-        return self._load(FILE_TYPES[kind], kind, record.match_id)
+        return self._load(kind, record.match_id)
 
     def megabytes_to_download(self, listing: Listing) -> int:
         return 0

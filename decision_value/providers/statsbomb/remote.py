@@ -20,10 +20,10 @@ from decision_value.errors import (
 )
 from decision_value.files import checksum, fingerprint, write_bytes
 from decision_value.football.match import Season
-from decision_value.json_files import check_size, decode, read_limited
+from decision_value.json_files import check_size, read_limited
 from decision_value.providers.base import Listing
 from decision_value.providers.statsbomb.convert import ParsedFile
-from decision_value.providers.statsbomb.schema import FILE_TYPES, Competition, MatchRecord
+from decision_value.providers.statsbomb.schema import Competition, MatchRecord, parse
 from decision_value.providers.statsbomb.source import StatsBombSource, record_of
 from decision_value.settings import Environment
 
@@ -44,7 +44,7 @@ API_PATHS = {
     "three-sixty": "v2/360-frames/{}",
 }
 TIMEOUT, ATTEMPTS, FIRST_WAIT = 60.0, 4, 1.0  # seconds of silence; tries; seconds, doubling after each
-MEGABYTES_PER_MATCH = 11  # events, line-ups and frames as plain JSON
+EVENT_MEGABYTES, FRAME_MEGABYTES = 3, 8  # of a match, as plain JSON
 
 
 @dataclass
@@ -95,13 +95,13 @@ class RemoteSource(StatsBombSource):
         except httpx.HTTPError as error:
             raise SourceError(f"{url}: cannot be reached ({type(error).__name__}: {error})") from None
 
-    def _fetch(self, url: str, kind: Any) -> tuple[bytes, Any]:
+    def _fetch(self, url: str, kind: str) -> tuple[bytes, Any]:
         """Download and parse. An error page or a cut-off body is retried like a failed request."""
 
         def attempt() -> tuple[bytes, Any]:
             data = self._get(url)
             try:
-                return data, decode(data, kind, url)
+                return data, parse(data, kind, url)
             except BadFileError as error:
                 if data.lstrip().startswith(b"[") and data.rstrip().endswith(b"]"):
                     raise  # it arrived whole, so the damage is in the source's copy
@@ -124,20 +124,23 @@ class RemoteSource(StatsBombSource):
         return self.cache / str(record.match_id) / f"{kind}.{stamp}.json.gz"
 
     def competitions(self) -> list[Competition]:
-        return self._fetch(self._address("competitions"), list[Competition])[1]
+        return self._fetch(self._address("competitions"), "competitions")[1]
 
     def records(self, season: Season) -> list[MatchRecord]:
-        return self._fetch(self._address("matches", season.competition_id, season.season_id), list[MatchRecord])[1]
+        return self._fetch(self._address("matches", season.competition_id, season.season_id), "matches")[1]
 
     def signature(self, record: MatchRecord) -> str:
         return fingerprint(record)
 
     def has_frames(self, record: MatchRecord) -> bool:
-        return (record.match_status_360 or "available").lower() == "available"
+        if record.match_status_360 is None:
+            return record.last_updated_360 is not None
+        return record.match_status_360.lower() == "available"
 
     def megabytes_to_download(self, listing: Listing) -> int:
-        cached = self._cached("three-sixty", record_of(listing)).exists()
-        return MEGABYTES_PER_MATCH if listing.has_frames and not cached else 0
+        if self._cached("events", record_of(listing)).exists():
+            return 0
+        return EVENT_MEGABYTES + FRAME_MEGABYTES * listing.has_frames
 
     def load(self, kind: str, record: MatchRecord) -> ParsedFile:
         url, path = self._address(kind, record.match_id), self._cached(kind, record)
@@ -145,8 +148,8 @@ class RemoteSource(StatsBombSource):
             raise MissingFileError("the source lists no 360 data for it")
         with suppress(BadFileError):  # absent or damaged: fetch it
             data = read_limited(path)
-            return ParsedFile(decode(data, FILE_TYPES[kind], url), url, checksum(data))
-        data, content = self._fetch(url, FILE_TYPES[kind])
+            return ParsedFile(parse(data, kind, url), url, checksum(data))
+        data, content = self._fetch(url, kind)
         write_bytes(path, gzip.compress(data, compresslevel=3, mtime=0))
         for outdated in set(path.parent.glob(f"{kind}.*.json.gz")) - {path}:
             outdated.unlink()

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, ValidationError, convert, field
 
-from decision_value.json_files import MAX_AREA_CORNERS, Coordinate, Id
+from decision_value.errors import BadFileError
+from decision_value.json_files import MAX_AREA_CORNERS, Coordinate, Id, decode
 
 MAX_PLAYERS_PER_FRAME = 64
 MAX_EVENTS = 50_000
@@ -78,6 +79,7 @@ class Detail(Struct, gc=False):
     end_location: Location | None = None
     statsbomb_xg: Annotated[float, Meta(ge=0, le=1)] | None = None
     replacement: Entity | None = None
+    permanent: bool | None = None
 
 
 class Starter(Struct):
@@ -85,6 +87,7 @@ class Starter(Struct):
 
     player: Entity
     position: Named | None = None
+    jersey_number: Id | None = None
 
 
 class Tactics(Struct):
@@ -96,11 +99,11 @@ class Tactics(Struct):
 class Event(Struct, gc=False):
     """One entry of an events file. Locations are from the side of the event's team."""
 
-    id: str
     period: Annotated[int, Meta(ge=1, le=9)]
     timestamp: Annotated[str, Meta(pattern=r"^\d\d?:\d\d:\d\d(\.\d+)?$")]
     type: Named
     team: Entity
+    id: str = ""  # a file that is keyed by id need not repeat it
     index: Id | None = None
     possession: Id | None = None
     player: Entity | None = None
@@ -120,6 +123,8 @@ class Event(Struct, gc=False):
     foul_committed: Detail | None = None
     bad_behaviour: Detail | None = None
     substitution: Detail | None = None
+    player_off: Detail | None = None
+    related_events: Annotated[tuple[str, ...], Meta(max_length=100)] | None = None
 
 
 class FramePlayer(Struct, gc=False):
@@ -134,7 +139,7 @@ class FramePlayer(Struct, gc=False):
 class Frame(Struct, gc=False):
     """The players on camera at one event, and the camera's view as x, y, x, y, …"""
 
-    event_uuid: str
+    event_uuid: str = ""
     freeze_frame: Annotated[list[FramePlayer], Meta(max_length=MAX_PLAYERS_PER_FRAME)] | None = None
     visible_area: Annotated[list[Coordinate], Meta(max_length=2 * MAX_AREA_CORNERS)] | None = None
 
@@ -143,17 +148,56 @@ class LineupPlayer(Struct):
     """One member of a squad."""
 
     player_id: Id
+    player_name: str | None = None
     player_nickname: str | None = None
+    jersey_number: Id | None = None
 
 
 class Lineup(Struct):
     """One team's squad for the match."""
 
+    team_id: Id | None = None
     lineup: list[LineupPlayer] = []
 
 
-FILE_TYPES: dict[str, Any] = {
-    "events": Annotated[list[Event], Meta(max_length=MAX_EVENTS)],
-    "three-sixty": Annotated[list[Frame], Meta(max_length=MAX_EVENTS)],
-    "lineups": list[Lineup],
+_RECORDS = {
+    "competitions": Competition,
+    "matches": dict[str, Any],
+    "events": Event,
+    "three-sixty": Frame,
+    "lineups": Lineup,
 }
+_ID_FIELDS = {"events": "id", "three-sixty": "event_uuid"}
+MATCH_FILES = ("events", "three-sixty", "lineups")
+
+
+def _was_played(entry: dict[str, Any]) -> bool:
+    """The licensed API also lists fixtures, which may lack even a date, and matches that it has deleted."""
+    if entry.get("match_status") is None:
+        return entry.get("match_date") is not None or entry.get("home_score") is not None
+    return str(entry["match_status"]).lower() == "available"
+
+
+def _played_matches(entries: dict[str, dict[str, Any]] | list[dict[str, Any]], name: str) -> list[MatchRecord]:
+    if isinstance(entries, dict):
+        entries = [{"match_id": key} | entry for key, entry in entries.items()]
+    try:
+        return convert([entry for entry in entries if _was_played(entry)], list[MatchRecord], strict=False)
+    except ValidationError as error:
+        raise BadFileError(f"{name}: not in the expected format: {error}") from None
+
+
+def parse(data: bytes, kind: str, name: str) -> list[Any]:
+    """The records of a file of one of the kinds in `_RECORDS`, saved as a list or as an object keyed by id."""
+    record, limit = _RECORDS[kind], Meta(max_length=MAX_EVENTS)
+    content = decode(data, Annotated[list[record], limit] | Annotated[dict[str, record], limit], name)  # type: ignore[valid-type]
+    if kind == "matches":
+        return _played_matches(content, name)
+    records = list(content.values()) if isinstance(content, dict) else content
+    if id_field := _ID_FIELDS.get(kind):
+        for key, entry in zip(content, records, strict=True):
+            if not getattr(entry, id_field):
+                if not isinstance(key, str):
+                    raise BadFileError(f"{name}: not in the expected format: an entry has no {id_field}")
+                setattr(entry, id_field, key)
+    return records

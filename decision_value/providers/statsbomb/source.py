@@ -1,14 +1,12 @@
 """What StatsBomb's folders and services share: their listings, and the files that make up a match."""
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
 
 import msgspec
 
-from decision_value.errors import FramesNotServedError, MissingFileError, NoFramesError, NotServedError
 from decision_value.football.match import Fixture, Match, Season
-from decision_value.providers.base import Listing
-from decision_value.providers.statsbomb.convert import ParsedFile, to_match
+from decision_value.providers.base import Feed, Listing
+from decision_value.providers.statsbomb.convert import ParsedFile, read_files
 from decision_value.providers.statsbomb.schema import Competition, MatchRecord
 
 
@@ -73,10 +71,6 @@ class StatsBombSource(ABC):
         return [season_of(competition) for competition in self.competitions()]
 
     def matches(self, season: Season) -> list[Listing]:
-        # The licensed API also lists fixtures, and matches that it has deleted.
-        played = [
-            record for record in self.records(season) if (record.match_status or "available").lower() == "available"
-        ]
         return [
             Listing(
                 fixture_of(record, season),
@@ -85,23 +79,12 @@ class StatsBombSource(ABC):
                 self.signature(record),
                 msgspec.to_builtins(record),
             )
-            for record in played
+            for record in self.records(season)
         ]
+
+    def tracking(self) -> dict[int, Feed]:
+        return {}
 
     def read(self, listing: Listing) -> Match:
         record = record_of(listing)
-        parsed = {"three-sixty": self._frames(record), "events": self.load("events", record)}
-        with suppress(MissingFileError):
-            parsed["lineups"] = self.load("lineups", record)
-        return to_match(listing.fixture, _fidelity(record), parsed)
-
-    def _frames(self, record: MatchRecord) -> ParsedFile:
-        try:
-            file = self.load("three-sixty", record)
-        except NotServedError as error:
-            raise FramesNotServedError(str(error)) from None
-        except MissingFileError as error:
-            raise NoFramesError(str(error)) from None
-        if not any(frame.freeze_frame for frame in file.content):
-            raise NoFramesError(f"{file.name}: holds no frames")
-        return file
+        return read_files(listing.fixture, _fidelity(record), lambda kind: self.load(kind, record))

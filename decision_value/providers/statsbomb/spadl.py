@@ -38,6 +38,9 @@ def _extra(event: dict[str, Any]) -> dict[str, Any]:
 def to_spadl(events: pl.DataFrame, match_id: int, home_team_id: int, fidelity: tuple[int, int]) -> pl.DataFrame:
     """SPADL actions from an `event_table`. `fidelity` is StatsBomb's version for places, then for shots."""
     events = events.filter(pl.col("event_type").is_in(list(_DETAIL_KEYS))).drop_nulls(["x", "player_id"])
+    # socceraction would call a sweeping keeper's clearance a claim.
+    swept_clear = (pl.col("subtype") == "Keeper Sweeper") & (pl.col("result") == "Clear")
+    events = events.with_columns(event_type=pl.when(swept_clear).then(pl.lit("Clearance")).otherwise("event_type"))
     details = events.select("event_type", "unit_end_x", "unit_end_y", "cross", *_NAMED).iter_rows(named=True)
     frame = pd.DataFrame(
         {

@@ -47,7 +47,9 @@ export function drawAnswer(answer) {
   $("actions").replaceChildren();
   answer.actions.forEach((action, index) => {
     const row = add($("actions"), "tr");
+    if (index === 1 && action.dv === answer.actions[0].dv) return add(row, "td", { colspan: 4 }, "2. No better option is known.");
     const name = add(row, "td", {}, `${index + 1}. ${["Chosen", "Best option"][index] ?? "Your click"}: ${words(action.type)}`);
+    add(name, "small", {}, action.explanation);
     if (action.note) add(name, "small", {}, `Unsupported: ${action.note}`);
     for (const text of [per100(action.dv), per100(action.advantage), (100 * action.xt).toFixed(2)]) add(row, "td", {}, text);
   });

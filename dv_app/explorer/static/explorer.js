@@ -1,7 +1,7 @@
 // State and events. The address holds the moment, its surface, and any edits and clicks.
 import { $, add, drawAnswer, drawCurves, drawPitch, per100, words } from "./draw.js";
 
-const EDITABLE = ["ball", "teammates", "opponents", "keeper"];
+const EDITABLE = ["ball", "teammates", "opponents", "keeper", "empty_goal"];
 let eventId, moment, steps, passes = [], actions = [], edited = false, dragged, busy = false, again = false, searches = 0;
 
 async function ask(path, body) {
@@ -18,7 +18,7 @@ const go = (id) => (location.hash = new URLSearchParams({ event: id, surface: $(
 function remember() {
   const address = new URLSearchParams({ event: eventId, surface: $("surface").value });
   if (passes.length) address.set("passes", JSON.stringify(passes));
-  if (edited) address.set("players", JSON.stringify(moment, (key, value) => (typeof value === "number" ? +value.toFixed(2) : ["decision", "context", "visible_area"].includes(key) ? undefined : value)));
+  if (edited) address.set("players", JSON.stringify(moment, (key, value) => (typeof value === "number" ? +value.toFixed(2) : ["decision", "context", "visible_area", "names"].includes(key) ? undefined : value)));
   history.replaceState(null, "", `#${address}`);
 }
 
@@ -52,7 +52,8 @@ async function open() {
   passes = JSON.parse(address.get("passes")) ?? [];
   $("surface").value = address.get("surface");
   $("surface").value ||= "dv";
-  $("title").textContent = `${real.clock} (period ${real.period}) ${real.known_as}: ${words(real.type)}, ${words(real.outcome)}. ${real.team_name} ${real.score} ${real.opponent}, ${real.date}`;
+  $("title").textContent = `${real.clock} (period ${real.period}) ${real.known_as}: ${words(real.type)}, ${words(real.outcome)}. ${real.team_name} ${real.score} ${real.opponent}, ${real.date ?? "undated"}`;
+  $("explanation").textContent = `In the match: ${real.explanation}${moment.seen ? "" : " The other players were not seen."}`;
   const current = steps.findIndex((step) => step.event_id === eventId);
   for (const [id, step] of [["previous", steps[current - 1]], ["next", steps[current + 1]]]) Object.assign($(id), { disabled: !step, onclick: () => go(step.event_id) });
   drawCurves(steps, current, go);
@@ -67,7 +68,7 @@ async function search() {
   for (const row of rows) {
     const item = add($("found"), "li");
     add(item, "a", { href: `#event=${encodeURIComponent(row.event_id)}` }, `${row.clock} ${row.known_as}, ${words(row.type)}`).onclick = () => scrollTo(0, 0);
-    add(item, "small", {}, ` ${row.team_name} v ${row.opponent}, #${row.possession ?? ""}, regret ${per100(row.regret).slice(1)}`);
+    add(item, "small", {}, ` ${row.team_name} v ${row.opponent}${row.possession === null ? "" : `, #${row.possession}`}${row.regret ? `, regret ${per100(row.regret).slice(1)}` : ""}`);
   }
   if (!rows.length) add($("found"), "p", {}, "Nothing found.");
   return rows;
@@ -81,6 +82,7 @@ function placeOf(event) {
 function put({ side, index }, place) {
   if (Array.isArray(moment[side][0])) moment[side].splice(index, 1, ...(place ? [place] : []));
   else if (place || side === "keeper") moment[side] = place;
+  if (side === "keeper") moment.empty_goal = !place;
   edited = true;
 }
 
@@ -122,7 +124,8 @@ for (const match of home.matches) add($("match"), "option", { value: match.match
 $("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}`;
 $("epo").hidden = !home.surfaces.includes("optimal");
 $("unit").textContent = `in ${home.goals ? "goals" : "reward"} per 100 such moments`;
-$("credit").textContent = `${home.simulated ? "Simulated data." : "Data: StatsBomb (Hudl)."} Set pieces are left out.`;
-const [costliest] = await search();
+$("credit").textContent = home.simulated ? "Simulated data." : `Data: ${home.providers.map((name) => (name === "statsbomb" ? "StatsBomb (Hudl)" : name)).join(", ")}.`;
+let [first] = await search();
+if (!first) ($("order").value = "time"), ([first] = await search());
 if (location.hash) open();
-else if (costliest) go(costliest.event_id);
+else if (first) go(first.event_id);

@@ -1,0 +1,110 @@
+"""One match's decisions with their values, and its moves with their verdicts."""
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from decision_value import pitch
+from decision_value.analysis.explanations import explain
+from decision_value.analysis.verdicts import STAKES, verdict, with_sequels
+from decision_value.critic.actions import Actions, Values
+from decision_value.critic.judging import judge
+from decision_value.critic.options import THROUGH
+from decision_value.critic.protocol import Critic
+from decision_value.football.actions import IS_SEEN, TYPES, places
+from decision_value.football.match import Fixture
+from decision_value.football.scenes import Scenes
+from decision_value.settings import ModelSettings
+
+_PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
+
+
+def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
+    return [
+        pl.Series(prefix + name, getattr(values, part)[:, 0], nan_to_null=name != "dv") for name, part in _PARTS.items()
+    ]
+
+
+def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes) -> pl.DataFrame:
+    """The best option of each move's real choice. Without a frame there are no team-mates, and so no options."""
+    judged = table.filter("judged", IS_SEEN)
+    judgement = judge(critic, scenes.of_actions(judged["action_id"]), Actions.played(judged))
+    return judged.select(
+        "action_id",
+        *_parts(judgement.best_values, "best_"),
+        best_type=pl.Series(np.array(TYPES)[judgement.best.types[:, 0]], dtype=pl.String),
+        best_x=judgement.best.aims[:, 0, 0],
+        best_y=judgement.best.aims[:, 0, 1],
+        regret=judgement.regret,
+        regret_low=judgement.regret_low,
+        beaten=judgement.beaten,
+    )
+
+
+def _receiver(table: pl.DataFrame, scenes: Scenes, squads: pl.DataFrame, kind: str, prefix: str) -> pl.Expr:
+    """The name of the team-mate that each pass is for, where tracking names him."""
+    apart = pitch.length_of(scenes.mates - places(table, prefix)[:, None])
+    apart = np.nan_to_num(apart, nan=np.inf)
+    ids = pl.Series(scenes.mate_ids[np.arange(len(apart)), apart.argmin(axis=1)])
+    names = ids.replace_strict(
+        dict(squads.select("player_id", "known_as").rows()), default=None, return_dtype=pl.String
+    )
+    return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= THROUGH + 1)).then(names)
+
+
+def value_decisions(
+    critic: Critic, settings: ModelSettings, table: pl.DataFrame, scenes: Scenes, squads: pl.DataFrame
+) -> pl.DataFrame:
+    """Add every value to one match's reward table, whose scenes these are."""
+    values = critic.values(scenes, Actions.played(table))
+    table = table.with_columns(
+        *_parts(values), state_value=values.state_value, xt=critic.threat.at(places(table, "aim_"))
+    )
+    table = table.join(_against_options(critic, table, scenes), on="action_id", how="left", maintain_order="left")
+    next_value = pl.col("state_value").shift(-1, fill_value=0).over("episode")
+    table = table.with_columns(
+        advantage=pl.col("dv") - pl.col("state_value"),
+        execution=pl.col("reward") + settings.gamma * next_value - pl.col("dv"),
+        best_dv=pl.col("dv") + pl.col("regret"),
+        aim_player=_receiver(table, scenes, squads, "type", "aim_"),
+        best_player=_receiver(table, scenes, squads, "best_type", "best_"),
+    )
+    scaled = pl.Series(expit(5 * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
+    table = with_sequels(table).with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
+    unit = "goals" if settings.reward == "goals" else "in reward"
+    return table.with_columns(
+        explanation=pl.Series([explain(row, unit) for row in table.iter_rows(named=True)], dtype=pl.String)
+    )
+
+
+def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
+    """Add what a reader needs to find each decision: its match, the sides, the score and the zone."""
+
+    def by_side(home: int | str, away: int | str) -> pl.Expr:
+        return pl.when(pl.col("team_id") == fixture.home_team_id).then(pl.lit(home)).otherwise(pl.lit(away))
+
+    ids = {"match_id": fixture.match_id, "competition_id": fixture.competition_id, "season_id": fixture.season_id}
+    return decisions.with_columns(
+        pl.col("x", "end_x").clip(0, pitch.LENGTH),
+        pl.col("y", "end_y").clip(0, pitch.WIDTH),
+        **{name: pl.lit(value, pl.Int64) for name, value in ids.items()},
+        team_name=by_side(fixture.home_team, fixture.away_team),
+        opponent=by_side(fixture.away_team, fixture.home_team),
+        opponent_id=by_side(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
+        score=pl.format("{}-{}", "goals_for", "goals_against"),
+        zone=pitch.zone_of(places(decisions)),
+    )
+
+
+def move_table(decisions: pl.DataFrame) -> pl.DataFrame:
+    """One row per move of a valued match: its judged action or, where it held no real choice, its last."""
+    table = decisions.with_columns(
+        actions=pl.len().over("move"),
+        start_seconds=pl.col("seconds").first().over("move"),
+        start_x=pl.col("x").first().over("move"),
+        start_y=pl.col("y").first().over("move"),
+        stakes=STAKES,
+        verdict=pl.when("judged").then(verdict()),
+    )
+    speaks_for_move = pl.col("judged") | (~pl.col("judged").any().over("move") & pl.col("move").is_last_distinct())
+    return table.filter(speaks_for_move)

@@ -1,0 +1,84 @@
+"""Setting a choice against the options that were on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from decision_value import pitch
+from decision_value.critic.actions import Actions, Values
+from decision_value.critic.options import BESIDE, nearest_option, options
+from decision_value.critic.protocol import Critic
+from decision_value.football.actions import CARRY, HEADER, PASS, SHOT, STAKES_FLOOR
+from decision_value.football.scenes import Scenes
+from decision_value.pitch import Array
+
+# An option was on if players choose it this often. A shot needs more: xG is learned from the shots that players chose
+# to take, so it flatters those that they passed up.
+MIN_PROPENSITY, MIN_SHOT_PROPENSITY = 0.01, 0.3
+DOUBT = 1.0  # standard deviations among the ensemble's members that an option's lead must outlast
+SURE = 2.0  # and for a mistake
+
+
+def stakes(state_value: Array) -> Array:
+    """What is at stake in a moment, in goals. Gaps between options grow with it."""
+    return np.abs(state_value) + STAKES_FLOOR
+
+
+class Offer(NamedTuple):
+    """The likeliest open options in each of N scenes, (N, K)."""
+
+    actions: Actions
+    propensity: Array  # 0 for a slot that holds no open option
+    on: Array
+
+
+def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> Offer:
+    """The `count` likeliest options, or all."""
+    actions, is_open = options(scenes, headed)
+    propensity = critic.propensities(scenes, actions, is_open)
+    likeliest = np.argsort(-propensity.round(6), axis=1, kind="stable")[:, :count]
+    actions, propensity = actions.columns(likeliest), np.take_along_axis(propensity, likeliest, axis=1)
+    least = np.where(actions.types == SHOT, MIN_SHOT_PROPENSITY, MIN_PROPENSITY)
+    return Offer(actions, propensity, propensity >= np.minimum(least, propensity.max(axis=1, keepdims=True)))
+
+
+class Judgement(NamedTuple):
+    """Per decision: the best of the choice and the options that were on, and how the choice stands among them."""
+
+    best: Actions  # (N, 1)
+    best_values: Values
+    regret: Array
+    regret_low: Array  # what is left of it after the model's own uncertainty
+    beaten: Array  # the share of the other options that the choice beat, each weighed by how often it is chosen
+
+
+def _same_choice(chosen: Actions, offered: Offer) -> Array:
+    """(N, K) the options that only restate the choice: the same shot, the same way to run, a pass to the same spot."""
+    apart = pitch.length_of(offered.actions.aims - chosen.aims)
+    reach = np.select([chosen.types == PASS, chosen.types == CARRY], [BESIDE, 3.0], np.inf)
+    nearest, gap = nearest_option(chosen, offered.actions, offered.propensity > 0)
+    is_nearest = (np.arange(apart.shape[1]) == nearest[:, None]) & (gap[:, None] <= 2 * reach)
+    return (offered.actions.types == chosen.types) & ((apart <= reach) | is_nearest)
+
+
+def judge(critic: Critic, scenes: Scenes, chosen: Actions) -> Judgement:
+    """Set (N, 1) choices, in scenes that were seen, against their options."""
+    offered = offer(critic, scenes, chosen.manners[:, 0] == HEADER, critic.options_considered)
+    actions = chosen.beside(offered.actions)
+    values = critic.values(scenes, actions)
+    lead, doubt = values.dv - values.dv[:, :1], (values.members - values.members[:, :1]).std(axis=-1)
+    other = ~_same_choice(chosen, offered)
+    in_contest = np.insert(offered.on & other & (offered.propensity > 0), 0, True, axis=1)
+    best = np.where(in_contest, lead - DOUBT * doubt, -np.inf).argmax(axis=1)[:, None]
+    pick = np.arange(len(best))[:, None], best
+
+    weights = np.sqrt(offered.propensity) * other
+    wins = expit(-lead[:, 1:] / (0.1 * stakes(values.state_value)[:, None]))
+    return Judgement(
+        best=actions.columns(best),
+        best_values=values._replace(**{name: getattr(values, name)[pick] for name in Values._fields[:-1]}),
+        regret=lead[pick][:, 0],
+        regret_low=np.maximum(lead - SURE * doubt, 0)[pick][:, 0],
+        beaten=((weights * wins).sum(axis=1) + 1e-6) / (weights.sum(axis=1) + 2e-6),
+    )

@@ -1,0 +1,37 @@
+"""Which kind of source a folder is."""
+
+from itertools import islice
+from pathlib import Path
+
+from decision_value.errors import SettingsError
+from decision_value.providers.base import Source
+from decision_value.providers.kloppy_files.listing import LISTING, ListedFolder, example_listing
+from decision_value.providers.statsbomb.folder import FolderSource
+from decision_value.providers.statsbomb.loose import LooseFiles
+
+MOST_LOOSE_FILES = 300
+
+
+def open_folder(root: Path) -> Source:
+    """A folder in the open-data layout, one with a matches.toml, or one of StatsBomb's loose files."""
+    if not root.is_dir():
+        raise SettingsError(f"The source {root} is not a folder. Give a folder, open-data or api.")
+    listing = next((path for path in root.iterdir() if path.name.lower() == LISTING), None)
+    in_layout = FolderSource.within(root)
+    if listing and in_layout:
+        raise SettingsError(
+            f"{root} has both competitions.json and {LISTING}. Keep them in two folders, and give both."
+        )
+    if listing:
+        return ListedFolder(listing)
+    if in_layout:
+        return in_layout
+    visible = (path for pattern in ("*", "*/*") for path in root.glob(pattern) if path.is_file())
+    paths = sorted(islice((path for path in visible if not path.name.startswith(".")), MOST_LOOSE_FILES + 1))
+    if len(paths) <= MOST_LOOSE_FILES and (loose := LooseFiles(root, paths)).matches_found:
+        return loose
+    raise SettingsError(
+        f"The source {root} has no competitions.json, and is no folder of up to {MOST_LOOSE_FILES} loose StatsBomb "
+        f"files. For another provider's files, write {root / LISTING} with an entry for each match, such as:\n\n"
+        + example_listing(root, paths)
+    )
