@@ -127,6 +127,36 @@ def graders(home: Path, data: Path, model: str) -> None:
     show(graded(load(home, model), data))
 
 
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home with held-out matches.")
+@click.option("--half", default=75, show_default=True, help="Decisions that a player needs in each half.")
+def ratings(home: Path, half: int) -> None:
+    """Whether players' ratings repeat, what they foretell, and whether their intervals cover."""
+    from benchmarks.ratings import rated
+    from decision_value import load
+
+    show(rated(load(home), half))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home of the World Cup 2022 with its tracking.")
+@click.option("--frames-home", required=True, type=FOLDER, help="A home with the same model, and no tracking.")
+@click.option("--data", default="../shared/data", show_default=True, type=FOLDER)
+def tracking(home: Path, frames_home: Path, data: Path) -> None:
+    """Derived speeds, the cost of a full match, and values by tracking beside those by 360 frames."""
+    import polars as pl
+
+    from benchmarks import tracking as measured
+    from benchmarks.usage import dv
+    from decision_value import load
+
+    show(measured.speeds(data / "dfl-20-minutes"))
+    show(measured.beside_frames(load(home), load(frames_home), pl.read_parquet(data / "graders/grades.parquet")))
+    with tempfile.TemporaryDirectory() as scratch:
+        dv("model", "export", model := Path(scratch) / "model.dv", "--home", frames_home)
+        show(measured.full_match(data, model, Path(scratch)))
+
+
 @main.command("policy-seeds")
 @click.option("--home", required=True, type=FOLDER, help="A home with a whole run and held-out matches.")
 @click.option("--seeds", default=5, show_default=True)

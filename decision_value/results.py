@@ -19,6 +19,7 @@ from decision_value.football.actions import Restart
 from decision_value.football.moment import Moment
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
+from decision_value.scouting import Scouting
 from decision_value.settings import ModelSettings
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import Manifest
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from decision_value.policy.moment_surfaces import TrainedPolicy
 
 
-class Results:
+class Results(Scouting):
     """One snapshot of a model's results, which no later run changes. Every table is an attribute: `results.teams`."""
 
     def __init__(self, snapshot: Snapshot, opened_as: tuple[Home, str] | None = None) -> None:
@@ -143,19 +144,6 @@ class Results:
         teams = json.loads(self.snapshot.read("team_heads.json")) if "team_heads.json" in self.snapshot else {}
         weights = self._model_file("surfaces.safetensors"), self._model_file("policy.safetensors")
         return TrainedPolicy.load(self.settings, *weights, teams)
-
-    def find_team(self, name: str | int) -> int:
-        """The id of the team with this id or name. Part of a name will do if only one team has it."""
-        teams = dict(self.teams.select("team_id", "team_name").iter_rows())
-        text = str(name).strip().casefold()
-        exact = [i for i in teams if text in (str(i), teams[i].casefold())]
-        found = exact or [i for i in teams if text in teams[i].casefold()]
-        if len(found) != 1:
-            options = ", ".join(sorted(f"{teams[i]} ({i})" for i in found or teams))
-            raise SettingsError(
-                f"{'Several teams match' if found else 'No team matches'} {name!r}. Choose from: {options}."
-            )
-        return found[0]
 
     def decision(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None

@@ -4,10 +4,9 @@ import pytest
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import roc_auc_score
 
-from decision_value.analysis import bootstrap, measures, ratings, surface_scores
+from decision_value.analysis import bootstrap, measures, surface_scores
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.scorecard import paired
-from decision_value.analysis.shortlist import shortlist
 from decision_value.analysis.spreadsheet import csv_text
 from decision_value.report import sentences
 
@@ -36,55 +35,6 @@ def made_up(groups, matches, seed=0, skill=0.0, form=0.3):
 def test_intervals_cover_the_truth_even_for_a_single_match(matches):
     table = mean_with_interval(made_up(600, matches), "advantage", ["season_id", "player_id"], ["season_id"])
     assert 0.92 < table.select((pl.col("advantage_low") < 0) & (pl.col("advantage_high") > 0)).mean().item() < 0.98
-
-
-@pytest.fixture(scope="module")
-def season():
-    rows = made_up(60, 8, skill=0.3, form=0)
-    substitute = rows.head(5).with_columns(player_id=pl.lit(999, pl.Int64), advantage=2.5)
-    moved = (pl.col("player_id") == 3) & (pl.col("match_id") > 4)
-    rows = pl.concat([rows, substitute]).with_columns(
-        team_id=pl.col("team_id") + moved,
-        date="match_id",
-        dv="advantage",
-        regret="advantage",
-        execution="advantage",
-        aim_confidence=1.0,
-        restart=pl.lit(None, pl.String),
-        x=50.0,
-        y=30.0,
-        **{
-            name: pl.lit("a")
-            for name in ("competition", "season", "split", "outcome", "type", "team_name", "player_name", "known_as")
-        },
-        position=pl.lit("full-back"),
-    )
-    return rows, ratings.player_table(
-        rows, rows.select(*ratings.PLAYER, "match_id").unique().with_columns(minutes=90.0)
-    ).with_columns(model_version=None)
-
-
-def test_a_substitutes_five_touches_top_no_list(season):
-    players = season[1]
-    substitute = players.filter(player_id=999).row(0, named=True)
-    assert substitute["advantage"] == players["advantage"].max()
-    assert substitute["rating"] < players["rating"].max()
-    assert substitute["rank"] is None
-    assert shortlist(players, "Full Backs")["rank"][0] == 1
-
-
-def test_shrinking_brings_ratings_nearer_the_truth(season):
-    table = season[1].join(season[0].group_by("player_id").agg(pl.col("skill").first()), on="player_id")
-    assert (table["rating"] - table["skill"]).pow(2).mean() < (table["advantage"] - table["skill"]).pow(2).mean()
-    # Each half has 80 episodes: a skill variance of 0.09 against noise of 1.25 / 80.
-    assert table["reliability_low"][0] < 0.09 / (0.09 + 1.25 / 80) < table["reliability_high"][0]
-
-
-def test_a_transfer_gives_a_row_per_club_and_a_combined_one(season):
-    rows = season[1].filter(player_id=3).sort("team_id").select("team_id", "combined", "decisions", "minutes")
-    assert rows.rows() == [(None, True, 640, 720), (1, False, 400, 450), (2, False, 240, 270)]
-    assert season[1]["combined"].sum() == 1
-    assert shortlist(season[1], min_minutes=700).filter(player_id=3)["team_name"].to_list() == ["all clubs"]
 
 
 def test_bootstrap_statistics_agree_with_the_libraries():

@@ -93,6 +93,7 @@ def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
 
 
 def fit_critic(settings, threat, train, validation, plan, device):
+    torch.manual_seed(0)
     critic = new_critic(settings, ShotModel(threat))
     return critic, critic.fit(train, validation, plan, device)
 

@@ -24,6 +24,7 @@ from decision_value.providers.statsbomb.events import event_table
 from decision_value.providers.statsbomb.lineups import minutes_played
 from decision_value.providers.statsbomb.schema import Event
 from decision_value.providers.statsbomb.spadl import to_spadl
+from decision_value.providers.statsbomb.units import to_metres
 from tests.stories import actions_of, events_of, named, random_story
 
 THREAT = Threat(np.repeat(np.linspace(0.005, 0.155, 16)[:, None], 12, axis=1))
@@ -115,7 +116,9 @@ def test_a_possession_survives_two_opposing_actions_and_not_three():
     steps = possession_steps(in_play(actions_of("pass miss TACKLE CARRY pass miss TACKLE CARRY CARRY shot")), THREAT)
     assert steps["step"].to_list() == [0, 1, 2, 3, 0]
     assert steps["phase"].to_list() == ["transition", "established", "established", "established", "transition"]
-    np.testing.assert_allclose(steps["reward_goals"], [0, 0, 0, -THREAT.at(np.array([22.5, 34])), 0.2], rtol=1e-5)
+    np.testing.assert_allclose(
+        steps["reward_goals"], [0, 0, 0, -THREAT.at(to_metres(np.array([24.0, 40]))), 0.2], rtol=1e-5
+    )
 
 
 def test_vaep_labels_count_own_goals():

@@ -41,16 +41,18 @@ def test_every_page_opens_from_disk_on_a_phone(page, home, results):
     texts = {path.name: check(page, path) for path in (home / "report").glob("*.html")}
     assert len(texts) == 7
     assert all(name in texts["index.html"] and name in texts["season-9000-1-players.html"] for name in AWKWARD_NAMES)
-    busiest = results.players.sort("decisions").row(-1, named=True)
-    assert f"most decisions: {busiest['rank_withheld']}." in texts["season-9000-1-players.html"]
+    listed = [line.split("\t")[0] for line in texts["season-9000-1-players.html"].splitlines() if "\twinger\t" in line]
+    assert listed == results.profiles.filter(position="winger")["known_as"].to_list()
     assert "'=1+1" in pl.read_csv(home / "report/data/season-9000-1-teams.csv")["team_name"]
 
 
 def test_players_can_be_searched_and_sorted(page, home):
     page.goto((home / "report/season-9000-1-players.html").as_uri())
     page.select_option("#position", "striker")
-    page.click("th:text-is('Decisions')")
-    counts = [int(text) for text in page.locator("tbody tr:visible td:nth-child(7)").all_inner_texts()]
+    page.click("th:text-is('Risk taken')")
+    counts = [
+        float(cell.get_attribute("data-value")) for cell in page.locator("tbody tr:visible td:nth-child(14)").all()
+    ]
     assert len(counts) == 4
     assert counts == sorted(counts, reverse=True)
     page.fill("#search", "kante")

@@ -37,7 +37,7 @@ def wyscout_match():
 
     return {
         "events": events,
-        "teams": {str(t): {"wyId": t, "name": f"Sim {t}", "officialName": f"Sim {t}"} for t in (1, 2)},
+        "teams": {str(t): {"team": {"wyId": t, "name": f"Sim {t}", "officialName": f"Sim {t}"}} for t in (1, 2)},
         "players": {str(team): [player(10 * team + number) for number in range(4)] for team in (1, 2)},
     }
 

@@ -93,7 +93,7 @@ def test_the_scorecard_is_on_held_out_decisions_beside_the_peers(results):
     assert {"dv", "advantage", "regret", "xt", "vaep", "retention", "dv_no_frame", "dv_recorded_ends"} <= set(
         rows["model"]
     )
-    moves = results.decisions.filter(pl.col("type").is_in(["pass", "carry", "take_on"]), split="held_out")
+    moves = results.decisions.filter(pl.col("type").is_in(["pass", "carry", "take_on"]), IS_OPEN_PLAY, split="held_out")
     assert rows.filter(model="dv").select("value", "n").row(0) == pytest.approx(
         (moves.select(pl.corr("dv", "later_xg")).item(), len(moves))
     )

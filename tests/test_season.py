@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import decision_value
+from decision_value.analysis.measures import ON_THE_WAY
 from decision_value.errors import SettingsError
 from decision_value.pipeline.comparison import Contest
 from decision_value.store.home import Home
@@ -99,9 +100,8 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
     row = next(row for row in rows if row["metric"] == "later_xg_correlation")
     assert row["low"] <= row["difference"] <= row["high"]
-    assert row["second"] == pytest.approx(
-        results.scorecard.filter(model="dv", metric="later_xg_correlation")["value"][0]
-    )
+    shared = results.decisions.join(variant.decisions, on="event_id", how="semi").filter(ON_THE_WAY, split="held_out")
+    assert row["second"] == pytest.approx(shared.select(pl.corr("dv", "later_xg")).item())
 
     (home / "tables/mine.parquet").write_text("a user's own file")
     dv("promote", "thesis", "--home", home, "--pin")

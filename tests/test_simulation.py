@@ -15,25 +15,46 @@ from tests.kit import file_of, train
 
 
 def rated(league, folder):
-    """The teams table beside the planted truth."""
+    """The teams table and the players' profiles, each beside the planted truth."""
     flags = {"preset": "quick", "max_steps": 750, "helper_steps": 400}
     spread = partial(PoolResource().map, Home.at(folder / "home"))
     work = train(league.write(folder / "source"), folder / "home", flags, spread=spread)
-    planted = pl.DataFrame(json.loads((folder / "source/planted.json").read_text())).rename({"execution": "skill"})
-    return work.table(tables.teams).join(planted, left_on="team_id", right_on="id")
+    planted = json.loads((folder / "source/planted.json").read_text())
+    teams, players = pl.DataFrame(planted), pl.DataFrame([player for team in planted for player in team["players"]])
+    return (
+        work.table(tables.teams).join(teams.rename({"execution": "skill"}), left_on="team_id", right_on="id"),
+        work.table(tables.profiles).join(players, left_on="player_id", right_on="id", suffix="_planted"),
+    )
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
-def test_advantage_recovers_the_planted_order_of_choice(seed, tmp_path):
-    teams = rated(League(seed, rounds=4), tmp_path)
+def test_the_planted_order_of_choice_is_recovered_and_not_mistaken_for_a_taste_for_risk(seed, tmp_path):
+    teams, players = rated(League(seed), tmp_path)
+    print(
+        *(
+            spearmanr(players[a], players[b])[0]
+            for a, b in (
+                ("rating", "choice"),
+                ("rating", "risk_planted"),
+                ("risk", "risk_planted"),
+                ("execution", "execution_planted"),
+            )
+        )
+    )
     assert spearmanr(teams["advantage"], teams["choice"])[0] >= 0.8
+    assert spearmanr(teams["rating"], teams["choice"])[0] >= 0.8
     assert spearmanr(teams["excess_regret"], teams["choice"])[0] <= -0.7
+    assert spearmanr(players["rating"], players["choice"])[0] >= 0.7
+    assert abs(spearmanr(players["rating"], players["risk_planted"])[0]) <= 0.25
+    assert spearmanr(players["risk"], players["risk_planted"])[0] > 0.4
+    assert spearmanr(players["execution"], players["execution_planted"])[0] > 0.4
 
 
 def test_teams_that_differ_only_in_execution_differ_there_and_not_in_regret(tmp_path):
-    teams = rated(League(3, teams=4, rounds=8, choice_range=(0.5, 0.5), execution_range=(-0.8, 0.8)), tmp_path).sort(
-        "skill"
-    )
+    teams = rated(
+        League(3, teams=4, rounds=8, choice_range=(0.5, 0.5), execution_range=(-0.8, 0.8), player_spread=(0, 0, 0)),
+        tmp_path,
+    )[0].sort("skill")
     worst, best = teams.row(0, named=True), teams.row(-1, named=True)
     assert worst["execution_high"] < best["execution_low"]
     assert teams["excess_regret_low"].max() < teams["excess_regret_high"].min()

@@ -19,6 +19,7 @@ from tests.stories import decisions_of, random_story
         ("pass miss PASS SHOT pass", [-0.2, -0.2, 0.2, 0.2, 0]),
         ("miss PASS pass SHOT", [0, 0, -0.2, 0.2]),
         ("clear PASS SHOT", [-0.2, 0.2, 0.2]),
+        ("shot CLEAR pass shot", [0.4, -0.2, 0.2, 0.2]),
         ("clear pass shot PASS", [0.2, 0.2, 0.2, 0]),
         ("pass | shot", [0, 0.2]),
         ("miss | SHOT", [0, 0.2]),
@@ -92,6 +93,7 @@ A_PASS = {
     "spell_xg": 0.0,
     "net_xg": 0.0,
     "reached": 0.02,
+    "usual": 0.2,
 }
 PASSED_UP = {"regret_low": 0.1, "best_dv": 0.2}
 
@@ -109,6 +111,8 @@ PASSED_UP = {"regret_low": 0.1, "best_dv": 0.2}
         ({"regret_low": 0.012}, None),
         ({"regret_low": 0.012, "state_value": 0.002, "best_dv": 0.004, "reached": None}, "mistake"),
         ({"advantage": 0.05}, "good"),
+        ({"advantage": 0.2, "type": "shot", "scored": True}, "good"),
+        ({"advantage": 0.2, "type": "shot", "scored": True, "usual": 0.9}, None),
         ({"advantage": 0.05, "regret_low": None, "best_dv": None}, "good"),
         ({"advantage": 0.012, "state_value": 0.004}, "good"),
         ({"advantage": 0.05, "completed": False, "kept": False}, None),

@@ -144,7 +144,7 @@ def test_a_failed_check_or_stage_publishes_nothing(values_home, league, results,
     assert "striker" in dv("players", "--home", values_home).output
 
     monkeypatch.setattr(tables.teams, "checks", [Check(impossible, blocking=False)])
-    assert "Checks: 4 of 5 passed.\n  Check impossible" in update(values_home, league, "--retrain", *BRIEFLY).output
+    assert "Checks: 5 of 6 passed.\n  Check impossible" in update(values_home, league, "--retrain", *BRIEFLY).output
     assert champion(values_home) == load(values_home).version != results.version
 
 

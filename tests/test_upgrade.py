@@ -45,7 +45,8 @@ def test_old_results_are_read_in_place_and_nothing_is_written(old):
     assert load(old).teams.equals(table(old, "teams"))
     assert load(old, "thesis-reward").settings.reward == "thesis"
     assert load(old).simulated
-    assert "Sim Amber" in dv("players", "--home", old).output
+    with pytest.raises(StoreError, match="no table 'profiles'"):
+        dv("players", "--home", old)
     assert read_shard(old / f"store/matches/{FIRST}/rasters.parquet").shape[1:] == (4, 105, 68)
     with pytest.raises(StoreError, match="successor"):
         load(old).what_if(load(old).scene((60, 34)))
@@ -82,7 +83,7 @@ def test_the_first_run_trains_successors_and_keeps_everything(old, monkeypatch, 
         now = load(old, name)
         assert f"Model {predecessor.version} cannot value matches" in caplog.text
         assert now.version != predecessor.version
-        assert now.settings == predecessor.settings
+        assert now.settings == predecessor.settings.model_copy(update={"gamma": 1.0})
         assert now.matches["split"].equals(predecessor.matches["split"])
         assert len(now.what_if(now.decisions["event_id"][0]))
     assert champion(old) == load(old).version

@@ -59,7 +59,9 @@ def test_loose_files_give_the_pipelines_values(home, league, results, tmp_path):
 def test_another_providers_folder_is_shown_the_listing_to_write(tmp_path):
     for name in ("f7-1-matchresults.xml", "f24-1-eventdetails.xml"):
         write(tmp_path / "opta" / name, b"<Games/>")
-    with pytest.raises(SettingsError, match=r'provider = "opta", f7_data = "f7-1-matchresults\.xml", f24_data = "f24-1'):
+    with pytest.raises(
+        SettingsError, match=r'provider = "opta", f7_data = "f7-1-matchresults\.xml", f24_data = "f24-1'
+    ):
         listed(tmp_path / "opta", tmp_path / "home")
 
 

@@ -1,9 +1,6 @@
 """Means with 95% intervals that allow for decisions in one possession, and in one match, being alike."""
 
-import math
-
 import polars as pl
-import scipy
 
 Z = 1.96
 PRIOR_EPISODES = 30  # a group with this many episodes takes half of its variance from its peers
@@ -63,28 +60,3 @@ def mean_with_interval(decisions: pl.DataFrame, value: str, by: list[str], peers
         "_spread": spread,
     }
     return groups.select(*by, **{value + suffix: expression for suffix, expression in columns.items()})
-
-
-def shrink(table: pl.DataFrame, value: str, peers: list[str], season: list[str]) -> pl.DataFrame:
-    """Add `rating`, the empirical-Bayes mean, its interval, and `rating_weight`, the share that is the row's own.
-
-    How far true means differ is estimated by DerSimonian and Laird's method, in units of each peer group's spread so
-    that a season's groups can pool it. The estimate is its mean given that it is not negative: cutting it off at zero
-    would claim to know every player exactly.
-    """
-    spread, mean = pl.col(f"{value}_spread").clip(lower_bound=1e-30), pl.col(value)
-    noise = pl.max_horizontal(pl.col(f"{value}_variance") / spread, 1 / pl.col("decisions"))
-    table = table.with_columns(_w=1 / noise, _spread=spread)
-    w, total = pl.col("_w"), pl.col("_w").sum().over(peers)
-    table = table.with_columns(_centre=pl.col(f"league_{value}"), _share=w / total)
-    excess = (w * (mean - pl.col("_centre")) ** 2 / pl.col("_spread") - (1 - pl.col("_share"))).sum().over(season)
-    freedom, precision = ((factor * (1 - pl.col("_share"))).sum().over(season).clip(1e-9) for factor in (1, w))
-    estimate, error = table.select(a=excess / precision, b=(2 * freedom).sqrt() / precision).to_numpy().T
-    true = pl.Series(estimate + error * (2 / math.pi) ** 0.5 / scipy.special.erfcx(-estimate / error / 2**0.5))
-    table = table.with_columns(rating_weight=w * true / (w * true + 1))
-    weight = pl.col("rating_weight")
-    rating = pl.col("_centre") + weight * (mean - pl.col("_centre"))
-    margin = Z * (pl.col("_spread") / w * (weight + (1 - weight) ** 2 * pl.col("_share"))).sqrt()
-    return table.with_columns(rating=rating, rating_low=rating - margin, rating_high=rating + margin).drop(
-        "_w", "_spread", "_centre", "_share"
-    )

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from decision_value.analysis import bootstrap
+from decision_value.analysis.halves import across_halves, per_match
 from decision_value.analysis.standings import team_results
 from decision_value.football.actions import IS_SEEN
 from decision_value.pitch import Array
@@ -11,7 +12,7 @@ from decision_value.pitch import Array
 Draws = tuple[Array, int]
 UNDEFINED: Draws = (np.array([np.nan]), 0)
 HALF = 75  # decisions that a player needs in each half of a split
-MIN_PLAYERS, MIN_TEAMS = 10, 4
+MIN_TEAMS = 4
 ON_THE_WAY = pl.col("type").is_in(["pass", "carry", "take_on"])
 
 
@@ -76,25 +77,20 @@ def calibration_slope(decisions: pl.DataFrame, column: str) -> Draws:
     return bootstrap.ratio((x * y).sum(axis=0), (x * x).sum(axis=0)), len(decisions)
 
 
+def _across_halves(decisions: pl.DataFrame, column: str, later: pl.Expr, within: list[str]) -> Draws:
+    who = ["player_id", *within]
+    played = per_match(decisions, who, first=pl.col(column), second=later)
+    return across_halves(played, who, [[name] for name in within] or [[]], "first", "second", HALF)
+
+
 def split_half_reliability(decisions: pl.DataFrame, column: str, within_position: bool = True) -> Draws:
-    """Pearson's r between players' unshrunk means in their alternate matches, with 75 decisions in each half."""
-    who = ["player_id", "position"] if within_position else ["player_id"]
-    halves = (
-        decisions.with_columns(half=pl.struct("date", "match_id").rank("dense").over(who) % 2)
-        .group_by(*who, "half", maintain_order=True)
-        .agg(y=pl.col(column).mean(), n=pl.len())
-        .filter(pl.col("n") >= HALF, pl.col("y").is_not_null())
-    )
-    both = halves.filter(half=0).join(halves.filter(half=1), on=who).sort(who)
-    if within_position:
-        both = both.filter(pl.len().over("position") > 1).with_columns(
-            pl.col("y", "y_right") - pl.col("y", "y_right").mean().over("position")
-        )
-    if len(both) < MIN_PLAYERS:
-        return UNDEFINED
-    return bootstrap.correlation(
-        *_pair(both, "y", "y_right"), np.arange(len(both)), bootstrap.resample(len(both))
-    ), len(both)
+    """Pearson's r between players' plain means in random halves of their matches, with 75 decisions in each."""
+    return _across_halves(decisions, column, pl.col(column), ["position"] if within_position else [])
+
+
+def foretells(decisions: pl.DataFrame, column: str, later: pl.Expr, within_team: bool = False) -> Draws:
+    """The same between one half's mean and the other's of `later`, within position, and within team if asked."""
+    return _across_halves(decisions, column, later, ["position", "team_id"] if within_team else ["position"])
 
 
 def _team_matches(decisions: pl.DataFrame, column: str) -> pl.DataFrame:

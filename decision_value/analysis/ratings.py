@@ -3,9 +3,7 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis import bootstrap
-from decision_value.analysis.intervals import mean_with_interval, shrink
-from decision_value.analysis.measures import HALF, split_half_reliability
+from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import CONFIDENT, IS_OPEN_PLAY
 from decision_value.store.manifests import Split
@@ -13,7 +11,7 @@ from decision_value.store.manifests import Split
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
 TEAM = [*SEASON, "team_id"]
 PLAYER = [*SEASON, "team_id", "player_id", "position"]
-MIN_WEIGHT = 0.15  # a rating that is less than this the player's own gets no rank
+_STANDING = ["rating", "rating_low", "rating_high", "rating_weight", "rank", "rank_low", "rank_high"]
 ALL_CLUBS = "all clubs"
 NEEDED = [
     *PLAYER,
@@ -107,17 +105,15 @@ def _as_defended(decisions: pl.DataFrame) -> pl.DataFrame:
 
 
 def team_table(
-    decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame, minutes: pl.DataFrame
+    decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame, profiles: pl.DataFrame
 ) -> pl.DataFrame:
     """The league table (Table 5.3). `faced` are the decisions that count as conceded; `results` give the points."""
     conceded = rate(_as_defended(faced), TEAM, SEASON, ("dv", "advantage")).select(
         *TEAM, pl.col("^(dv|advantage)(_low|_high)?$").name.prefix("conceded_")
     )
     points = results.group_by(TEAM).agg(played=pl.len().cast(pl.Int64), points=pl.col("points").sum())
-    longest = minutes.group_by(*TEAM, "match_id", "player_id", maintain_order=True).agg(pl.col("minutes").sum())
-    played = longest.group_by(*TEAM, "match_id", maintain_order=True).agg(pl.col("minutes").max())
-    table = shrink(rate(decisions, TEAM, SEASON), "advantage", SEASON, SEASON)
-    for part in (conceded, points, _counts(decisions, TEAM), played.group_by(TEAM).agg(pl.col("minutes").sum())):
+    table, standing = rate(decisions, TEAM, SEASON), profiles.select(*TEAM, *_STANDING, "minutes")
+    for part in (conceded, points, _counts(decisions, TEAM), standing):
         table = table.join(part, on=TEAM, how="left", maintain_order="left")
     table = table.with_columns(points_per_match=pl.col("points") / pl.col("played"), **_per_90(pl.col("minutes")))
     ranked = {"dv_rank": pl.when(pl.col("matches") > 1).then("dv"), "points_rank": pl.col("points_per_match")}
@@ -149,56 +145,41 @@ def conceded_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFram
     return breakdown(_as_defended(decisions), TEAM, [within], ("dv", "advantage", "turnover"))
 
 
-def _reliability(decisions: pl.DataFrame) -> pl.DataFrame:
-    rows = [
-        (*season, *bootstrap.summarise(split_half_reliability(part, "advantage")[0]))
-        for season, part in decisions.filter(IS_OPEN_PLAY).partition_by(SEASON, as_dict=True).items()
-    ]
-    schema = dict.fromkeys(SEASON, pl.Int64) | dict.fromkeys(
-        ["reliability", "reliability_low", "reliability_high"], pl.Float64
-    )
-    return pl.DataFrame(rows, schema=schema, orient="row")
+def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
+    """Players by season, club and position played. After a transfer there is also a `combined` row, with no club.
 
-
-def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame:
-    """Players by season, club and position played. After a transfer there is also a `combined` row, with no club."""
-    peers, who = [*SEASON, "position"], [*SEASON, "player_id", "position"]
-    moved = decisions.filter(pl.col("team_id").n_unique().over(*SEASON, "player_id") > 1)
-    minutes = pl.concat([minutes, minutes.with_columns(team_id=pl.lit(None, pl.Int64))])
-    reliability = _reliability(decisions)
+    The rating is the player's own from `profiles`. His rank stands in one row: his main position's, over all clubs.
+    """
+    peers, who = [*SEASON, "position"], [*SEASON, "player_id"]
+    has_moved = pl.col("team_id").n_unique().over(who) > 1
+    clubless = pl.lit(None, pl.Int64).alias("team_id")
 
     def rated(rows: pl.DataFrame, combined: bool) -> pl.DataFrame:
-        table = shrink(rate(rows, PLAYER, peers), "advantage", peers, SEASON)
-        table = table.join(_counts(rows, PLAYER), on=PLAYER, nulls_equal=True).with_columns(combined=combined)
-        return _ranked(table.join(reliability, on=SEASON), peers)
+        table = rate(rows, PLAYER, peers).join(_counts(rows, PLAYER), on=PLAYER, nulls_equal=True)
+        return table.with_columns(combined=combined)
 
     table = rated(decisions, combined=False)
-    if len(moved):  # each is rated among the season's other players, who count once in either table
-        clubless = rated(decisions.with_columns(team_id=pl.lit(None, pl.Int64)), combined=True)
-        table = pl.concat([table, clubless.join(moved, on=who, how="semi")])
-    table = table.join(minutes.group_by(PLAYER).agg(pl.col("minutes").sum()), on=PLAYER, how="left", nulls_equal=True)
-    table = table.with_columns(**_per_90(pl.col("minutes")))
-    table = table.sort(
-        [*peers, "rank", "rating", "player_id", "team_id"],
-        descending=[False] * 4 + [True, False, False],
-        nulls_last=True,
+    if len(moved := decisions.filter(has_moved)):
+        table = pl.concat([table, rated(decisions.with_columns(clubless), True).join(moved, on=who, how="semi")])
+    played = pl.concat([minutes, minutes.with_columns(clubless)]).group_by(PLAYER).agg(pl.sum("minutes"))
+    table = table.join(played, on=PLAYER, how="left", nulls_equal=True).with_columns(**_per_90(pl.col("minutes")))
+    standing = profiles.select(
+        *who,
+        *_STANDING,
+        "rank_withheld",
+        "reliability_low",
+        "reliability_high",
+        main="position",
+        reliability="rating_reliability",
+        enough_decisions="enough_minutes",
     )
+    is_main = (pl.col("position") == pl.col("main")) & (pl.col("combined") == pl.col("combined").any().over(who))
+    table = table.join(standing, on=who).with_columns(
+        pl.when(is_main).then(pl.col("rank", "rank_low", "rank_high")),
+        rank_withheld=pl.when(is_main)
+        .then("rank_withheld")
+        .otherwise(pl.lit("not his main position, or not all his clubs")),
+        enough_decisions=is_main & pl.col("enough_decisions"),
+    )
+    table = table.drop("main").sort(*peers, "rank", -pl.col("rating"), "player_id", "team_id", nulls_last=True)
     return _finish(table, decisions).with_columns(pl.col("team_name").fill_null(ALL_CLUBS))
-
-
-def _ranked(table: pl.DataFrame, peers: list[str]) -> pl.DataFrame:
-    count = pl.col("decisions")
-    below_average, too_few = count < count.mean().over(peers), (count < HALF) | (pl.col("matches") < 2)
-    withheld = (
-        pl.when(below_average)
-        .then(pl.lit("fewer decisions than the position's average"))  # section 5.3.2
-        .when(too_few)
-        .then(pl.lit(f"under {HALF} decisions, or a single match"))
-        .when(pl.col("reliability_low").fill_null(0) <= 0)
-        .then(pl.lit("the rating is not shown to repeat this season"))
-        .when(pl.col("rating_weight") < MIN_WEIGHT)
-        .then(pl.lit("too little to tell from the position's average"))
-    )
-    rank = pl.when(pl.col("rank_withheld").is_null()).then("rating").rank("min", descending=True).over(peers)
-    enough = ~(below_average | too_few)
-    return table.with_columns(enough_decisions=enough, rank_withheld=withheld).with_columns(rank=rank.cast(pl.Int64))

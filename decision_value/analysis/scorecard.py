@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from decision_value.analysis import bootstrap, measures
+from decision_value.analysis.contributions import SCALED_VALUE_ADDED
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.measures import Draws
 from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import IS_OPEN_PLAY, TYPES, View
 from decision_value.pitch import THIRDS
 
-OURS = ("dv", "advantage", "regret", "choice")
+OURS = ("dv", "advantage", "regret", "choice", "value_added")
 CALIBRATED = ("dv", "dv_recorded_ends", "dv_no_frame", "xt")
 PEERS = ("dv_recorded_ends", "dv_no_frame", "xt", "xt_added", "vaep", "obv", "xg", "retention")
 # Per-decision checks of the critic, each reported as its mean.
@@ -65,8 +66,13 @@ def ranking_measures(matches: pl.DataFrame) -> dict[str, tuple[Measure, str]]:
         "later_xg_correlation": (measures.later_xg_correlation, "dv"),
         "points_spearman": (partial(measures.points_spearman, matches=matches), "dv"),
         "later_points_spearman": (partial(measures.points_spearman, matches=matches, later=True), "dv"),
-        "reliability": (partial(measures.split_half_reliability, within_position=False), "advantage"),
-        "reliability_within_position": (measures.split_half_reliability, "advantage"),
+        "reliability": (partial(measures.split_half_reliability, within_position=False), "choice"),
+        "reliability_within_position": (measures.split_half_reliability, "choice"),
+        **{
+            f"foretells_{name}{suffix}": (partial(measures.foretells, later=later, within_team=bool(suffix)), "choice")
+            for name, later in (("value_added", SCALED_VALUE_ADDED), ("net_xg", pl.col("net_xg")))
+            for suffix in ("", "_within_team")
+        },
     }
 
 
@@ -146,8 +152,9 @@ def comparison_table(
     if same_reward:
         tests["return_correlation"] = measures.return_correlation, "dv"
     rows = []
-    if "net_xg" not in set(first.columns) & set(second.columns):  # format 1 had none
-        del tests["net_xg_correlation"]
+    if "choice" not in set(first.columns) & set(second.columns):  # format 1 had neither it nor net xG
+        tests = {name: test for name, test in tests.items() if test[1] == "dv" and name != "net_xg_correlation"}
+    first, second = (rows.filter(IS_OPEN_PLAY) if "restart" in rows.columns else rows for rows in (first, second))
     for season, a in first.partition_by(SEASON, as_dict=True).items():
         b = second.filter(**dict(zip(SEASON, season, strict=True)))
         for metric, (measure, column) in tests.items():

@@ -1,59 +1,84 @@
-"""A scout's shortlist."""
+"""A scout's tools on `profiles`: a shortlist, and players who play alike."""
 
+import numpy as np
 import polars as pl
 
+from decision_value.analysis.contributions import MEASURES
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
 from decision_value.football.minutes import POSITION_GROUPS
+from decision_value.names import fold
 
-COLUMNS = [
-    "rank",
-    "player_name",
-    "team_name",
-    "position",
-    "competition",
-    "season",
-    "minutes",
-    "matches",
-    "decisions",
-    "rating",
-    "rating_low",
-    "rating_high",
-    "advantage",
-    "advantage_per_90",
-    "dv",
-    "excess_regret",
-    "execution",
-    "shots_per_match",
-    "reliability",
-    "reliability_low",
-    "reliability_high",
-    "rank_withheld",
-    "in_sample_share",
-    "player_id",
-    "team_id",
-    *SEASON,
-    "model_version",
-]
+PEERS = [*SEASON, "position"]
+# Value added is the sum of four of these, and choice under pressure a part of the rating.
+TRAITS = [name for name in MEASURES if name not in ("value_added_per_90", "pressure_choice")]
 
 
-def _squashed(position: str) -> str:
-    return "".join(filter(str.isalpha, position.lower())).replace("center", "centre").removesuffix("s")
+def _squashed(words: str) -> str:
+    return "".join(filter(str.isalpha, fold(words))).replace("center", "centre").removesuffix("s")
 
 
-def one_row_each(players: pl.DataFrame) -> pl.DataFrame:
-    """A player who moved keeps the combined row alone."""
-    return players.filter(pl.col("combined") | ~pl.col("combined").any().over(*SEASON, "player_id", "position"))
+def position_named(text: str) -> str:
+    groups = {_squashed(name): name for name in POSITION_GROUPS}
+    if _squashed(text) not in groups:
+        raise SettingsError(f"There is no position {text!r}. There are: {', '.join(POSITION_GROUPS)}.")
+    return groups[_squashed(text)]
 
 
-def shortlist(players: pl.DataFrame, position: str = "", min_minutes: float = 0) -> pl.DataFrame:
-    """Ranked players first, then the others with enough decisions, each group by shrunken rating."""
-    table = one_row_each(players).filter(pl.col("minutes").fill_null(0) >= min_minutes)
-    if position:
-        groups = {_squashed(name): name for name in POSITION_GROUPS}
-        if _squashed(position) not in groups:
-            raise SettingsError(f"There is no position {position!r}. There are: {', '.join(POSITION_GROUPS)}.")
-        table = table.filter(position=groups[_squashed(position)])
-    return table.sort(pl.col("rank").is_null(), ~pl.col("enough_decisions"), -pl.col("rating"), "player_id").select(
-        COLUMNS
+def measure_named(text: str) -> str:
+    """By its column, with or without "_per_90", or by its label."""
+    for name, measure in MEASURES.items():
+        if _squashed(text).removesuffix("per") in map(_squashed, (name.removesuffix("_per_90"), measure.label)):
+            return name
+    raise SettingsError(f"There is no measure {text!r}. There are: {', '.join(MEASURES)}.")
+
+
+def in_order(profiles: pl.DataFrame, measure: str = "rating") -> pl.DataFrame:
+    """Best first, and those under the minutes threshold apart at the end. `rank` becomes the rank by this measure.
+
+    Ranks stay within season and position. A measure that does not repeat there ranks nobody.
+    """
+    table = profiles.sort(~pl.col("enough_minutes"), -pl.col(measure), "player_id", nulls_last=True)
+    if measure == "rating":
+        return table
+    ranked = pl.col("enough_minutes") & pl.col(f"{measure}_repeats") & pl.col(measure).is_not_null()
+    unknown = pl.lit(None, pl.Int64)
+    rank = pl.when(ranked).then(ranked.cum_sum().over(PEERS)).cast(pl.Int64)
+    return table.with_columns(rank=rank, rank_low=unknown, rank_high=unknown)
+
+
+def _ways(own: np.ndarray, other: np.ndarray, traits: list[str]) -> tuple[str, str]:
+    """Where two players stand out alike, and where they differ most, from their standard scores."""
+    labels = [MEASURES[name].label.lower() for name in traits]
+    shared = np.where(own * other > 0, np.minimum(np.abs(own), np.abs(other)), 0)
+    alike = [f"{'high' if own[i] > 0 else 'low'} {labels[i]}" for i in np.argsort(-shared)[:3] if shared[i] > 0.5]
+    widest = np.abs(other - own).argmax()
+    differs = f"{'higher' if other[widest] > own[widest] else 'lower'} {labels[widest]}"
+    return ", ".join(alike) or "near the average throughout", differs
+
+
+def similar_to(profiles: pl.DataFrame, player: dict[str, object]) -> pl.DataFrame:
+    """The others of his position with enough minutes, nearest first, with `distance`, `alike_in` and `differs_in`.
+
+    Each trait that repeats in his season is a standard score among the peers, and counts by its reliability.
+    """
+    traits = [name for name in TRAITS if player[f"{name}_repeats"]]
+    if not traits:
+        raise SettingsError(
+            f"No measure is shown to repeat in {player['known_as']}'s season, so no likeness can be told."
+        )
+    table = profiles.filter(position=player["position"])
+    counted = [pl.col(name).filter("enough_minutes") for name in traits]
+    scores = table.select(
+        ((pl.col(name) - peers.mean()) / peers.std()).over(SEASON) for name, peers in zip(traits, counted, strict=True)
     )
+    standard = np.nan_to_num(scores.to_numpy(), posinf=0, neginf=0).clip(-3, 3)
+    own = standard[table.with_row_index().filter(**{key: player[key] for key in (*SEASON, "player_id")})["index"][0]]
+    weights = np.array([player[f"{name}_reliability"] for name in traits])
+    alike, differs = zip(*(_ways(own, other, traits) for other in standard), strict=True)
+    table = table.with_columns(
+        distance=np.sqrt(np.average((standard - own) ** 2, axis=1, weights=weights)),
+        alike_in=pl.Series(alike),
+        differs_in=pl.Series(differs),
+    )
+    return table.filter("enough_minutes", pl.col("player_id") != player["player_id"]).sort("distance", "player_id")

@@ -16,7 +16,10 @@ from decision_value.football.match import Fixture
 from decision_value.football.scenes import Scenes
 from decision_value.settings import ModelSettings
 
+PRESSURE = 3.0  # metres within which an opponent puts the player under pressure
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
+# StatsBomb doubles the apostrophe in some names.
+_NAMED = ("player_name", "known_as", "aim_player", "best_player", "explanation")
 
 
 def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
@@ -38,6 +41,7 @@ def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes) -> pl.
         regret=judgement.regret,
         regret_low=judgement.regret_low,
         beaten=judgement.beaten,
+        usual=judgement.usual,
     )
 
 
@@ -50,6 +54,19 @@ def _receiver(table: pl.DataFrame, scenes: Scenes, squads: pl.DataFrame, kind: s
         dict(squads.select("player_id", "known_as").rows()), default=None, return_dtype=pl.String
     )
     return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= THROUGH + 1)).then(names)
+
+
+def _value_added(settings: ModelSettings) -> pl.Expr:
+    """What the ball was worth after the action, less before it.
+
+    Where a spell ends, the opponent's reply counts at what was expected of it: how it really went is not this player's.
+    """
+    as_it_went = pl.col("advantage") + pl.col("execution")
+    if settings.reward != "goals":
+        return as_it_went
+    xg = pl.col("xg").fill_null(0)
+    at_the_end = pl.when("kept").then("value_if_kept").otherwise(xg + (1 - xg) * pl.col("value_if_lost"))
+    return pl.coalesce(pl.when("terminal").then(at_the_end - pl.col("state_value")), as_it_went)
 
 
 def value_decisions(
@@ -68,6 +85,11 @@ def value_decisions(
         best_dv=pl.col("dv") + pl.col("regret"),
         aim_player=_receiver(table, scenes, squads, "type", "aim_"),
         best_player=_receiver(table, scenes, squads, "best_type", "best_"),
+    )
+    nearest = np.nan_to_num(pitch.length_of(scenes.opponents - scenes.ball[:, None]), nan=np.inf).min(axis=1)
+    table = table.with_columns(
+        value_added=_value_added(settings),
+        under_pressure=pl.when(IS_SEEN).then(pl.Series(nearest <= PRESSURE)).otherwise("under_pressure"),
     )
     scaled = pl.Series(expit(5 * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
     table = with_sequels(table).with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
@@ -91,6 +113,7 @@ def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         team_name=by_side(fixture.home_team, fixture.away_team),
         opponent=by_side(fixture.away_team, fixture.home_team),
         opponent_id=by_side(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
+        **{name: pl.col(name).str.replace_all("''", "'", literal=True) for name in _NAMED},
         score=pl.format("{}-{}", "goals_for", "goals_against"),
         zone=pitch.zone_of(places(decisions)),
     )

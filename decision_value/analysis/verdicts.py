@@ -8,6 +8,7 @@ from decision_value.football.actions import CONFIDENT, STAKES_FLOOR
 
 # A gap counts if it is large in goals, or large for what was at stake and more than a trifle.
 LARGE, LARGE_FOR_STAKES, TRIFLE = 0.03, 0.6, 0.008
+OBVIOUS = 0.5  # a shot that players take more often than this, such as a tap-in, earns no praise
 PROMISE_KEPT = 0.8  # a move that made this share of what its better option promised is no mistake to show
 
 
@@ -46,11 +47,8 @@ def verdict() -> pl.Expr:
     sure &= ~(pl.col("kept") & (pl.col("keep_probability").fill_null(1) < 0.05))
     mistake = sure & _counts(pl.col("regret_low")) & ~came_off
     good = sure & _counts(pl.col("advantage")) & (pl.col("regret_low").fill_null(0) == 0)
-    good &= (
-        pl.when(shot)
-        .then(pl.col("scored") | (pl.col("advantage") >= LARGE))
-        .otherwise(pl.col("completed") & pl.col("kept"))
-    )
+    bold = (pl.col("usual") <= OBVIOUS) & (pl.col("scored") | (pl.col("advantage") >= LARGE))
+    good &= pl.when(shot).then(bold).otherwise(pl.col("completed") & pl.col("kept"))
     return pl.when(mistake).then(pl.lit(Verdict.MISTAKE)).when(good).then(pl.lit(Verdict.GOOD))
 
 

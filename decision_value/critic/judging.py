@@ -16,8 +16,8 @@ from decision_value.pitch import Array
 # An option was on if players choose it this often. A shot needs more: xG is learned from the shots that players chose
 # to take, so it flatters those that they passed up.
 MIN_PROPENSITY, MIN_SHOT_PROPENSITY = 0.01, 0.3
-DOUBT = 1.0  # standard deviations among the ensemble's members that an option's lead must outlast
-SURE = 2.0  # and for a mistake
+SURE = 2.0  # standard deviations among the ensemble's members that an option's lead must outlast, for a mistake
+NEAR_TIE = 0.03  # of the stakes; an option that is this close to the choice counts as partly beaten
 
 
 def stakes(state_value: Array) -> Array:
@@ -51,6 +51,7 @@ class Judgement(NamedTuple):
     regret: Array
     regret_low: Array  # what is left of it after the model's own uncertainty
     beaten: Array  # the share of the other options that the choice beat, each weighed by how often it is chosen
+    usual: Array  # how often players make this very choice in such a moment
 
 
 def _same_choice(chosen: Actions, offered: Offer) -> Array:
@@ -69,16 +70,16 @@ def judge(critic: Critic, scenes: Scenes, chosen: Actions) -> Judgement:
     values = critic.values(scenes, actions)
     lead, doubt = values.dv - values.dv[:, :1], (values.members - values.members[:, :1]).std(axis=-1)
     other = ~_same_choice(chosen, offered)
-    in_contest = np.insert(offered.on & other & (offered.propensity > 0), 0, True, axis=1)
-    best = np.where(in_contest, lead - DOUBT * doubt, -np.inf).argmax(axis=1)[:, None]
-    pick = np.arange(len(best))[:, None], best
-
     weights = np.sqrt(offered.propensity) * other
-    wins = expit(-lead[:, 1:] / (0.1 * stakes(values.state_value)[:, None]))
+    # Of two options with the same lead, the better is the one that players see and play more often.
+    best = (lead * np.insert(weights * offered.on, 0, 0, axis=1)).argmax(axis=1)[:, None]
+    pick = np.arange(len(best))[:, None], best
+    wins = expit(-lead[:, 1:] / (NEAR_TIE * stakes(values.state_value)[:, None]))
     return Judgement(
         best=actions.columns(best),
         best_values=values._replace(**{name: getattr(values, name)[pick] for name in Values._fields[:-1]}),
         regret=lead[pick][:, 0],
         regret_low=np.maximum(lead - SURE * doubt, 0)[pick][:, 0],
         beaten=((weights * wins).sum(axis=1) + 1e-6) / (weights.sum(axis=1) + 2e-6),
+        usual=(offered.propensity * ~other).sum(axis=1),
     )

@@ -10,7 +10,7 @@ import polars as pl
 from decision_value import pitch
 from decision_value.critic.actions import Actions
 from decision_value.critic.aims import CARRY_LENGTH, directions_of, fixed_aims
-from decision_value.critic.judging import offer
+from decision_value.critic.judging import judge, offer
 from decision_value.critic.options import THROUGH, objections
 from decision_value.critic.protocol import Critic
 from decision_value.errors import SettingsError
@@ -118,6 +118,17 @@ def value_actions(
         }
     ).fill_nan(None)
     return table if asked else table.sort("on", "dv", descending=True)
+
+
+def better_option(critic: Critic, moment: Moment) -> tuple[str, float, float] | None:
+    """What would have been better than a real moment's choice, as its players now stand, if anything is known."""
+    if not (moment.seen and moment.decision):
+        return None
+    real = moment.decision
+    chosen, _ = _requested(moment, [(real["type"], real["aim_x"], real["aim_y"])], recorded_ends=True)
+    found = judge(critic, moment.scene(), chosen)
+    x, y = found.best.aims[0, 0].tolist()
+    return (TYPES[found.best.types.item()], x, y) if found.regret.item() > 0 else None
 
 
 def pass_surface(critic: Critic, moment: Moment) -> dict[str, Array]:

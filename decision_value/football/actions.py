@@ -70,6 +70,7 @@ ACTION_SCHEMA = {
     "target_y": pl.Float64,
     "xg": pl.Float64,
     "obv": pl.Float64,
+    "under_pressure": pl.Boolean,  # the provider's own judgement, if it gives one
     "later_xg": pl.Float64,
     # Whether it was seen.
     "view": pl.String,

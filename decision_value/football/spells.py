@@ -40,4 +40,11 @@ def with_net_xg(actions: pl.DataFrame) -> pl.DataFrame:
     replies = actions.group_by(reply="spell").agg(reply_xg=xg.sum())
     table = actions.join(replies, on="reply", how="left", maintain_order="left")
     table = table.with_columns(pl.col("reply_xg").fill_null(0), spell_xg=xg.cum_sum(reverse=True).over("spell"))
+
+    def of_next_play(name: str) -> pl.Expr:
+        return pl.when(_IS_PLAY).then(name).backward_fill()
+
+    # A clearance in the middle of the opponent's spell answers only for what is left of it.
+    cuts_in = ~_IS_PLAY & (of_next_play("spell") == pl.col("reply"))
+    table = table.with_columns(reply_xg=pl.when(cuts_in).then(of_next_play("spell_xg")).otherwise("reply_xg"))
     return table.with_columns(net_xg=pl.col("spell_xg") - pl.col("reply_xg"))

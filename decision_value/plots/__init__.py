@@ -2,6 +2,7 @@
 
 from decision_value.plots.league import destination_maps, league_table, player_ranking, player_scatter
 from decision_value.plots.moments import decision, possession_curves, what_if
+from decision_value.plots.profiles import profile
 from decision_value.plots.style import png
 from decision_value.plots.teams import propensities, zones
 from decision_value.plots.trust import (
@@ -29,6 +30,7 @@ __all__ = [
     "player_scatter",
     "png",
     "possession_curves",
+    "profile",
     "propensities",
     "reward_spread",
     "training_curves",

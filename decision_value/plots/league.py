@@ -1,11 +1,14 @@
 """A season's teams and players."""
 
+import textwrap
+
 import numpy as np
 import polars as pl
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
 from decision_value import pitch
+from decision_value.analysis.contributions import AVERAGE
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure, plain
 
@@ -34,16 +37,18 @@ def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
 
 
 def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int = 12) -> Figure:
-    """The best ratings among one position's rows of `players` (Table 5.5, Figure 5.18).
-
-    Where ranks are withheld, every rating is shrunk to about the same, so the plain means are drawn instead.
-    """
-    value, name = ("advantage", "mean choice") if players["rank"].is_null().all() else ("rating", "rating")
-    best = players.sort(value, descending=True).head(top)
-    figure, (ax,) = new_figure(title, 1.5 + 0.27 * len(best), is_simulated=style.simulated(players))
+    """The best ratings among one position's rows of `profiles` or `players` (Table 5.5, Figure 5.18), in rank order."""
+    enough = "enough_minutes" if "enough_minutes" in players.columns else "enough_decisions"
+    best = players.filter(enough).sort(-pl.col("rating"), "player_id").head(top)
+    height, is_simulated = 1.6 + 0.27 * len(best), style.simulated(players)
+    figure, (ax, worth) = new_figure(title, height, 1, 2, is_simulated, sharey=True, width_ratios=[5, 2])
     labels = [f"{plain(who, 20)} ({plain(team, 13)})" for who, team in best.select("known_as", "team_name").rows()]
-    style.intervals(ax, labels, best, value, best["league_advantage"][0])
-    ax.set_xlabel(f"{name}, {unit}\n95% interval; dashed: position's mean")
+    style.intervals(ax, labels, best, "rating", AVERAGE)
+    ax.set_xlabel("choice rating, 95% interval\ndashed: position's average", fontsize=9.5)
+    worth.barh(range(len(best)), best["advantage"].fill_null(0) * PER, color=style.GREY, height=0.6)
+    worth.set_xlabel(textwrap.fill(f"advantage, {unit}", 17), fontsize=9.5)
+    worth.tick_params(left=False)
+    worth.locator_params(axis="x", nbins=2)
     return figure
 
 

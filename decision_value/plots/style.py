@@ -78,7 +78,8 @@ def new_figure(
     figure = Picture(figsize=(width, height), layout="constrained", facecolor="white")
     axes = list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
     for ax in axes:
-        ax.spines[["top", "right"]].set_visible(False)
+        for side in {"top", "right"} & set(ax.spines):
+            ax.spines[side].set_visible(False)
         ax.tick_params(labelsize=10, color=GREY)
     if heading := textwrap.fill(title + " (simulated data)" * is_simulated, int(9.5 * width)).strip():
         figure.suptitle(plain(heading), fontsize=12, fontweight="bold", color=INK)

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from decision_value.analysis.ratings import TEAM
+from decision_value.analysis.shortlist import in_order
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
 from decision_value.report.league import season_section
@@ -16,7 +17,19 @@ from decision_value.report.trust import trust_page
 from decision_value.results import Results
 
 CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}
-_TEAM_TABLES = ("teams", "zones", "conceded", "phases", "conceded_phases", "players", "propensities", "team_epo")
+_TEAM_TABLES = (
+    "teams",
+    "zones",
+    "conceded",
+    "phases",
+    "conceded_phases",
+    "players",
+    "propensities",
+    "team_epo",
+    "team_profiles",
+    "build_up",
+    "pass_links",
+)
 
 
 def common(results: Results, window: str = "", menu: bool = True) -> dict[str, Any]:
@@ -49,6 +62,8 @@ def build_report(
     for team in teams:
         mine = rows_of({name: tables[name] for name in (*_TEAM_TABLES, "moves") if name in tables}, team, TEAM)
         moments = moments_of(results, mine.pop("moves"))
+        squad = mine.pop("players").select(*SEASON, "player_id")
+        mine["profiles"] = in_order(tables["profiles"]).join(squad, on=squad.columns, how="semi", maintain_order="left")
         jobs.append(TeamJob(site.common, mine, moments))
     for pages in mapper(team_page, jobs):
         site.files |= pages

@@ -6,7 +6,7 @@ import polars as pl
 
 from decision_value import plots
 from decision_value.analysis import ratings
-from decision_value.analysis.shortlist import one_row_each
+from decision_value.analysis.shortlist import in_order
 from decision_value.football.minutes import POSITION_GROUPS
 from decision_value.plots.style import PER
 from decision_value.report.site import Site
@@ -68,7 +68,7 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
     teams, unit = tables["teams"], site.common["unit"]
     first = teams.row(0, named=True)
     key, title = f"season-{first['competition_id']}-{first['season_id']}", f"{first['competition']} {first['season']}"
-    players = one_row_each(tables["players"])
+    players = in_order(tables["profiles"])
     rankings = [
         site.picture(
             f"{key}-{position}",
@@ -76,7 +76,7 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
             f"The best-rated at {position}",
         )
         for position in POSITION_GROUPS
-        if len(ranked := players.filter("enough_decisions", position=position)) > 1
+        if len(ranked := players.filter("enough_minutes", position=position)) > 1
     ]
     site.page(
         f"{key}-players",
@@ -85,7 +85,7 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
         players=players.rows(named=True),
         positions=[position for position in POSITION_GROUPS if position in players["position"]],
         pictures=rankings + _scatters(site, key, tables),
-        download=site.download(f"{key}-players", tables["players"]),
+        download=site.download(f"{key}-players", players),
     )
     pictures = [
         site.picture(f"{key}-table", plots.league_table(teams, unit), "Each team's DV beside its points"),

@@ -7,6 +7,8 @@ from typing import Any
 import polars as pl
 
 from decision_value.analysis import ratings
+from decision_value.analysis.build_up import build_up_table, link_table
+from decision_value.analysis.profiles import PLAYERS, TEAMS, profile_table
 from decision_value.analysis.standings import team_results
 from decision_value.errors import SettingsError
 from decision_value.results import Results
@@ -52,11 +54,18 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
         faced = faced.join(
             played.rename({"team_id": "opponent_id"}), on=["opponent_id", "match_id"], how="semi", maintain_order="left"
         )
+        # A profile reads each decision beside its neighbours, so it is made from both sides of these matches.
+        whole = tables["decisions"].join(played, on="match_id", how="semi", maintain_order="left")
+        by_player, by_team = (profile_table(whole, minutes, subject) for subject in (PLAYERS, TEAMS))
         tables |= {
+            "profiles": by_player,
+            "team_profiles": by_team,
+            "build_up": build_up_table(own),
+            "pass_links": link_table(own),
             "decisions": own,
             "moves": tables["moves"].join(played, on=["team_id", "match_id"], how="semi", maintain_order="left"),
-            "teams": ratings.team_table(own, faced, points, minutes),
-            "players": ratings.player_table(own, minutes),
+            "teams": ratings.team_table(own, faced, points, by_team),
+            "players": ratings.player_table(own, minutes, by_player),
             "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
             "zones": ratings.zone_table(own),
             "conceded": ratings.conceded_table(faced),

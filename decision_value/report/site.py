@@ -7,7 +7,10 @@ import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
+from decision_value.analysis.contributions import MEASURES
 from decision_value.analysis.spreadsheet import csv_text
+from decision_value.analysis.wording import figure_words, range_words, rank_words
+from decision_value.names import fold
 from decision_value.plots.style import PER, png
 
 
@@ -30,7 +33,13 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"per_100": per_100, "number": number, "percent": percent}
+_TEMPLATES.filters |= {"per_100": per_100, "number": number, "percent": percent, "fold": fold}
+_TEMPLATES.globals |= {
+    "MEASURES": MEASURES,
+    "figure_words": figure_words,
+    "range_words": range_words,
+    "rank_words": rank_words,
+}
 
 
 @dataclass

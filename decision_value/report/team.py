@@ -13,7 +13,7 @@ from decision_value.report import sentences
 from decision_value.report.site import Site
 from decision_value.results import Results
 
-MOMENTS = 3
+MOMENTS, LINKS, FEWEST_PASSES = 3, 6, 5
 
 
 class TeamJob(NamedTuple):
@@ -76,6 +76,8 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         key: site.picture(f"{name}-{key}", plots.zones(tables[table], value, title, units, good), title)
         for key, (table, value, title, units, good) in maps.items()
     }
+    profile = tables["team_profiles"].row(0, named=True)
+    pictures["profile"] = site.picture(f"{name}-profile", plots.profile(profile), "The team's profile")
     estimates = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
     epo = {row["reward"]: row for row in estimates}
     if "goals" in epo and advises(epo["goals"]):
@@ -96,7 +98,10 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         pictures=pictures,
         phases=phases,
         epo=epo,
-        players=tables["players"].sort("decisions", descending=True, maintain_order=True).rows(named=True),
+        players=tables["profiles"].rows(named=True),
+        profile=profile,
+        build_up=tables["build_up"].filter(pl.col("passes") >= FEWEST_PASSES).rows(named=True),
+        links=tables["pass_links"].head(LINKS).rows(named=True),
         moments=drawn(site, job.moments),
         on_the_ball=sentences.on_the_ball(tables["teams"], tables["zones"], unit),
         off_the_ball=sentences.off_the_ball(
@@ -105,7 +110,16 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         + sentences.errors(tables["zones"], tables.get("phases")),
         downloads={
             key: site.download(f"{name}-{key}", tables[key])
-            for key in ("zones", "conceded", "phases", "conceded_phases", "players", "propensities")
+            for key in (
+                "zones",
+                "conceded",
+                "phases",
+                "conceded_phases",
+                "profiles",
+                "build_up",
+                "pass_links",
+                "propensities",
+            )
             if key in tables
         },
     )

@@ -17,6 +17,7 @@ MODELS = {
     "advantage": "Advantage",
     "regret": "Regret",
     "choice": "Choice",
+    "value_added": "Value added",
     "dv_recorded_ends": "DV on recorded ends (hindsight)",
     "dv_no_frame": "DV without the 360 frame",
     "xt": "xT of the aim",
@@ -53,11 +54,23 @@ RANKINGS = {
     ),
     "reliability_within_position": (
         "Is a player's rating repeatable?",
-        "Correlation between a player's alternate matches, within position. 1 is perfectly repeatable and 0 is noise.",
+        "Correlation between random halves of a player's matches, within position. 1 is perfect and 0 is noise.",
         "players",
     ),
+    "foretells_value_added": (
+        "Does a player's rating foretell his value added?",
+        "From half of his matches to the rest, within position, with value added scaled by the stakes.",
+        "players",
+    ),
+    "foretells_value_added_within_team": (
+        "The same, within teams",
+        "So that a good team does not pass for a good player.",
+        "players",
+    ),
+    "foretells_net_xg": ("Does it foretell net xG?", "The same, for what was counted after his actions.", "players"),
+    "foretells_net_xg_within_team": ("The same, within teams", "Against his team-mates and his position.", "players"),
     "reliability": (
-        "The same, across positions",
+        "Is it repeatable across positions?",
         "A measure can do well here just by telling positions apart.",
         "players",
     ),

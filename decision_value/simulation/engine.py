@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
 
 from decision_value import pitch
@@ -227,7 +228,12 @@ class Matches:
         lost = (~success | (kind == SHOT)) & (self.restart != CORNER)
         ball = np.where(lost[:, None], pitch.rotate(end), end)
         on_the_line = np.column_stack([ball[:, 0], np.where(ball[:, 1] > pitch.WIDTH / 2, pitch.WIDTH - 0.1, 0.1)])
-        spots = {CORNER: (104.9, 0.1), GOAL_KICK: (5.5, 34), PENALTY: (94, 34), THROW_IN: on_the_line}
+        spots: dict[int, ArrayLike] = {
+            CORNER: (104.9, 0.1),
+            GOAL_KICK: (5.5, 34),
+            PENALTY: (94, 34),
+            THROW_IN: on_the_line,
+        }
         for restart, spot in spots.items():
             ball = np.where((self.restart == restart)[:, None], spot, ball)
         self.side = np.where(lost, 1 - taken.side, taken.side)

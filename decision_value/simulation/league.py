@@ -45,7 +45,7 @@ class League:
     actions_per_half: int = 300
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
-    player_spread: tuple[float, float, float] = (0.3, 0.5, 2.0)  # either side of the team: choice, execution, risk
+    player_spread: tuple[float, float, float] = (0.3, 0.5, 3.0)  # either side of the team: choice, execution, risk
     frames: bool = True
     tracking: bool = False  # written to the subfolder tracking, which is a source of its own
     competition_id: int = 9000

@@ -36,6 +36,11 @@ def _rated(values: str) -> Columns:
     return columns
 
 
+def _measured(name: str) -> Columns:
+    standing = {f"{name}_percentile": between(0, 100).or_null, f"{name}_reliability": NUMBER.or_null}
+    return _interval(name) | standing | {f"{name}_repeats": FLAG}
+
+
 def _table(key: str, *parts: Columns) -> TableSchema:
     columns = {name: column for part in parts for name, column in part.items()}
     return TableSchema(key.split(), columns | {"model_version": TEXT})
@@ -49,7 +54,19 @@ _ACTION = _MATCH | {"action_id": WHOLE, "event_id": TEXT}
 _TEAM = {"team_id": WHOLE, "team_name": TEXT}
 _PLAYER = {"player_id": WHOLE} | _each(TEXT, "player_name known_as") | {"position": POSITION}
 _TEAM_SEASON = _SEASON | _SEASON_NAMES | _TEAM
-_RATING = {"rating_weight": NUMBER.or_null} | _interval("rating")
+_RATING = {"rating_weight": NUMBER.or_null} | _interval("rating") | _each(WHOLE.or_null, "rank rank_low rank_high")
+_MEASURES = (
+    "rating value_added_per_90 passing_per_90 carrying_per_90 shooting_per_90 restarts_per_90 received_per_90 "
+    "regained_per_90 risk execution pressure_choice"
+)
+_PROFILE = (
+    _each(NUMBER.or_null, "minutes minutes_needed")
+    | {"enough_minutes": FLAG, "rank_withheld": TEXT.or_null, "in_sample_share": SHARE}
+    | _each(WHOLE, "matches decisions choices")
+    | _RATING
+    | _each(NUMBER.or_null, "advantage mean_choice reliability_low reliability_high")
+    | {name: column for measure in _MEASURES.split() for name, column in _measured(measure).items()}
+)
 _PER_90 = _each(NUMBER.or_null, "shots_per_match minutes " + " ".join(f"{value}_per_90" for value in _VALUES.split()))
 _SCORE = _SEASON | _each(TEXT, "model metric") | _each(NUMBER, "value low high") | {"n": WHOLE}
 _GAIN = (
@@ -74,10 +91,10 @@ _DECISION = (
     | _place()
     | _place("end_")
     | _place("aim_")
-    | {"zone": ZONE, "xg": SHARE.or_null}
+    | {"zone": ZONE, "under_pressure": FLAG.or_null, "xg": SHARE.or_null}
     | _each(NUMBER, "spell_xg net_xg dv")
     | _PARTS
-    | _each(NUMBER, "state_value advantage")
+    | _each(NUMBER, "state_value advantage value_added")
     | {"choice": SHARE.or_null, "best_type": TYPE.or_null, "best_x": ALONG.or_null, "best_y": ACROSS.or_null}
     | {"best_dv": NUMBER.or_null, "best_player": TEXT.or_null, "aim_player": TEXT.or_null}
     | {f"best_{name}": column for name, column in _PARTS.items()}
@@ -125,6 +142,20 @@ SCHEMAS = {
         _each(WHOLE.or_null, "played points") | {"points_per_match": NUMBER.or_null},
         _PER_90 | _each(WHOLE.or_null, "dv_rank points_rank"),
     ),
+    "profiles": _table(
+        f"{_SEASON_KEY} player_id", _SEASON | _SEASON_NAMES | _PLAYER | _TEAM, {"clubs": TEXT}, _PROFILE
+    ),
+    "team_profiles": _table(f"{_SEASON_KEY} team_id", _TEAM_SEASON, _PROFILE),
+    "build_up": _table(
+        f"{_SEASON_KEY} team_id aspect kind",
+        _SEASON | _TEAM | _each(TEXT, "aspect kind") | {"passes": WHOLE},
+        _interval("share") | {"league_share": SHARE} | _interval("value_added") | {"league_value_added": NUMBER},
+    ),
+    "pass_links": _table(
+        f"{_SEASON_KEY} team_id passer_id receiver_id",
+        _SEASON | _TEAM | {"passer_id": WHOLE, "passer": TEXT, "receiver_id": WHOLE, "receiver": TEXT},
+        {"passes": WHOLE, "share": SHARE} | _each(NUMBER, "metres_forward value_added"),
+    ),
     "team_actions": _table(f"{_SEASON_KEY} team_id type", _TEAM_SEASON, {"type": TYPE}, _rated(_VALUES)),
     "restarts": _table(
         f"{_SEASON_KEY} team_id restart", _TEAM_SEASON, {"restart": one_of(Restart)}, _rated("dv advantage net_xg")
@@ -134,7 +165,7 @@ SCHEMAS = {
         _TEAM_SEASON | {"team_id": WHOLE.or_null},
         _PLAYER | _rated(_VALUES) | _RATING | _BESIDE,
         {"combined": FLAG} | _interval("reliability"),
-        {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null, "rank": WHOLE.or_null},
+        {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null},
         _PER_90,
     ),
     "player_actions": _table(

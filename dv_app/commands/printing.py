@@ -30,13 +30,18 @@ def estimate(row: dict[str, Any], name: str) -> str:
     return "–" if row[name] is None else f"{row[name] * 100:+.2f} ± {(row[f'{name}_high'] - row[name]) * 100:.2f}"
 
 
+def greyed(text: str, unsure: bool) -> Text:
+    """A figure that is not shown to repeat is dimmed, and marked for where there is no colour."""
+    return Text(f"{text} ?", style="dim") if unsure else Text(text)
+
+
 def show_table(title: str, headings: list[str], rows: Iterable[Iterable[Any]], text: tuple[int, ...] = (0,)) -> None:
     """Columns in `text` are set left, and the others right."""
     table = Table(box=None, pad_edge=False)
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="left" if index in text else "right")
     for row in rows:
-        table.add_row(*(Text(printable(value)) for value in row))
+        table.add_row(*(value if isinstance(value, Text) else Text(printable(value)) for value in row))
     click.echo(f"\n{printable(title)}")
     console = Console()
     (console if console.is_terminal else Console(width=240)).print(table)

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from decision_value import plots
 from decision_value.analysis.verdicts import Verdict
+from decision_value.critic.what_if import better_option
 from decision_value.errors import DecisionValueError
 from decision_value.football.moment import Moment
+from decision_value.names import matching
 from decision_value.plots.moments import SURFACES, colouring
 from decision_value.results import Results
 
@@ -57,25 +59,22 @@ def _search(results: Results, text: str, order: str) -> pl.DataFrame:
     rows = results.decisions
     if match := request.args.get("match", type=int):
         rows = rows.filter(match_id=match)
-    for word in text.split()[:8]:
-        if word.startswith("#") and word[1:].isdecimal():
-            rows = rows.filter(pl.col("possession").cast(pl.String) == word[1:])
-            continue
-        names = rows.select(
-            "player_id", "team_id", text=pl.concat_str("known_as", "player_name", "team_name", separator=" ")
-        ).unique()
-        found = names.filter(_bare(pl.col("text")).str.contains(_bare(pl.lit(word)), literal=True))
-        rows = rows.join(found, on=["player_id", "team_id"], how="semi", maintain_order="left")
+    words = text.split()[:8]
+    for possession in (word[1:] for word in words if word.startswith("#")):
+        rows = rows.filter(pl.col("possession").cast(pl.String) == possession)
+    if query := " ".join(word for word in words if not word.startswith("#")):
+        people = rows.select("player_id", "team_id", "known_as", "player_name", "team_name").unique()
+        # Keyed below zero, so that no number typed is taken for an id.
+        found = matching(query, {-1 - index: row[2:] for index, row in enumerate(people.rows())})
+        rows = rows.join(
+            people[[-1 - key for key in found]], on=["player_id", "team_id"], how="semi", maintain_order="left"
+        )
     if order == "time":
         return rows.unique(["match_id", "spell"], keep="first", maintain_order=True).head(10 * LISTED)
     kind = Verdict.GOOD if order == "best" else Verdict.MISTAKE
     with_verdict = results.moves.filter(verdict=kind).select("match_id", "action_id")
     rows = rows.join(with_verdict, on=["match_id", "action_id"], how="semi")
     return rows.sort("advantage" if kind is Verdict.GOOD else "regret", descending=True).head(LISTED)
-
-
-def _bare(text: pl.Expr) -> pl.Expr:
-    return text.str.normalize("NFD").str.replace_all(r"\p{M}", "").str.to_lowercase()
 
 
 def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
@@ -90,14 +89,6 @@ def _possession(results: Results, real: dict[str, Any]) -> pl.DataFrame:
     return rows.join(steps, on="action_id", how="left", maintain_order="left")
 
 
-def _best(results: Results, moment: Moment, chosen: tuple[str, float, float]) -> tuple[str, float, float]:
-    """The best option that is on; the choice itself where none beats it, or where nobody else was seen."""
-    if not moment.seen or moment.context.get("penalty"):
-        return chosen
-    best = results.what_if(moment).row(0, named=True)
-    return (best["type"], best["x"], best["y"]) if best["dv"] > results.what_if(moment, [chosen])["dv"][0] else chosen
-
-
 def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame, dict[str, np.ndarray]]:
     """The moment; the values of the choice made, the best option now and each click; and the surfaces."""
     real = results.decision(question.event_id)
@@ -105,7 +96,7 @@ def _answer(results: Results, question: Question) -> tuple[Moment, pl.DataFrame,
     chosen = (real["type"], moment.decision["aim_x"], moment.decision["aim_y"])
     asked = [
         chosen,
-        _best(results, moment, chosen),
+        better_option(results.critic, moment) or chosen,
         *(("pass", *place) for place in question.passes[-6:]),
     ]
     grids = results.pass_surface(moment) if question.surface == "dv" else results.surfaces(moment)

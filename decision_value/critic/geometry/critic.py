@@ -10,6 +10,7 @@ from decision_value.critic.actions import Actions, Values
 from decision_value.critic.geometry.encoder import FEATURE_NAMES, GeometryEncoder
 from decision_value.critic.geometry.examples import Examples
 from decision_value.critic.geometry.keeping import fit_keeping
+from decision_value.critic.geometry.levelling import level
 from decision_value.critic.geometry.losses import geometry_losses
 from decision_value.critic.geometry.network import ActionBody, ActorBody, Parts, StateBody
 from decision_value.critic.geometry.propensity import PropensityModel, fit_propensities
@@ -86,7 +87,10 @@ class GeometryCritic(nn.Module):
                 nn.init.zeros_(head.last.bias)
                 head.last.requires_grad_(False)
             losses = geometry_losses(buffer, self._action_bodies)
-            curves = learner.fit(GeometryBuffer(self.encoder, held), plan, losses)
+            held_buffer = GeometryBuffer(self.encoder, held)
+            curves = learner.fit(held_buffer, plan, losses)
+            if self.settings.reward == "goals" and self.settings.expectile == 0.5:  # else Q is no mean return
+                level(self.networks, [buffer, held_buffer], device)
         self.cpu()
         return curves
 

@@ -18,6 +18,24 @@ def _corrected(rough: Tensor, correction: Tensor) -> Tensor:
     return (torch.logit(rough) + LEEWAY * (correction / LEEWAY).tanh()).sigmoid()
 
 
+class Levelled(nn.Module):
+    """A body whose values in goals are set to the right level after training; see `levelling`."""
+
+    size = 1
+    level: Tensor
+
+    def __init__(self, in_goals: bool, unit: float) -> None:
+        super().__init__()
+        self.in_goals, self.unit = in_goals, unit
+        self.register_buffer("level", torch.zeros(()))
+
+    def made(self, rough: Tensor, correction: Tensor) -> Tensor:
+        return _corrected(rough, correction + self.level)
+
+    def conceded(self, rough: Tensor, correction: Tensor) -> Tensor:
+        return _corrected(rough, correction - self.level)
+
+
 class Parts(NamedTuple):
     """The parts of a value, with the ensemble's members in the last axis."""
 
@@ -32,17 +50,14 @@ class Parts(NamedTuple):
         return self.keep * self.if_kept + (1 - self.keep) * self.if_lost
 
 
-class ActionBody(nn.Module):
+class ActionBody(Levelled):
     """Q(s, a) = keep × value if kept + (1 − keep) × value if lost, over `unit`.
 
     In goals, each value is what the team goes on to make less what the opponent's reply does.
     """
 
-    size = 1
-
     def __init__(self, hidden: int, in_goals: bool, unit: float) -> None:
-        super().__init__()
-        self.in_goals, self.unit = in_goals, unit
+        super().__init__(in_goals, unit)
         self.layers = EnsembleMlp(MEMBERS, STATE_SIZE + ACTION_SIZE, hidden, 4)
 
     def parts(self, state_row: Tensor, action_row: Tensor) -> Parts:
@@ -51,9 +66,9 @@ class ActionBody(nn.Module):
         made_if_kept, conceded_if_kept, made_if_lost, conceded_if_lost = self.layers(inputs).unbind(-1)
         threat, danger, is_shot, offside = (part[..., None] for part in action[2:])
         if self.in_goals:
-            if_kept = _corrected(threat, made_if_kept) - _corrected(state.danger[..., None], conceded_if_kept)
-            second_ball = _corrected(SECOND_BALL * threat.clamp(max=0.15), made_if_lost) * (1 - offside)
-            if_lost = second_ball - _corrected(danger, conceded_if_lost)
+            if_kept = self.made(threat, made_if_kept) - self.conceded(state.danger[..., None], conceded_if_kept)
+            second_ball = self.made(SECOND_BALL * threat.clamp(max=0.15), made_if_lost) * (1 - offside)
+            if_lost = second_ball - self.conceded(danger, conceded_if_lost)
         else:
             if_kept, if_lost = made_if_kept, made_if_lost
         return Parts(action.keep, if_kept + is_shot * (GOAL - if_kept), if_lost)
@@ -62,20 +77,17 @@ class ActionBody(nn.Module):
         return self.parts(state_row, action_row).mean().value()[..., None] / self.unit
 
 
-class StateBody(nn.Module):
+class StateBody(Levelled):
     """V(s) over `unit`, in the same form."""
 
-    size = 1
-
     def __init__(self, hidden: int, in_goals: bool, unit: float) -> None:
-        super().__init__()
-        self.in_goals, self.unit = in_goals, unit
+        super().__init__(in_goals, unit)
         self.layers = mlp(STATE_SIZE, hidden, 2)
 
     def forward(self, state_row: Tensor) -> Tensor:
         state = EncodedState.of(state_row)
         made, conceded = self.layers(state.features).unbind(-1)
-        value = _corrected(state.threat, made) - _corrected(state.danger, conceded) if self.in_goals else made
+        value = self.made(state.threat, made) - self.conceded(state.danger, conceded) if self.in_goals else made
         return value[..., None] / self.unit
 
 

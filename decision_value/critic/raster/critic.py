@@ -54,7 +54,7 @@ class RasterCritic(nn.Module):
         vectors = torch.tensor(action_vector(types, aims))
         size = max(1, min(_ACTIONS_AT_ONCE // types.shape[1], 128))
         q, v = [], []
-        for start in range(0, len(scenes), size):
+        for start in range(0, max(len(scenes), 1), size):
             images = torch.tensor(rasterise(scenes[start : start + size]))
             q.append(self.networks.q(images[:, None], vectors[start : start + size]))
             v.append(self.networks.v(images))

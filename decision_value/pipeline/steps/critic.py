@@ -7,7 +7,9 @@ import polars as pl
 
 from decision_value.critic.creation import critic_bytes, critic_plan, load_critic, new_critic
 from decision_value.critic.protocol import Critic, TrainingMatch
+from decision_value.errors import TrainingError
 from decision_value.football import rasters
+from decision_value.football.actions import IS_SEEN
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.matches import freeze_frames, pcm_rasters, read_scenes
 from decision_value.pipeline.steps.rewards import (
@@ -32,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def _training_match(match: Workspace, settings: ModelSettings) -> TrainingMatch:
-    table = match.table(rewards)
+    table = match.table(rewards).filter(IS_SEEN | (settings.encoder != "cnn"))
     if (settings.aim, settings.use_frame) != (match.settings.aim, match.settings.use_frame):
         table = with_aims(match, table, settings)
     images = partial(rasters.read_shard, match.path(pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
@@ -47,6 +49,9 @@ def plan_for(work: Workspace, settings: ModelSettings) -> TrainingPlan:
 def train_critic(work: Workspace, settings: ModelSettings, plan: TrainingPlan) -> tuple[Critic, list[Metrics]]:
     """A critic with these settings on the version's matches and rewards, and its training curves."""
     train, validation = ([_training_match(match, settings) for match in part] for part in work.split())
+    train, validation = ([match for match in part if len(match.rewards)] for part in (train, validation))
+    if not (train and validation):
+        raise TrainingError("The thesis's reward and its CNN need training and validation matches with frames.")
     model = new_critic(settings, read_xg_model(work))
     return model, model.fit(train, validation, plan, work.device)
 

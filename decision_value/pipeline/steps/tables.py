@@ -3,7 +3,10 @@
 import msgspec
 import polars as pl
 
-from decision_value.analysis import ratings
+from decision_value.analysis import contributions, ratings
+from decision_value.analysis.build_up import NEEDED as NEEDED_FOR_BUILD_UP
+from decision_value.analysis.build_up import build_up_table, link_table
+from decision_value.analysis.profiles import TEAMS, profile_table
 from decision_value.analysis.standings import SEASON, team_results
 from decision_value.football.match import Status
 from decision_value.pipeline.step import Output, Scope, Until, step
@@ -70,9 +73,11 @@ def matches(work: Workspace) -> Output:
 def decisions(work: Workspace) -> Output:
     """One row per valued decision, in every usable match; and `moves`, one per move."""
     about_match = work.table(matches, columns=["match_id", "competition", "season", "date"])
-    # Ids are the keys. Where a name was respelled, the latest spelling stands.
+    # Ids are the keys. Where a name was respelled, the latest spelling stands, and the latest nickname.
+    nickname = pl.col("known_as").filter(pl.col("known_as") != pl.col("player_name")).last()
     latest_names = (
-        pl.col("player_name", "known_as").last().over("player_id"),
+        pl.col("player_name").last().over("player_id"),
+        pl.coalesce(nickname, pl.last("player_name")).over("player_id").alias("known_as"),
         pl.col("team_name").last().over("team_id"),
         pl.col("opponent").last().over("opponent_id"),
     )
@@ -112,21 +117,36 @@ def _minutes(work: Workspace) -> pl.DataFrame:
     return pl.concat(match.table(raw_match, "minutes").with_columns(match_columns(match)) for match in work.each())
 
 
-@step(Scope.SUMMARY, decisions, matches, raw_match, until=Until.VALUES)
+@step(Scope.SUMMARY, decisions, raw_match, until=Until.VALUES)
+def profiles(work: Workspace) -> Output:
+    """One row per player and season, with his rating and other measures; `team_profiles`; and `minutes`."""
+    rows, minutes = work.table(decisions, columns=contributions.NEEDED), _minutes(work)
+    by_team = profile_table(rows, minutes, TEAMS)
+    return tables(profiles=profile_table(rows, minutes), team_profiles=by_team, minutes=minutes)
+
+
+@step(Scope.SUMMARY, decisions, matches, profiles, until=Until.VALUES)
 def teams(work: Workspace) -> Output:
     """One row per team and season, beside its points; `team_actions` by action type, and `restarts` by restart."""
     rows = _rated(work)
-    league = ratings.team_table(rows, rows, team_results(work.table(matches)), _minutes(work))
+    league = ratings.team_table(rows, rows, team_results(work.table(matches)), work.table(profiles, "team_profiles"))
     by_type = ratings.breakdown(rows, ratings.TEAM, ["type"])
     return tables(teams=league, team_actions=by_type, restarts=ratings.restart_table(rows))
 
 
-@step(Scope.SUMMARY, decisions, raw_match, until=Until.VALUES)
+@step(Scope.SUMMARY, decisions, until=Until.VALUES)
+def build_up(work: Workspace) -> Output:
+    """One row per team and way of building up, against its league; and `pass_links`, its main passing pairs."""
+    rows = work.table(decisions, columns=NEEDED_FOR_BUILD_UP)
+    return tables(build_up=build_up_table(rows), pass_links=link_table(rows))
+
+
+@step(Scope.SUMMARY, decisions, profiles, until=Until.VALUES)
 def players(work: Workspace) -> Output:
-    """One row per player, season, club and position played; `player_actions`, by action type; and `minutes`."""
-    rows, minutes = _rated(work), _minutes(work)
-    by_type = ratings.breakdown(rows, ratings.PLAYER, ["position", "type"])
-    return tables(players=ratings.player_table(rows, minutes), player_actions=by_type, minutes=minutes)
+    """One row per player, season, club and position played; and `player_actions`, by action type."""
+    rows = _rated(work)
+    table = ratings.player_table(rows, work.table(profiles, "minutes"), work.table(profiles))
+    return tables(players=table, player_actions=ratings.breakdown(rows, ratings.PLAYER, ["position", "type"]))
 
 
 @step(Scope.SUMMARY, decisions, until=Until.VALUES)

@@ -110,6 +110,7 @@ class Event(Struct, gc=False):
     position: Named | None = None
     location: Location | None = None
     duration: Coordinate | None = None
+    under_pressure: bool | None = None
     obv_total_net: Coordinate | None = None
     tactics: Tactics | None = None
     pass_: Detail | None = field(default=None, name="pass")

@@ -5,7 +5,7 @@ for (const heading of document.querySelectorAll(".sortable th")) {
     const body = heading.closest("table").tBodies[0];
     const sign = heading.ariaSort === "descending" ? 1 : -1;
     const text = (row) => row.cells[heading.cellIndex].textContent.trim();
-    const value = (row) => parseFloat(text(row).replace("−", "-").replaceAll(",", ""));
+    const value = (row) => parseFloat(row.cells[heading.cellIndex].dataset.value ?? text(row).replace("−", "-").replaceAll(",", ""));
     const order = heading.classList.contains("text")
       ? (a, b) => sign * text(a).localeCompare(text(b))
       : (a, b) => isNaN(value(a)) - isNaN(value(b)) || sign * (value(a) - value(b));
@@ -17,10 +17,9 @@ for (const heading of document.querySelectorAll(".sortable th")) {
 const search = document.getElementById("search");
 const position = document.getElementById("position");
 if (search) {
-  const bare = (text) => text.normalize("NFD").replace(/\p{Diacritic}/gu, "").toLowerCase();
   search.oninput = position.oninput = () => {
     for (const row of document.querySelectorAll("tr[data-position]")) {
-      const named = bare(row.dataset.names).includes(bare(search.value));
+      const named = search.value.toLowerCase().split(" ").every((word) => row.dataset.names.includes(word));
       row.hidden = !named || (position.value !== "" && row.dataset.position !== position.value);
     }
   };

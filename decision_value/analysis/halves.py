@@ -1,0 +1,79 @@
+"""Random halves of each player's or team's matches: whether a measure repeats, and what it foretells."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from decision_value.analysis import bootstrap
+from decision_value.pitch import Array
+
+SPLITS = 20  # random halvings, whose correlations are averaged
+FEWEST = 6  # players or teams with enough in both halves
+
+
+class Halved(NamedTuple):
+    """Bootstrap draws of a correlation, and how many players or teams it rests on."""
+
+    draws: Array
+    units: int
+
+
+UNDEFINED = Halved(np.array([np.nan]), 0)
+
+
+def _codes(table: pl.DataFrame, columns: list[str]) -> Array:
+    if not columns:
+        return np.zeros(len(table), dtype=np.int64)
+    return table.select(pl.struct(columns).rank("dense") - 1).to_series().to_numpy().astype(np.int64)
+
+
+def _centred(values: Array, groups: list[Array]) -> Array:
+    """Less each group's mean. Groupings that cross are taken out in turn until nothing is left of either."""
+    for group in groups * (1 if len(groups) == 1 else 10):
+        values = values - (np.bincount(group, values) / np.maximum(np.bincount(group), 1))[group]
+    return values
+
+
+def across_halves(
+    played: pl.DataFrame, who: list[str], within: list[list[str]], first: str, second: str, least: float
+) -> Halved:
+    """Pearson's r between `first` in one half of each one's matches and `second` in the other.
+
+    `played` has one row for each of `who` and match: `decisions`, and for a measure its `_sum` and its `_count`.
+    Only those with `least` decisions in both halves count, each against the mean of his groups `within`.
+    """
+    played = played.sort(*who, "match_id")
+    if played.is_empty():
+        return UNDEFINED
+    unit, random = _codes(played, who), np.random.default_rng(0)
+    starts = np.flatnonzero(np.diff(unit, prepend=-1))
+    groups, weights = [_codes(played, columns)[starts] for columns in within], bootstrap.resample(len(starts))
+
+    def totals(column: str, half: Array) -> Array:
+        values = played[column].fill_null(0).to_numpy()
+        return np.bincount(2 * unit + half, values, 2 * len(starts)).reshape(-1, 2)
+
+    draws, counts = [], []
+    for _ in range(SPLITS):
+        half = np.empty(len(unit), dtype=np.int64)
+        half[np.lexsort((random.random(len(unit)), unit))] = np.arange(len(unit)) % 2
+        x, y = (bootstrap.ratio(totals(f"{m}_sum", half), totals(f"{m}_count", half)) for m in (first, second))
+        kept = (totals("decisions", half) >= max(least, 1)).all(axis=1) & np.isfinite(x + y).all(axis=1)
+        for group in groups:
+            kept &= np.bincount(group, kept)[group] > 1
+        if kept.sum() >= FEWEST:
+            own = [group[kept] for group in groups]
+            x, y = (np.concatenate([_centred(part, own) for part in m[kept].T]) for m in (x, y[:, ::-1]))
+            draws.append(bootstrap.correlation(x, y, np.tile(np.flatnonzero(kept), 2), weights))
+            counts.append(kept.sum())
+    return Halved(np.mean(draws, axis=0), round(np.mean(counts))) if len(draws) > SPLITS // 2 else UNDEFINED
+
+
+def per_match(decisions: pl.DataFrame, who: list[str], **measures: pl.Expr) -> pl.DataFrame:
+    """What `across_halves` reads, for measures that are means over decisions."""
+    return decisions.group_by(*who, "match_id").agg(
+        *(measure.sum().alias(f"{name}_sum") for name, measure in measures.items()),
+        *(measure.count().alias(f"{name}_count") for name, measure in measures.items()),
+        decisions=pl.len(),
+    )

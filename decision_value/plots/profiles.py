@@ -1,0 +1,50 @@
+"""One player's or team's profile."""
+
+import textwrap
+from typing import Any
+
+from matplotlib.figure import Figure
+from mplsoccer import PyPizza
+
+from decision_value.analysis.contributions import MEASURES
+from decision_value.analysis.wording import figure_words
+from decision_value.plots import style
+
+FADED = "#D9DEE3"
+
+
+def profile(row: dict[str, Any]) -> Figure:
+    """A row of `profiles` or `team_profiles` as a pizza chart. A slice's length is its percentile among the peers."""
+    is_player = "position" in row
+    title = f"{row['known_as' if is_player else 'team_name']}, {row['competition']} {row['season']}"
+    figure, (ax,) = style.new_figure(title, 6.4, is_simulated=bool(row.get("simulated")), subplot_kw={"polar": True})
+    labels = [f"{textwrap.fill(m.label, 14)}\n{figure_words(row[name], name)}" for name, m in MEASURES.items()]
+    colours = [
+        FADED if not row[f"{name}_repeats"] else style.SKY if measure.per_90 else style.BLUE
+        for name, measure in MEASURES.items()
+    ]
+    PyPizza(
+        labels,
+        background_color="white",
+        straight_line_color="white",
+        last_circle_lw=0.8,
+        other_circle_lw=0.5,
+        inner_circle_size=8,
+    ).make_pizza(
+        [round(row[f"{name}_percentile"] or 0) for name in MEASURES],
+        ax=ax,
+        slice_colors=colours,
+        param_location=119,
+        kwargs_slices={"edgecolor": "white"},
+        kwargs_params={"fontsize": 9.5, "va": "center", "color": style.INK},
+        kwargs_values={
+            "fontsize": 9,
+            "bbox": {"facecolor": "white", "edgecolor": style.GREY, "boxstyle": "round,pad=0.15"},
+        },
+    )
+    peers = f"{row['position']}s" if is_player else "teams"
+    note = f"Percentiles among {peers}. Light blue: goals per 90.\nGrey: not shown to repeat in this data."
+    figure.supxlabel(
+        note if row["enough_minutes"] else "Too few minutes for percentiles.", fontsize=10, color=style.GREY
+    )
+    return figure
