@@ -101,8 +101,13 @@ class Results(Scouting):
 
     @property
     def unit(self) -> str:
-        """Of values as pages and pictures show them."""
-        return f"{'goals' if self.settings.reward == 'goals' else 'thesis reward'} per 100 decisions"
+        """Of mean values, as pages and pictures show them."""
+        return f"{self.moment_unit} per 100 decisions"
+
+    @property
+    def moment_unit(self) -> str:
+        """Of one decision's value."""
+        return "goals" if self.settings.reward == "goals" else "thesis reward"
 
     @property
     def simulated(self) -> bool:
@@ -153,19 +158,24 @@ class Results(Scouting):
         keys = {name: value for name, value in keys.items() if value is not None}
         if "event_id" not in keys and len(keys) < 2:
             raise SettingsError("Name a moment by its event id, or by both its match id and its action id.")
+        if max(abs(match_id or 0), abs(action_id or 0)) >= 2**63:
+            raise SettingsError("No match or action has an id as long as that.")
         found = self.decisions.filter(**keys)
         if len(found) != 1:
-            raise StoreError(
-                f"{len(found) or 'No'} valued decisions have {', '.join(f'{k} {v}' for k, v in keys.items())}."
-            )
+            named = " and ".join(f"{name.replace('_', ' ')} {value}" for name, value in keys.items())
+            raise StoreError(f"{len(found) or 'No'} valued decisions have the {named}.")
         return found.row(0, named=True)
+
+    def scenes(self, match_id: int) -> Scenes:
+        """Where everyone stood at each of a match's decisions."""
+        return Scenes(**files.read_arrays(io.BytesIO(self._model_file(scenes_file(match_id)))))
 
     def moment(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
     ) -> Moment:
         """That decision's scene."""
         decision = self.decision(event_id, match_id=match_id, action_id=action_id)
-        scenes = Scenes(**files.read_arrays(io.BytesIO(self._model_file(scenes_file(decision["match_id"])))))
+        scenes = self.scenes(decision["match_id"])
         names = dict(self.decisions.filter(match_id=decision["match_id"]).select("player_id", "known_as").rows())
         return Moment.of(scenes.of_actions([decision["action_id"]]), decision, names)
 

@@ -32,23 +32,26 @@ class Scouting:
         """The same for a player, by his full name or the one that he is known by."""
         return find_one(name, self._player_names(), "player")
 
-    def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:
+    def in_seasons(self, name: str, seasons: str) -> pl.DataFrame:
+        """A table's rows of the seasons "C/S,C/S", or all of them."""
         keys = parse_seasons(build_settings({"seasons": seasons}).seasons)
-        have = self.table("profiles").select(SEASON).unique().sort(SEASON).rows()
+        table = self.table(name)
+        have = table.select(SEASON).unique().sort(SEASON).rows()
         if absent := [key for key in keys if key not in have]:
             names = ", ".join(f"{competition}/{season}" for competition, season in have)
             raise SettingsError(f"There is no season {absent[0][0]}/{absent[0][1]}. There are: {names}.")
-        wanted = pl.DataFrame(keys or have, SEASON, orient="row")
+        return table.join(
+            pl.DataFrame(keys or have, SEASON, orient="row"), on=SEASON, how="semi", maintain_order="left"
+        )
 
-        def chosen(name: str) -> pl.DataFrame:
-            return self.table(name).join(wanted, on=SEASON, how="semi", maintain_order="left")
-
-        if not pool or len(wanted) == 1:
-            return chosen("profiles")
+    def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:
+        profiles = self.in_seasons("profiles", seasons)
+        if not pool or profiles.n_unique(SEASON) == 1:
+            return profiles
         from decision_value.analysis.profiles import profile_table
 
-        pooled = profile_table(chosen("decisions"), chosen("minutes"), pooled=True)
-        return pooled.with_columns(model_version=pl.lit(self.table("profiles")["model_version"][0]))
+        pooled = profile_table(self.in_seasons("decisions", seasons), self.in_seasons("minutes", seasons), pooled=True)
+        return pooled.with_columns(model_version=pl.lit(profiles["model_version"][0]))
 
     def _narrowed(self, table: pl.DataFrame, position: str, team: str, min_minutes: float) -> pl.DataFrame:
         table = table.filter(pl.col("minutes").fill_null(0) >= min_minutes)

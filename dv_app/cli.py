@@ -8,16 +8,16 @@ import warnings
 import click
 
 from decision_value.errors import DecisionValueError
-from dv_app.commands import housekeeping, models, moments, pipeline, reports, serving, shortlist, tracing
+from dv_app.commands import clips, housekeeping, models, moments, pipeline, reports, serving, shortlist, tracing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="decision-value")
 def dv() -> None:
-    """What each on-ball decision was worth, from StatsBomb events and 360 frames. Start with `dv demo`."""
+    """What each on-ball decision was worth, from events, 360 frames and tracking. Start with `dv demo`."""
 
 
-_READERS = (shortlist.players, moments.what_if, reports.report, tracing.lineage)
+_READERS = (shortlist.players, moments.what_if, reports.report, clips.clips, tracing.lineage)
 for command in (*pipeline.COMMANDS, *_READERS, *models.COMMANDS, *housekeeping.COMMANDS, *serving.COMMANDS):
     dv.add_command(command)
 

@@ -4,11 +4,12 @@ import os
 import shutil
 
 import pytest
+from filelock import FileLock
 
 from decision_value.pipeline.workspace import Workspace
 from decision_value.simulation.league import League
 from decision_value.store.home import Home
-from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit, forget_later_parts
+from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit, forget_later_parts, write
 
 LEAGUE = League(seed=5, teams=4, rounds=5, actions_per_half=220, choice_range=(0.3, 0.8))
 
@@ -19,10 +20,20 @@ def clean_environment():
         del os.environ[name]
 
 
-@pytest.fixture(scope="session")
-def league(tmp_path_factory):
-    """Ten matches. Every team and striker has a name that a page, plot or spreadsheet could mistake for code."""
-    folder = LEAGUE.write(tmp_path_factory.mktemp("league"))
+def made_once(name, make, tmp_path_factory):
+    """A folder that pytest's workers share. The first to need it makes it, and the others wait."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    with FileLock(root / f"{name}.lock"):
+        if not (root / f"{name}.done").exists():
+            shutil.rmtree(root / name, ignore_errors=True)
+            make(root / name)
+            (root / f"{name}.done").touch()
+    return root / name
+
+
+def write_league(folder):
+    LEAGUE.write(folder)
     names = {LEAGUE.team(index)["id"]: name for index, name in enumerate(AWKWARD_NAMES)}
     with edit(folder / "matches/9000/1.json") as listing:
         for match in listing:
@@ -34,16 +45,23 @@ def league(tmp_path_factory):
             for event in events:
                 if event.get("position", {}).get("name") == "Center Forward":
                     event["player"]["name"] = names[event["team"]["id"]]
-    return folder
+
+
+@pytest.fixture(scope="session")
+def league(tmp_path_factory):
+    """Ten matches. Every team and striker has a name that a page, plot or spreadsheet could mistake for code."""
+    return made_once("league", write_league, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
 def home(league, tmp_path_factory):
     """Read it only; `own_home` is for tests that change things."""
-    folder = tmp_path_factory.mktemp("home")
-    (folder / "dv.toml").write_text(SMALL_SETTINGS)
-    dv("run", "--source", league, "--home", folder)
-    return folder
+
+    def run(folder):
+        write(folder / "dv.toml", SMALL_SETTINGS.encode())
+        dv("run", "--source", league, "--home", folder)
+
+    return made_once("home", run, tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +106,19 @@ def browser():
         )
         yield opened
         opened.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A page that may raise no error, and ask for nothing beyond this machine."""
+    opened, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    opened.on("pageerror", lambda error: problems.append(error))
+    opened.on(
+        "request", lambda r: r.url.startswith(("file:", "data:", "blob:", "http://127.0.0.1")) or problems.append(r.url)
+    )
+    yield opened
+    assert not problems
+    opened.close()
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from decision_value.analysis import bootstrap, measures, surface_scores
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.scorecard import paired
 from decision_value.analysis.spreadsheet import csv_text
-from decision_value.report import sentences
 
 
 def made_up(groups, matches, seed=0, skill=0.0, form=0.3):
@@ -59,28 +58,6 @@ def test_calibration_and_paired_verdicts():
         "a ahead",
         "b ahead",
         "no clear difference",
-    ]
-
-
-def test_a_sentence_needs_more_than_one_lucky_zone_in_nine():
-    def said(difference):
-        zones = pl.DataFrame(
-            {
-                "zone": ["middle left"] * 9,
-                "turnover_vs_league": [difference] + [0.0] * 8,
-                "turnover": 0.1,
-                "turnover_high": 0.12,
-            }
-        )
-        return sentences.errors(zones, None)
-
-    assert said(0.022) == []
-    assert said(0.04) == [
-        (
-            "They lose the ball more often than the league on the left of their middle third, by "
-            "4.0\u00a0±\u00a02.0 in "
-            "100 decisions."
-        )
     ]
 
 

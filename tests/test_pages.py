@@ -1,62 +1,102 @@
-"""The report and the explorer, in Chromium."""
+"""The report, in Chromium; its sentences; and clips."""
 
-import threading
+import re
 
 import polars as pl
 import pytest
+from kloppy import sportscode
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
-from dv_app.explorer.server import create_app
+from decision_value.analysis.goals import goal_table
+from decision_value.football.match import Fixture
+from decision_value.report.findings import Finding, worth_saying, zone_map
+from decision_value.report.match import result_words
+from decision_value.report.site import EXPLORER
 from tests.kit import AWKWARD_NAMES, LAST, dv
+from tests.stories import actions_of
 
-
-@pytest.fixture
-def page(browser):
-    opened, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    opened.on("pageerror", lambda error: problems.append(error))
-    opened.on(
-        "request", lambda r: r.url.startswith(("file:", "data:", "blob:", "http://127.0.0.1")) or problems.append(r.url)
-    )
-    yield opened
-    assert not problems
-    opened.close()
+PLAYERS = "report/season-9000-1-players.html"
 
 
 def check(page, path):
     page.goto(path.as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)"), path
+    assert page.evaluate("[...document.querySelectorAll('svg')].every(svg => svg.children.length)"), path
     assert page.evaluate("window.hacked") is None
     text = page.inner_text("body")
-    assert all(words in text for words in ("StatsBomb", "Ratings cover open play", "simulated data"))
-    assert not {"nan", "None", "inf"} & set(text.split())
+    assert all(words in text for words in ("StatsBomb", "simulated data"))
+    assert len(page.inner_text(".answer")) > 60
+    assert not {"nan", "None", "inf"} & set(text.replace("None stands out", "").split()), path
     for link in page.eval_on_selector_all("a", "links => links.map(link => link.getAttribute('href'))"):
-        assert link.startswith("#") or (path.parent / link).is_file(), link
+        assert link.startswith(EXPLORER) or (
+            page.query_selector(link) if link[0] == "#" else (path.parent / link).is_file()
+        ), link
     return text
 
 
-def test_every_page_opens_from_disk_on_a_phone(page, home, results):
+def test_every_kind_of_page_opens_from_disk_on_a_phone(page, home, results):
     page.set_viewport_size({"width": 375, "height": 800})
-    texts = {path.name: check(page, path) for path in (home / "report").glob("*.html")}
-    assert len(texts) == 7
-    assert all(name in texts["index.html"] and name in texts["season-9000-1-players.html"] for name in AWKWARD_NAMES)
-    listed = [line.split("\t")[0] for line in texts["season-9000-1-players.html"].splitlines() if "\twinger\t" in line]
-    assert listed == results.profiles.filter(position="winger")["known_as"].to_list()
+    kinds = {
+        kind: sorted((home / "report").glob(f"{kind}*.html"))
+        for kind in ("index", "trust", "season", "team", "briefing", "match", "player")
+    }
+    assert [len(paths) for paths in kinds.values()] == [1, 1, 1, 4, 4, 10, results.profiles["rank"].count()]
+    texts = {kind: [check(page, path) for path in paths[:4]] for kind, paths in kinds.items()}
+    assert all(name in texts["index"][0] and name in texts["season"][0] for name in AWKWARD_NAMES)
+    assert all("Strength." in text and "Weakness." in text and "Watch" in text for text in texts["team"])
+    assert "Do not use it for" in texts["trust"][0]
+    assert "could be anywhere from" in texts["player"][0]
     assert "'=1+1" in pl.read_csv(home / "report/data/season-9000-1-teams.csv")["team_name"]
+    page.goto((home / PLAYERS).as_uri())
+    expect(page.locator(".more-columns").first).to_be_visible()
 
 
-def test_players_can_be_searched_and_sorted(page, home):
-    page.goto((home / "report/season-9000-1-players.html").as_uri())
-    page.select_option("#position", "striker")
-    page.click("th:text-is('Risk taken')")
-    counts = [
-        float(cell.get_attribute("data-value")) for cell in page.locator("tbody tr:visible td:nth-child(14)").all()
-    ]
-    assert len(counts) == 4
-    assert counts == sorted(counts, reverse=True)
-    page.fill("#search", "kante")
-    assert page.locator("tbody tr:visible td:first-child").all_inner_texts() == ["N'Golo Kanté"]
+def test_a_briefing_prints_on_two_pages(page, home):
+    page.goto(next((home / "report").glob("briefing-*.html")).as_uri())
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) in (1, 2)
+
+
+def test_a_match_page_has_every_goal_and_as_many_moves_as_are_wanted(page, home, results):
+    match = results.matches.filter(match_id=LAST).row(0, named=True)
+    page.goto((home / f"report/match-{LAST}.html").as_uri())
+    assert page.locator(".timeline circle").count() == match["home_score"] + match["away_score"]
+    while (more := page.locator("button:visible")).count():
+        more.first.click()
+    with_verdict = results.moves.filter(match_id=LAST).drop_nulls("verdict")
+    assert page.locator(".moments figure:visible").count() == with_verdict.n_unique(["team_id", "spell", "verdict"])
+
+
+def test_the_list_is_filtered_sorted_downloaded_and_the_same_after_back(page, home, results):
+    page.goto((home / PLAYERS).as_uri())
+    names, wingers = (
+        page.locator(".players tbody tr:visible td:first-child"),
+        results.profiles.filter(position="winger"),
+    )
+    page.select_option("#position", "winger")
+    assert names.all_inner_texts() == wingers["known_as"].to_list()
+    page.click("th:text-is('Value added')")
+    assert names.all_inner_texts() == wingers.sort("value_added_per_90", descending=True)["known_as"].to_list()
+    least = wingers["minutes"].round().max()
+    page.fill("#minutes", str(least))
+    expected = wingers.filter(pl.col("minutes").round() >= least)
+    with page.expect_download() as download:
+        page.click("#download")
+    saved = pl.read_csv(download.value.path())
+    assert sorted(saved["Player"]) == sorted(expected["known_as"])
+    assert saved["Choice (points, 50 is the average)"].max() == pytest.approx(100 * expected["rating"].max(), abs=0.05)
+    page.click("header a")
+    page.go_back()
+    expect(names).to_have_count(len(expected))
+    page.select_option("#position", "")
+    page.fill("#minutes", "0")
+    page.fill("#search", "1+1")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert set(pl.read_csv(download.value.path())["Team"]) == {"'=1+1"}
+    page.fill("#search", "ngolo kante")
+    assert "N'Golo Kanté" in names.all_inner_texts()
 
 
 def test_a_match_review_and_a_filtered_report(page, own_home, results):
@@ -64,7 +104,7 @@ def test_a_match_review_and_a_filtered_report(page, own_home, results):
     latest = results.decisions.filter(team_id=team)["match_id"][-1]
     dv("report", "--home", own_home, "--match", "latest", "--team", "Kanté")
     folder = own_home / f"report/match-{latest}-team-{team}"
-    assert "Best moves" in check(page, folder / "index.html")
+    assert "Against their norms" in check(page, folder / "index.html")
     clips = pl.read_csv(folder / "data/moments.csv")
     assert set(clips["match_id"]) == {latest}
     assert results.decisions.join(clips, on="event_id", how="semi")["aim_confidence"].min() >= 0.5
@@ -76,66 +116,37 @@ def test_a_match_review_and_a_filtered_report(page, own_home, results):
     )
 
 
-@pytest.fixture
-def explorer(results):
-    server = make_server("127.0.0.1", 0, create_app(results), threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.server_port}/"
-    server.shutdown()
+def test_one_test_decides_the_words_and_the_marks_and_a_briefing_takes_the_readers_side():
+    zones = {"attacking left": -3.0, "middle right": -2.2, "middle left": -1.0, "defensive left": 0.5}
+    found = [Finding("losing", zone, -merit / 100, 0.02, merit) for zone, merit in reversed(zones.items())]
+    strengths, weaknesses = worth_saying(found)
+    assert [f.grade for f in strengths + weaknesses] == ["hint", "clear", "hint"]
+    cells = zone_map(found, "losing", strengths + weaknesses, opponent=True)["drawing"]["zones"]
+    assert [(cell["zone"], cell["grade"]) for cell in cells] == [(6, "hint"), (3, ""), (5, "hint"), (0, "clear")]
+    assert weaknesses[0].words() == "They lose the ball more often than other teams on their left wing."
+    assert weaknesses[0].words(opponent=True).endswith("in your right-back area.")
 
 
-def test_a_dragged_defender_lowers_a_pass_and_the_address_remembers(page, explorer, results):
-    forward = results.decisions.filter(
-        pl.col("aim_x") > pl.col("x") + 12, pl.col("x") > 50, type="pass", match_id=LAST, view="360"
-    )
-    row = forward.sort("dv").row(-1, named=True)
-    value = page.locator("#actions tr:first-child td:nth-child(2)")
-
-    def settled():
-        expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=30_000)
-        return float(value.inner_text().replace("−", "-"))
-
-    def on_screen(x, y):
-        box = page.locator("#colours").bounding_box()
-        return box["x"] + box["width"] * x / 105, box["y"] + box["height"] * (1 - y / 68)
-
-    page.goto(f"{explorer}#event={row['event_id']}")
-    assert settled() == pytest.approx(100 * row["dv"], abs=0.006)
-    page.mouse.move(*on_screen(*results.moment(row["event_id"]).opponents[-1][:2]))
-    page.mouse.down()
-    page.mouse.move(*on_screen((row["x"] + row["aim_x"]) / 2, (row["y"] + row["aim_y"]) / 2), steps=3)
-    page.mouse.up()
-    lowered = settled()
-    assert lowered < 100 * row["dv"] - 0.05
-
-    page.mouse.click(*on_screen(3, 3))
-    expect(page.locator("#actions tr")).to_have_count(3)
-    for surface in ("selection", "success", "reward", "optimal", "pitch_control"):
-        page.select_option("#surface", surface)
-        settled()
-    expect(page.locator("#label")).to_contain_text("pitch control")
-    page.reload()
-    assert settled() == pytest.approx(lowered, abs=0.02)
-    with page.expect_download() as download:
-        page.click("#save")
-    assert download.value.path().read_bytes().startswith(b"\x89PNG")
+def test_own_goals_extra_time_and_shoot_outs_are_named():
+    goals = goal_table(actions_of("goal own-goal | | | | goal GOAL goal SHOT"), Fixture(1, 1, 1, "", 1, "A", 2, "B"))
+    assert goals["kind", "team_id"].head(3).rows() == [("goal", 1), ("own_goal", 2), ("shoot_out", 1)]
+    match = {"home_team": "A", "away_team": "B", "home_score": 1, "away_score": 1, "home_team_id": 1, "away_team_id": 2}
+    assert result_words(match, goals, True) == "A and B drew 1–1 after extra time, and A won the shoot-out 2–1."
 
 
-def test_the_explorer_finds_players_and_steps_through_a_possession(page, explorer):
-    page.goto(explorer)
-    expect(page.locator("#actions tr")).to_have_count(2, timeout=30_000)
-    page.fill("#search", "<script>")
-    expect(page.locator("#found li").last).to_contain_text(f"{AWKWARD_NAMES[0]} v")
-    before = page.inner_text("#title")
-    page.locator("#previous:enabled, #next:enabled").first.click()
-    expect(page.locator("#title")).not_to_have_text(before)
-    assert page.evaluate("window.hacked") is None
-
-
-def test_the_explorer_refuses_foreign_hosts_and_bad_questions(results):
-    client = create_app(results).test_client()
-    assert client.get("/api/home", headers={"Host": "example.test"}).status_code == 400
-    answer = client.post(
-        "/api/values", json={"event_id": results.decisions["event_id"][0], "moment": {"ball": [500, 1]}}
-    )
-    assert (answer.status_code, "off the pitch" in answer.json["error"]) == (400, True)
+def test_clips_read_back_with_kloppy_and_each_move_is_there_once(home, results, tmp_path):
+    chosen = ["--home", home, "--verdict", "good", "--verdict", "mistake", "--lead-in", 4, "--lead-out", 3]
+    dv("clips", tmp_path / "clips.xml", *chosen, "--match", LAST, "--offset", "1=30", "--offset", "2=50:00")
+    moves, codes = results.moves.drop_nulls("verdict"), sportscode.load(str(tmp_path / "clips.xml")).codes
+    assert len(codes) == len(moves.filter(match_id=LAST))
+    for code, move in zip(codes, moves.filter(match_id=LAST).rows(named=True), strict=True):
+        offset, times = {1: 30, 2: 3000}[move["period"]], (code.timestamp, code.end_timestamp)
+        wanted = offset + move["start_seconds"] - 4, offset + move["seconds"] + 3
+        assert [time.total_seconds() for time in times] == pytest.approx(wanted, abs=0.01)
+        assert (code.code, code.labels["Team"], code.labels["Verdict"]) == (
+            move["known_as"],
+            move["team_name"],
+            move["verdict"],
+        )
+    dv("clips", tmp_path / "clips.CSV", *chosen, "--where", "regret > 0.02")
+    assert len(pl.read_csv(tmp_path / "clips.CSV")) == len(moves.filter(pl.col("regret") > 0.02))

@@ -93,10 +93,10 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     variant = decision_value.load(home, "thesis")
     assert variant.decisions.filter(~pl.col("kept"), type="pass")["reward"].unique().to_list() == [-1]
     event = variant.decisions["event_id"][0]
-    assert "thesis reward per 100" in dv("what-if", "--home", home, "--model", "thesis", "--event", event).output
+    assert "(thesis reward)" in dv("what-if", "--home", home, "--model", "thesis", "--event", event).output
     moment = variant.moment(event)
     figure = variant.plots.what_if(moment, variant.what_if(moment), variant.pass_surface(moment), unit=variant.unit)
-    assert all(variant.unit in label for label in (figure.get_supxlabel(), figure.axes[-1].get_xlabel()))
+    assert all(variant.moment_unit in label for label in (figure.get_supxlabel(), figure.axes[-1].get_xlabel()))
     rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
     row = next(row for row in rows if row["metric"] == "later_xg_correlation")
     assert row["low"] <= row["difference"] <= row["high"]
@@ -224,3 +224,12 @@ def test_tuning_tries_every_algorithm_resumes_and_hands_over_its_winner(values_h
 
 def test_due_partitions_become_few_ranges():
     assert runner.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
+
+
+def test_one_more_match_rewrites_only_the_pages_that_it_changes(own_home, source):
+    before = stamps(own_home / "report")
+    copy_match(source, LAST, 1)
+    dv("run", "--source", source, "--home", own_home)
+    rewritten = {path.name for path, stamp in stamps(own_home / "report").items() if before.get(path) != stamp}
+    assert {name for name in rewritten if name.startswith("match-")} == {"match-1.html"}
+    assert {"index.html", "trust.html"} <= rewritten

@@ -30,17 +30,6 @@ def rated(league, folder):
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_the_planted_order_of_choice_is_recovered_and_not_mistaken_for_a_taste_for_risk(seed, tmp_path):
     teams, players = rated(League(seed), tmp_path)
-    print(
-        *(
-            spearmanr(players[a], players[b])[0]
-            for a, b in (
-                ("rating", "choice"),
-                ("rating", "risk_planted"),
-                ("risk", "risk_planted"),
-                ("execution", "execution_planted"),
-            )
-        )
-    )
     assert spearmanr(teams["advantage"], teams["choice"])[0] >= 0.8
     assert spearmanr(teams["rating"], teams["choice"])[0] >= 0.8
     assert spearmanr(teams["excess_regret"], teams["choice"])[0] <= -0.7

@@ -5,9 +5,11 @@ import polars as pl
 
 from decision_value.analysis.contributions import MEASURES
 from decision_value.analysis.standings import SEASON
+from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
 from decision_value.football.minutes import POSITION_GROUPS
 from decision_value.names import fold
+from decision_value.pitch import Array
 
 PEERS = [*SEASON, "position"]
 # Value added is the sum of four of these, and choice under pressure a part of the rating.
@@ -47,38 +49,49 @@ def in_order(profiles: pl.DataFrame, measure: str = "rating") -> pl.DataFrame:
     return table.with_columns(rank=rank, rank_low=unknown, rank_high=unknown)
 
 
-def _ways(own: np.ndarray, other: np.ndarray, traits: list[str]) -> tuple[str, str]:
+def _ways(own: Array, other: Array, traits: list[str]) -> dict[str, str]:
     """Where two players stand out alike, and where they differ most, from their standard scores."""
     labels = [MEASURES[name].label.lower() for name in traits]
     shared = np.where(own * other > 0, np.minimum(np.abs(own), np.abs(other)), 0)
     alike = [f"{'high' if own[i] > 0 else 'low'} {labels[i]}" for i in np.argsort(-shared)[:3] if shared[i] > 0.5]
     widest = np.abs(other - own).argmax()
     differs = f"{'higher' if other[widest] > own[widest] else 'lower'} {labels[widest]}"
-    return ", ".join(alike) or "near the average throughout", differs
+    return {"alike_in": ", ".join(alike) or "near the average throughout", "differs_in": differs}
 
 
-def similar_to(profiles: pl.DataFrame, player: dict[str, object]) -> pl.DataFrame:
-    """The others of his position with enough minutes, nearest first, with `distance`, `alike_in` and `differs_in`.
-
-    Each trait that repeats in his season is a standard score among the peers, and counts by its reliability.
-    """
+def _standard_scores(table: pl.DataFrame, player: Row) -> tuple[list[str], Array, Array]:
+    """The traits that repeat in a player's season, their reliabilities, and everyone's scores among his own peers."""
     traits = [name for name in TRAITS if player[f"{name}_repeats"]]
     if not traits:
         raise SettingsError(
             f"No measure is shown to repeat in {player['known_as']}'s season, so no likeness can be told."
         )
-    table = profiles.filter(position=player["position"])
-    counted = [pl.col(name).filter("enough_minutes") for name in traits]
-    scores = table.select(
-        ((pl.col(name) - peers.mean()) / peers.std()).over(SEASON) for name, peers in zip(traits, counted, strict=True)
-    )
-    standard = np.nan_to_num(scores.to_numpy(), posinf=0, neginf=0).clip(-3, 3)
-    own = standard[table.with_row_index().filter(**{key: player[key] for key in (*SEASON, "player_id")})["index"][0]]
+    counted = {name: pl.col(name).filter("enough_minutes") for name in traits}
+    scores = table.select(((pl.col(name) - peers.mean()) / peers.std()).over(SEASON) for name, peers in counted.items())
     weights = np.array([player[f"{name}_reliability"] for name in traits])
-    alike, differs = zip(*(_ways(own, other, traits) for other in standard), strict=True)
-    table = table.with_columns(
-        distance=np.sqrt(np.average((standard - own) ** 2, axis=1, weights=weights)),
-        alike_in=pl.Series(alike),
-        differs_in=pl.Series(differs),
-    )
+    return traits, weights, np.nan_to_num(scores.to_numpy(), posinf=0, neginf=0).clip(-3, 3)
+
+
+def _distances(scores: Array, own: Array, weights: Array) -> Array:
+    return np.sqrt(np.average((scores - own) ** 2, axis=1, weights=weights))
+
+
+def similar_to(profiles: pl.DataFrame, player: Row) -> pl.DataFrame:
+    """The others of his position with enough minutes, nearest first, with `distance`, `alike_in` and `differs_in`."""
+    table = profiles.filter(position=player["position"])
+    traits, weights, scores = _standard_scores(table, player)
+    own = scores[table.with_row_index().filter(**{key: player[key] for key in (*SEASON, "player_id")})["index"][0]]
+    ways = pl.DataFrame([_ways(own, other, traits) for other in scores])
+    table = table.hstack(ways).with_columns(distance=_distances(scores, own, weights))
     return table.filter("enough_minutes", pl.col("player_id") != player["player_id"]).sort("distance", "player_id")
+
+
+def neighbours(peers: pl.DataFrame, count: int) -> list[list[Row]]:
+    """For each of one season's ranked players in one position, the `count` most like him."""
+    rows = peers.rows(named=True)
+    traits, weights, scores = _standard_scores(peers, rows[0])
+    nearest = (_distances(scores, own, weights).argsort(kind="stable") for own in scores)
+    return [
+        [rows[other] | _ways(scores[index], scores[other], traits) for other in order[order != index][:count]]
+        for index, order in enumerate(nearest)
+    ]

@@ -1,4 +1,4 @@
-"""A profile's figures in words, the same on every page and in the terminal."""
+"""Figures in words, the same on every page and in the terminal."""
 
 from typing import Any
 
@@ -7,11 +7,24 @@ from decision_value.analysis.contributions import MEASURES
 Row = dict[str, Any]
 
 
+def number(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{round(value, digits) + 0:,.{digits}f}".replace("-", "−")
+
+
+def per_100(value: float | None, signed: bool = True) -> str:
+    return "–" if value is None else f"{round(value * 100, 2) + 0:{'+' if signed else ''}.2f}".replace("-", "−")
+
+
+def percent(value: float | None) -> str:
+    return "–" if value is None else f"{value:.0%}"
+
+
+def ordinal(place: int) -> str:
+    return f"{place}{'th' if 11 <= place % 100 <= 13 else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')}"
+
+
 def figure_words(value: float | None, name: str) -> str:
-    measure = MEASURES[name]
-    if value is None:
-        return "–"
-    return f"{round(value * measure.scale, measure.digits) + 0:.{measure.digits}f}".replace("-", "−")
+    return number(value and value * MEASURES[name].scale, MEASURES[name].digits)
 
 
 def range_words(row: Row, name: str) -> str:

@@ -122,7 +122,7 @@ def value_actions(
 
 def better_option(critic: Critic, moment: Moment) -> tuple[str, float, float] | None:
     """What would have been better than a real moment's choice, as its players now stand, if anything is known."""
-    if not (moment.seen and moment.decision):
+    if not moment.seen or moment.decision.get("choice") is None:
         return None
     real = moment.decision
     chosen, _ = _requested(moment, [(real["type"], real["aim_x"], real["aim_y"])], recorded_ends=True)

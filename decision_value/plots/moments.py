@@ -1,11 +1,14 @@
 """Single moments, and a possession's run of them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 
 from decision_value import pitch
 from decision_value.football.moment import Moment
@@ -13,33 +16,46 @@ from decision_value.pitch import Array
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure
 
-# Each surface's label, and what its values are multiplied by to be read in those units.
+
+class Surface(NamedTuple):
+    """A surface's name, its legend, and what its values are multiplied by to be read in the legend's units."""
+
+    name: str
+    label: str
+    scale: float
+    grey: str = ""  # what a grey cell means
+
+
 SURFACES = {
-    "dv": ("DV of a pass, {unit}", PER),
-    "pitch_control": ("pitch control, % ours", 100),
-    "selection": ("where passes go, % per m²", 100),
-    "optimal": ("where passes should go, % per m²", 100),
-    "success": ("chance that a pass ending here is complete, %", 100),
-    "reward": ("phase reward if the ball is kept", 1),
-    "xg": ("chance that a shot from here scores, %", 100),
-    "xt": ("xT, goals per 100 possessions", 100),
+    "dv": Surface("DV of a pass", "DV of a pass to here, in {unit}", 1, "no team-mate could get that pass"),
+    "pitch_control": Surface("pitch control", "pitch control, % ours", 100),
+    "selection": Surface("where passes go", "where passes go, % per m²", 100),
+    "optimal": Surface("where passes should go", "where passes should go, % per m²", 100),
+    "success": Surface("pass success", "chance that a pass ending here is complete, %", 100, "off camera"),
+    "reward": Surface("phase reward", "the paper's reward for keeping the ball here, a score from 0 to 1", 1),
+    "xg": Surface("xG", "chance that a shot from here scores, %", 100),
+    "xt": Surface("xT", "xT: the worth of the ball here, in goals", 1),
 }
+UNKNOWN = (0.80, 0.82, 0.84, 1.0)  # a grey that is on no scale
 
 
-def colouring(name: str, values: Array, supported: Array | None = None) -> tuple[Array, Normalize]:
+def colouring(name: str, surfaces: dict[str, Array], moment: Moment) -> tuple[Array, Normalize]:
     """A surface's (105, 68, 4) colours and their scale. DV is centred on the passes that the data supports."""
+    values, known = surfaces[name] * SURFACES[name].scale, np.ones((pitch.LENGTH, pitch.WIDTH), dtype=bool)
     norm: Normalize
     if name == "dv":
-        trusted = values[supported] if supported is not None and supported.any() else values
+        known = surfaces.get("supported", known)
+        trusted = values[known] if known.any() else values
         centre = float(np.median(trusted))
         norm = CenteredNorm(centre, float(np.percentile(np.abs(trusted - centre), 95)) or 1.0)
     elif name in ("pitch_control", "success"):
         norm = Normalize(0, 100)
     else:
         norm = PowerNorm(0.6, 0, float(values.max()) or 1.0)
+    if name == "success" and len(moment.visible_area) > 2:
+        known = Path(moment.visible_area).contains_points(pitch.cell_centres().reshape(-1, 2)).reshape(known.shape)
     colours = (style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING)(norm(values))
-    if name == "dv" and supported is not None:
-        colours[~supported, 3] = 0.3
+    colours[~known] = UNKNOWN
     return colours, norm
 
 
@@ -63,6 +79,8 @@ def _players(ax: Axes, moment: Moment) -> None:
         ax.scatter(
             places[:, 0], places[:, 1], s=48, marker=marker, color=colour, edgecolors="white", zorder=4, label=label
         )
+    if moment.keeper:
+        ax.text(*moment.keeper[:2], "K", fontsize=6.5, fontweight="bold", ha="center", va="center_baseline", zorder=5)
     ax.scatter(*moment.ball, s=60, color=style.INK, edgecolors="white", zorder=6, label="on the ball")
 
 
@@ -114,14 +132,21 @@ def what_if(
     title: str = "",
     is_simulated: bool = False,
     unit: str = UNIT,
+    original: Moment | None = None,
 ) -> Figure:
-    """A moment with valued `actions` as numbered arrows, over one of `surfaces` (Figures 5.20 to 5.24)."""
+    """A moment with valued `actions` as numbered arrows, over one of `surfaces` (Figures 5.20 to 5.24).
+
+    The `original` of an edited moment is drawn as outlines.
+    """
+    unit = unit.removesuffix(" per 100 decisions")
     rows = actions.head(8).rows(named=True) if actions is not None else []
     figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + 0.7 * bool(surfaces), is_simulated=is_simulated)
     _players(ax, moment)
+    if original:
+        were = np.array([player[:2] for player in (original.ball, *original.teammates, *original.all_opponents)])
+        ax.scatter(*were.T, s=48, facecolors="none", edgecolors=style.GREY, zorder=3, label="as it was")
     if surfaces:
-        label, scale = SURFACES[show]
-        colours, norm = colouring(show, surfaces[show] * scale, surfaces.get("supported"))
+        surface, (colours, norm) = SURFACES[show], colouring(show, surfaces, moment)
         image = ax.imshow(
             colours.swapaxes(0, 1),
             origin="lower",
@@ -136,7 +161,8 @@ def what_if(
             shrink=0.7,
             aspect=30,
             pad=0.01,
-            label=label.format(unit=unit) + "\nfaded: no data to support a pass there" * (show == "dv"),
+            extend="both" if show == "dv" else "neither",
+            label=surface.label.format(unit=unit) + f"\ngrey: {surface.grey}" * bool(surface.grey),
         )
     lines = []
     for number, row in enumerate(rows, 1):
@@ -154,16 +180,20 @@ def what_if(
             bbox={"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": style.INK},
         )
         lines.append(
-            f"{number}  {row['type'].replace('_', '-')}: DV {row['dv'] * PER:+.2f}, xT {row['xt'] * PER:.2f}"
+            f"{number}  {row['type'].replace('_', '-')}: DV {row['dv']:+.3f}, xT {row['xt']:.3f}"
+            + (f", {row['real_dv']:+.3f} as it was" if "real_dv" in row else "")
             + ", unsupported" * (not row["supported"])
         )
     ax.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=4, frameon=False, columnspacing=0.8, handletextpad=0.2
+        loc="lower center",
+        bbox_to_anchor=(0.5, 0.98),
+        ncols=3 if original else 4,
+        frameon=False,
+        columnspacing=0.8,
+        handletextpad=0.2,
     )
     if lines:
-        figure.supxlabel(
-            "\n".join([f"DV in {unit}, xT in goals per 100:", *lines]), fontsize=10.5, multialignment="left"
-        )
+        figure.supxlabel("\n".join([f"DV in {unit}, xT in goals:", *lines]), fontsize=10.5, multialignment="left")
     return figure
 
 

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from typing import Any
 
+import matplotlib
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -43,8 +44,7 @@ class Picture(Figure):
         return png(self)
 
 
-def png(figure: Figure, dpi: int = 130, palette: bool = False) -> bytes:
-    """With `palette`, in 256 colours and under half the bytes: enough for a chart, though a surface would band."""
+def png(figure: Figure, dpi: int = 130) -> bytes:
     canvas, before, buffer = FigureCanvasAgg(figure), figure.dpi, io.BytesIO()
     figure.set_dpi(dpi)
     with warnings.catch_warnings():
@@ -52,7 +52,16 @@ def png(figure: Figure, dpi: int = 130, palette: bool = False) -> bytes:
         canvas.draw()  # savefig would draw it twice
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     figure.set_dpi(before)
-    (image.quantize(256, Image.Quantize.MAXCOVERAGE) if palette else image).save(buffer, "png", dpi=(dpi, dpi))
+    image.save(buffer, "png", dpi=(dpi, dpi))
+    return buffer.getvalue()
+
+
+def svg(figure: Figure) -> bytes:
+    """The same bytes for the same figure. Text stays text, so the browser draws names in any script."""
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dv"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()
 
 

@@ -1,77 +1,73 @@
 """The whole report, as files by name."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
-
 import polars as pl
 
 from decision_value.analysis.ratings import TEAM
-from decision_value.analysis.shortlist import in_order
+from decision_value.analysis.shortlist import PEERS, in_order, neighbours
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
+from decision_value.report.briefing import write_briefing
 from decision_value.report.league import season_section
-from decision_value.report.selection import Window, report_tables, rows_of
-from decision_value.report.site import Site
-from decision_value.report.team import TeamJob, moments_of, page_name, team_page
+from decision_value.report.match import write_match
+from decision_value.report.moments import shown_moves
+from decision_value.report.player import write_player
+from decision_value.report.selection import Window, report_tables, rows_of, split_by
+from decision_value.report.site import Row, Site, match_page, player_page, team_page
+from decision_value.report.team import write_team
 from decision_value.report.trust import trust_page
 from decision_value.results import Results
 
-CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}
+SIMILAR = 5
 _TEAM_TABLES = (
-    "teams",
-    "zones",
-    "conceded",
-    "phases",
-    "conceded_phases",
-    "players",
-    "propensities",
-    "team_epo",
-    "team_profiles",
-    "build_up",
-    "pass_links",
+    *("teams", "team_profiles", "players", "zones", "conceded", "phases", "conceded_phases", "restarts", "build_up"),
+    *("pass_links", "propensities", "team_epo", "decisions", "shown"),
 )
 
 
-def common(results: Results, window: str = "", menu: bool = True) -> dict[str, Any]:
-    valued = results.matches.filter(status="ok")
-    caveat = results.provider_caveat(valued["provider"].to_list()).removesuffix(".")
-    return {
-        "version": results.version,
-        "simulated": results.simulated,
-        "unit": results.unit,
-        "window": window,
-        "menu": menu,
-        "credit": ", ".join(CREDITS.get(name, name.title()) for name in sorted(set(valued["provider"]))),
-        "caveats": [*valued["notes"].drop_nulls().unique(maintain_order=True), *filter(None, [caveat])],
-    }
-
-
-def build_report(
-    results: Results,
-    window: Window | None = None,
-    team_id: int | None = None,
-    mapper: Callable[..., Iterable[Any]] = map,
-) -> dict[str, bytes]:
-    """The league pages, the trust page, and a page for each team or for `team_id` alone."""
-    window = window or Window()
-    tables, site = report_tables(results, window), Site(common(results, window.describe()))
-    teams = [row for row in tables["teams"].rows(named=True) if team_id in (None, row["team_id"])]
-    if not teams:
-        raise SettingsError(f"That team has no valued match {window.describe()}.")
-    jobs = []
+def _write_teams(site: Site, tables: dict[str, pl.DataFrame], teams: list[Row], matches: list[Row]) -> None:
+    of_team = split_by({name: tables[name] for name in _TEAM_TABLES if name in tables}, TEAM)
+    profiles = in_order(tables["profiles"])
     for team in teams:
-        mine = rows_of({name: tables[name] for name in (*_TEAM_TABLES, "moves") if name in tables}, team, TEAM)
-        moments = moments_of(results, mine.pop("moves"))
-        squad = mine.pop("players").select(*SEASON, "player_id")
-        mine["profiles"] = in_order(tables["profiles"]).join(squad, on=squad.columns, how="semi", maintain_order="left")
-        jobs.append(TeamJob(site.common, mine, moments))
-    for pages in mapper(team_page, jobs):
-        site.files |= pages
+        mine = of_team(team)
+        mine["profiles"] = profiles.join(mine["players"], on=[*SEASON, "player_id"], how="semi", maintain_order="left")
+        played = set(mine["decisions"]["match_id"].unique())
+        rivals = len(tables["teams"].filter(**{key: team[key] for key in SEASON}))
+        write_team(site, mine, rivals, [match for match in matches if match["match_id"] in played])
+        write_briefing(site, mine)
+
+
+def _write_players(site: Site, ranked: pl.DataFrame, shown: pl.DataFrame) -> None:
+    moves = shown.rows_by_key([*SEASON, "player_id"], named=True, include_key=True)
+    for peers in ranked.partition_by(PEERS):
+        for player, similar in zip(peers.rows(named=True), neighbours(peers, SIMILAR), strict=True):
+            if player_page(player) in site.pages:
+                own = moves.get((player["competition_id"], player["season_id"], player["player_id"]), [])
+                write_player(site, player, len(peers), similar, own)
+
+
+def build_report(results: Results, window: Window | None = None, team_id: int | None = None) -> dict[str, bytes]:
+    """The league and trust pages, and those of each team, match and ranked player, or of `team_id`'s alone."""
+    window = window or Window()
+    tables, site = report_tables(results, window), Site.of(results, window.describe())
+    teams = tables["teams"] if team_id is None else tables["teams"].filter(team_id=team_id)
+    if teams.is_empty():
+        raise SettingsError(f"That team has no valued match {window.describe()}.")
+    played = tables["decisions"].select(*TEAM, "match_id", "player_id").unique().join(teams, on=TEAM, how="semi")
+    matches = results.matches.join(played, on="match_id", how="semi", maintain_order="left").rows(named=True)
+    ranked = tables["profiles"].drop_nulls("rank")
+    site.pages |= {"trust", *map(match_page, matches)}
+    site.pages |= {team_page(team, kind) for team in teams.rows(named=True) for kind in ("team", "briefing")}
+    site.pages |= set(map(player_page, ranked.join(played, on=[*SEASON, "player_id"], how="semi").rows(named=True)))
+
+    shown = shown_moves(results, results.moves.join(played, on="match_id", how="semi"), results.goals)
+    of_match = split_by({"decisions": results.decisions, "goals": results.goals, "shown": shown}, ["match_id"])
+    for match in matches:
+        write_match(site, match, of_match(match))
+    tables["shown"] = shown.join(played, on=["match_id", "team_id"], how="semi", maintain_order="left")
+    _write_teams(site, tables, teams.rows(named=True), matches)
+    _write_players(site, ranked, tables["shown"])
     latest_first = tables["decisions"].group_by(SEASON).agg(pl.col("date").max()).sort("date", *SEASON, descending=True)
-    sections = [
-        season_section(site, rows_of(tables, season, SEASON), set(map(page_name, teams)))
-        for season in latest_first.rows(named=True)
-    ]
+    sections = [season_section(site, rows_of(tables, season, SEASON)) for season in latest_first.rows(named=True)]
     trust_page(site, results, report_tables(results, Window()) if window.describe() else tables)
     site.page("index", "index", seasons=sections)
     return site.files

@@ -7,11 +7,12 @@ import polars as pl
 from decision_value import plots
 from decision_value.analysis import ratings
 from decision_value.analysis.shortlist import in_order
-from decision_value.football.minutes import POSITION_GROUPS
+from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
 from decision_value.plots.style import PER
-from decision_value.report.site import Site
-from decision_value.report.team import advises, page_name
+from decision_value.report.site import Site, season_page
+from decision_value.report.team import advises, policy_gain
 
+LEADERS = 8  # of each position
 MIN_ACTIONS = 5  # clearances or shots that a player needs to be drawn
 
 
@@ -51,49 +52,44 @@ def _scatters(site: Site, key: str, tables: dict[str, pl.DataFrame]) -> list[dic
     ]
 
 
-def _heading(position: str, players: pl.DataFrame) -> str:
-    return f"Best-rated: {position}" + " (order not reliable)" * players["rank"].is_null().all()
+def _answer(teams: pl.DataFrame) -> str:
+    by_value = teams.drop_nulls("dv_rank")["team_name"].to_list()
+    if len(by_value) < 2:
+        return "too few matches have been played to place the teams."
+    said = f"{by_value[0]} made the most of the ball, and {by_value[-1]} the least."
+    best = teams.filter(rank=1)["team_name"].to_list()
+    return f"{said} {best[0]} chose best, for the moments that they were in." if best else said
 
 
-def _policy_gains(tables: dict[str, pl.DataFrame]) -> bool:
-    if "policy_evaluation" not in tables:
-        return False
-    return any(
-        map(advises, tables["policy_evaluation"].filter(reward="goals", estimator="doubly_robust").rows(named=True))
-    )
-
-
-def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str]) -> dict[str, Any]:
-    """Add the season's pictures and players' page, and return what the front page says of it."""
-    teams, unit = tables["teams"], site.common["unit"]
-    first = teams.row(0, named=True)
-    key, title = f"season-{first['competition_id']}-{first['season_id']}", f"{first['competition']} {first['season']}"
+def _write_players(site: Site, key: str, title: str, tables: dict[str, pl.DataFrame]) -> None:
     players = in_order(tables["profiles"])
-    rankings = [
-        site.picture(
-            f"{key}-{position}",
-            plots.player_ranking(ranked, _heading(position, ranked), unit),
-            f"The best-rated at {position}",
-        )
-        for position in POSITION_GROUPS
-        if len(ranked := players.filter("enough_minutes", position=position)) > 1
-    ]
+    by_position = {position: players.filter(position=position) for position in (*POSITION_GROUPS, UNKNOWN)}
     site.page(
         f"{key}-players",
         "players",
         title=title,
         players=players.rows(named=True),
-        positions=[position for position in POSITION_GROUPS if position in players["position"]],
-        pictures=rankings + _scatters(site, key, tables),
-        download=site.download(f"{key}-players", players),
+        positions=[position for position, rows in by_position.items() if len(rows)],
+        leaders={
+            position: rows.drop_nulls("rank").head(LEADERS).rows(named=True)
+            for position, rows in by_position.items()
+            if rows["rank"].count()
+        },
+        pictures=_scatters(site, key, tables),
     )
+
+
+def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, Any]:
+    """Add the season's pictures and players' page, and return what the front page says of it."""
+    teams, decisions, unit = tables["teams"], tables["decisions"], site.common["unit"]
+    first = teams.row(0, named=True)
+    key, title = season_page(first), f"{first['competition']} {first['season']}"
+    _write_players(site, key, title, tables)
     pictures = [
         site.picture(f"{key}-table", plots.league_table(teams, unit), "Each team's DV beside its points"),
-        site.picture(
-            f"{key}-destinations", plots.destination_maps(tables["decisions"], unit), "Turnovers and DV by destination"
-        ),
+        site.picture(f"{key}-destinations", plots.destination_maps(decisions, unit), "Turnovers and DV by destination"),
     ]
-    if _policy_gains(tables):
+    if (gain := policy_gain(tables.get("policy_evaluation"))) and advises(gain):
         league = tables["propensities"].filter(pl.col("team_id").is_null())
         pictures += [
             site.picture(f"{key}-{view}", plots.propensities(league, view), f"The league's play by {view}")
@@ -102,11 +98,10 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame], paged: set[str])
     return {
         "key": key,
         "title": title,
+        "answer": _answer(teams),
         "pictures": pictures,
         "download": site.download(f"{key}-teams", teams),
-        "teams": [
-            row | {"page": page_name(row) if page_name(row) in paged else None} for row in teams.rows(named=True)
-        ],
-        "matches": tables["decisions"]["match_id"].n_unique(),
-        "in_sample": (tables["decisions"]["split"] != "held_out").mean(),
+        "teams": teams.rows(named=True),
+        "matches": tables["matches"].join(decisions, on="match_id", how="semi", maintain_order="left").rows(named=True),
+        "in_sample": (decisions["split"] != "held_out").mean(),
     }

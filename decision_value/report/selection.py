@@ -1,6 +1,7 @@
 """The tables behind a report: the stored ones, or the same ratings over fewer matches."""
 
 import datetime
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +64,7 @@ def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
             "build_up": build_up_table(own),
             "pass_links": link_table(own),
             "decisions": own,
-            "moves": tables["moves"].join(played, on=["team_id", "match_id"], how="semi", maintain_order="left"),
+            "restarts": ratings.restart_table(own),
             "teams": ratings.team_table(own, faced, points, by_team),
             "players": ratings.player_table(own, minutes, by_player),
             "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
@@ -88,3 +89,9 @@ def rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str
         for name, table in tables.items()
         if set(keys) <= set(table.columns)
     }
+
+
+def split_by(tables: dict[str, pl.DataFrame], keys: list[str]) -> Callable[[dict[str, Any]], dict[str, pl.DataFrame]]:
+    """`rows_of` for when it is asked for every team or match: each table is gone through once."""
+    parts = {name: table.partition_by(keys, as_dict=True) for name, table in tables.items()}
+    return lambda row: {name: parts[name].get(tuple(row[key] for key in keys), tables[name].clear()) for name in tables}

@@ -1,29 +1,43 @@
 """Pages, pictures and downloads, gathered as files. Every name from the data stays text on its way in."""
 
 from dataclasses import dataclass, field
+from importlib import resources
 from typing import Any
 
 import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
+from decision_value.analysis import explanations, wording
 from decision_value.analysis.contributions import MEASURES
+from decision_value.analysis.glossary import GLOSSARY
 from decision_value.analysis.spreadsheet import csv_text
-from decision_value.analysis.wording import figure_words, range_words, rank_words
+from decision_value.analysis.wording import number, per_100, percent
 from decision_value.names import fold
-from decision_value.plots.style import PER, png
+from decision_value.plots.style import svg
+from decision_value.results import Results
+
+Row = dict[str, Any]
+STATIC = resources.files("decision_value.report") / "static"
+EXPLORER = "http://127.0.0.1:8050/"  # where `dv explore` listens unless it is told otherwise
+CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}
 
 
-def per_100(value: float | None, signed: bool = True) -> str:
-    return "–" if value is None else f"{round(value * PER, 2) + 0:{'+' if signed else ''}.2f}".replace("-", "−")
+# Ids, never names, make file names.
+def team_page(row: Row, kind: str = "team") -> str:
+    return f"{kind}-{row['competition_id']}-{row['season_id']}-{row['team_id']}"
 
 
-def number(value: float | None, digits: int = 2) -> str:
-    return "–" if value is None else f"{round(value, digits) + 0:,.{digits}f}".replace("-", "−")
+def player_page(row: Row) -> str:
+    return f"player-{row['competition_id']}-{row['season_id']}-{row['player_id']}"
 
 
-def percent(value: float | None) -> str:
-    return "–" if value is None else f"{value:.0%}"
+def match_page(row: Row) -> str:
+    return f"match-{row['match_id']}"
+
+
+def season_page(row: Row) -> str:
+    return f"season-{row['competition_id']}-{row['season_id']}"
 
 
 _TEMPLATES = jinja2.Environment(
@@ -32,30 +46,51 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
-_TEMPLATES.filters |= {"per_100": per_100, "number": number, "percent": percent, "fold": fold}
-_TEMPLATES.globals |= {
-    "MEASURES": MEASURES,
-    "figure_words": figure_words,
-    "range_words": range_words,
-    "rank_words": rank_words,
-}
+_TEMPLATES.filters |= {f.__name__: f for f in (per_100, number, percent, fold, wording.ordinal, explanations.amount)}
+_TEMPLATES.globals |= {"MEASURES": MEASURES, "GLOSSARY": GLOSSARY, "EXPLORER": EXPLORER}
+_TEMPLATES.globals |= {f.__name__: f for f in (team_page, player_page, match_page, season_page)}
+_TEMPLATES.globals |= {f.__name__: f for f in (wording.figure_words, wording.range_words, wording.rank_words)}
+
+
+def credit(results: Results) -> str:
+    providers = sorted(set(results.matches.filter(status="ok")["provider"]))
+    names = ", ".join(CREDITS.get(name, name.title()) for name in providers)
+    return f"Simulated data, in the format of {names}." if results.simulated else f"Data: {names}."
 
 
 @dataclass
 class Site:
-    """`common` is what every page's frame needs."""
+    """`common` is what every page's frame needs, and `pages` names those that may be linked to."""
 
-    common: dict[str, Any]
+    common: Row
+    pages: set[str] = field(default_factory=set)
     files: dict[str, bytes] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, results: Results, window: str = "") -> "Site":
+        valued = results.matches.filter(status="ok")
+        caveat = results.provider_caveat(valued["provider"].to_list()).removesuffix(".")
+        common = {
+            "version": results.version,
+            "simulated": results.simulated,
+            "unit": results.unit,
+            "goals": results.moment_unit,
+            "window": window,
+            "credit": credit(results),
+            "caveats": [*valued["notes"].drop_nulls().unique(maintain_order=True), *filter(None, [caveat])],
+        }
+        return cls(common, files={f"static/{path.name}": path.read_bytes() for path in STATIC.iterdir()})
+
     def picture(self, name: str, figure: Figure, description: str) -> dict[str, str]:
-        self.files[f"pictures/{name}.png"] = png(figure, palette=True)
-        return {"path": f"pictures/{name}.png", "description": description}
+        self.files[f"pictures/{name}.svg"] = svg(figure)
+        return {"path": f"pictures/{name}.svg", "description": description}
 
     def download(self, name: str, table: pl.DataFrame) -> str:
         self.files[f"data/{name}.csv"] = csv_text(table).encode("utf-8-sig")
         return f"data/{name}.csv"
 
     def page(self, name: str, template: str, **context: Any) -> None:
-        self.files[f"{name}.html"] = _TEMPLATES.get_template(f"{template}.html").render(self.common | context).encode()
+        text = _TEMPLATES.get_template(f"{template}.html").render(self.common | context, pages=self.pages)
+        self.files[f"{name}.html"] = text.encode()

@@ -1,90 +1,49 @@
-"""A team's page, and the moments that it and the match review draw."""
-
-from typing import Any, NamedTuple
+"""A team's own page."""
 
 import polars as pl
-from msgspec.structs import replace
 
-from decision_value import plots
-from decision_value.analysis.verdicts import Verdict, listed
-from decision_value.football.moment import Moment
+from decision_value.analysis.wording import ordinal
 from decision_value.policy.possessions import PHASES
-from decision_value.report import sentences
-from decision_value.report.site import Site
-from decision_value.results import Results
+from decision_value.report.findings import QUESTIONS, findings, worth_saying, zone_map
+from decision_value.report.moments import notable
+from decision_value.report.site import Row, Site, team_page
 
-MOMENTS, LINKS, FEWEST_PASSES = 3, 6, 5
-
-
-class TeamJob(NamedTuple):
-    """One team's rows of each table, small enough to send to a worker."""
-
-    common: dict[str, Any]
-    tables: dict[str, pl.DataFrame]
-    moments: dict[str, list[Moment]]
+MOMENTS, ADVICE = 6, 4
 
 
-def page_name(team: dict[str, Any]) -> str:
-    """Ids, never names, make file names."""
-    return f"team-{team['competition_id']}-{team['season_id']}-{team['team_id']}"
-
-
-def notable(moves: pl.DataFrame, count: int = MOMENTS) -> dict[str, pl.DataFrame]:
-    return {"best": listed(moves, Verdict.GOOD, count), "costliest": listed(moves, Verdict.MISTAKE, count)}
-
-
-def moments_of(results: Results, moves: pl.DataFrame) -> dict[str, list[Moment]]:
-    found = {
-        name: [results.moment(match_id=m, action_id=a) for m, a in rows.select("match_id", "action_id").rows()]
-        for name, rows in notable(moves).items()
-    }
-    return {
-        name: [replace(m, decision=m.decision | {"simulated": results.simulated}) for m in found[name]]
-        for name in found
-    }
-
-
-def drawn(site: Site, moments: dict[str, list[Moment]]) -> dict[str, list[dict[str, Any]]]:
-    def card(moment: Moment) -> dict[str, Any]:
-        real = moment.decision
-        picture = site.picture(
-            f"moment-{real['match_id']}-{real['action_id']}",
-            plots.decision(moment),
-            f"{real['known_as']} at {real['clock']}",
-        )
-        return real | {"picture": picture}
-
-    return {name: [card(moment) for moment in group] for name, group in moments.items()}
-
-
-def advises(estimate: dict[str, Any]) -> bool:
+def advises(estimate: Row) -> bool:
     """Whether a policy may give advice: its gain, estimated on matches that it never saw, is above zero."""
     return not estimate["in_sample_share"] and (estimate["gain"] or 0) > 0
 
 
-def team_page(job: TeamJob) -> dict[str, bytes]:
-    site, tables, unit = Site(job.common), job.tables, job.common["unit"]
-    team = tables["teams"].row(0, named=True)
-    name = page_name(team)
-    maps = {
-        "dv": ("zones", "dv", "What their decisions are worth", unit, True),
-        "advantage": ("zones", "advantage", "How well they choose", unit, True),
-        "conceded": ("conceded", "dv", "Value that opponents make against them", unit, False),
-        "errors": ("zones", "turnover", "How often they lose the ball", "losses per 100 decisions", False),
-    }
-    pictures = {
-        key: site.picture(f"{name}-{key}", plots.zones(tables[table], value, title, units, good), title)
-        for key, (table, value, title, units, good) in maps.items()
-    }
-    profile = tables["team_profiles"].row(0, named=True)
-    pictures["profile"] = site.picture(f"{name}-profile", plots.profile(profile), "The team's profile")
-    estimates = tables["team_epo"].filter(estimator="doubly_robust").rows(named=True) if "team_epo" in tables else []
-    epo = {row["reward"]: row for row in estimates}
-    if "goals" in epo and advises(epo["goals"]):
-        for view in ("lane", "phase"):
-            pictures[view] = site.picture(
-                f"{name}-{view}", plots.propensities(tables["propensities"], view), f"Actual and optimal play by {view}"
-            )
+def policy_gain(estimates: pl.DataFrame | None) -> Row | None:
+    """The figure to believe."""
+    rows = [] if estimates is None else estimates.filter(estimator="doubly_robust", reward="goals").rows(named=True)
+    return next(iter(rows), None)
+
+
+def standing(team: Row, teams: int) -> str:
+    name = team["team_name"]
+    if team["dv_rank"] is None:
+        return f"{name} have played too little to be placed."
+    said = f"{name} are {ordinal(team['dv_rank'])} of {teams} for the value of their play on the ball"
+    if team["rank"] is not None:
+        said += f", {ordinal(team['rank'])} for how well they choose"
+    return f"{said}, and {ordinal(team['points_rank'])} for points per match." if team["points_rank"] else f"{said}."
+
+
+def _advice(tables: dict[str, pl.DataFrame], gain: Row | None) -> list[Row]:
+    if gain is None or not advises(gain):
+        return []
+    changes = tables["propensities"].filter(view="lane").drop_nulls("change")
+    return changes.sort(pl.col("change").abs() * pl.col("decisions"), descending=True).head(ADVICE).rows(named=True)
+
+
+def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches: list[Row]) -> None:
+    """`tables` hold this team's rows alone."""
+    team, found = tables["teams"].row(0, named=True), findings(tables)
+    (strengths, weaknesses), gain = worth_saying(found), policy_gain(tables.get("team_epo"))
+    moments = notable(tables["shown"], MOMENTS)
     phases = [
         {"phase": phase, "own": own, "conceded": conceded}
         for phase in (PHASES if "phases" in tables else ())
@@ -92,35 +51,24 @@ def team_page(job: TeamJob) -> dict[str, bytes]:
         for conceded in tables["conceded_phases"].filter(phase=phase).rows(named=True)
     ]
     site.page(
-        name,
+        team_page(team),
         "team",
         team=team,
-        pictures=pictures,
-        phases=phases,
-        epo=epo,
+        standing=standing(team, teams),
+        strengths=strengths,
+        weaknesses=weaknesses,
+        maps=[zone_map(found, question, strengths + weaknesses) for question in QUESTIONS],
+        profile=tables["team_profiles"].row(0, named=True),
         players=tables["profiles"].rows(named=True),
-        profile=profile,
-        build_up=tables["build_up"].filter(pl.col("passes") >= FEWEST_PASSES).rows(named=True),
-        links=tables["pass_links"].head(LINKS).rows(named=True),
-        moments=drawn(site, job.moments),
-        on_the_ball=sentences.on_the_ball(tables["teams"], tables["zones"], unit),
-        off_the_ball=sentences.off_the_ball(
-            [tables[key] for key in ("conceded", "conceded_phases") if key in tables], unit
-        )
-        + sentences.errors(tables["zones"], tables.get("phases")),
+        moments=moments,
+        to_watch=next(iter(moments["good"] + moments["mistake"]), None),
+        matches=matches,
+        gain=gain,
+        advice=_advice(tables, gain),
+        phases=phases,
         downloads={
-            key: site.download(f"{name}-{key}", tables[key])
-            for key in (
-                "zones",
-                "conceded",
-                "phases",
-                "conceded_phases",
-                "profiles",
-                "build_up",
-                "pass_links",
-                "propensities",
-            )
+            key: site.download(f"{team_page(team)}-{key}", tables[key])
+            for key in ("zones", "conceded", "build_up", "propensities")
             if key in tables
         },
     )
-    return site.files

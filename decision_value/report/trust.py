@@ -9,6 +9,7 @@ from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import TYPES
 from decision_value.report.selection import rows_of
 from decision_value.report.site import Site
+from decision_value.report.verdict import verdict
 from decision_value.results import Results
 from decision_value.store.records import code_version
 
@@ -164,6 +165,7 @@ def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) ->
     site.page(
         "trust",
         "trust",
+        verdict=verdict(tables),
         models=MODELS,
         seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
         curves=[

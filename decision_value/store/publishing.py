@@ -103,7 +103,12 @@ def publish(home: Home, name: str, snapshot: Snapshot, pinned: bool | None = Non
     for folder, path in staged.items():
         _beside(path, "new").mkdir(parents=True)
         for place in _within(folder, set(copies)):
-            files.write_bytes(_beside(path, "new") / place, snapshot.read(copies[f"{folder}/{place}"]))
+            target = _beside(path, "new") / place
+            if f"{folder}/{place}" in changed:
+                files.write_bytes(target, snapshot.read(copies[f"{folder}/{place}"]))
+            else:  # it keeps its time, so that whatever syncs the folder leaves it alone
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(path / place, target)
         _carry_users_files(path, _beside(path, "new"), _within(folder, ours))
     _point(home, name, snapshot.manifest.version, pinned)
     for path in staged.values():
@@ -145,5 +150,6 @@ def publish_report(home: Home, name: str, snapshot: Snapshot, pages: dict[str, b
     places = {REPORT + page: data for page, data in pages.items()}
     _claim(home, name, {place: files.checksum(data) for place, data in places.items()})
     for place, data in places.items():
-        files.write_bytes(home.published(name) / place, data)
+        if not files.has_checksum(home.published(name) / place, files.checksum(data)):
+            files.write_bytes(home.published(name) / place, data)
     files.write_json(_listing(home, f"{name}.report"), _identity(snapshot))

@@ -75,10 +75,11 @@ class Artefact:
         return all(files.has_checksum(self.folder / name, expected) for name, expected in record.files.items())
 
     def write(self, record: Record, contents: dict[str, bytes]) -> None:
-        """Store the files, drop those that the step no longer makes, then commit the record."""
+        """Store the files that changed, drop those that the step no longer makes, then commit the record."""
         before = self.record()
         for name, data in contents.items():
-            files.write_bytes(self.folder / name, data)
+            if not files.has_checksum(self.folder / name, record.files[name]):
+                files.write_bytes(self.folder / name, data)
         if dropped := set(before.files if before else ()) - set(record.files):
             others = (other for other in records_in(self.folder) if other.step != self.step)
             for name in dropped.difference(*(other.files for other in others)):  # another step may make it now

@@ -130,6 +130,11 @@ SCHEMAS = {
         _each(WHOLE.or_null, "actions decisions"),
     ),
     "accounting": _table("match_id of fate", {"match_id": WHOLE}, _SEASON, _each(TEXT, "of fate"), {"count": WHOLE}),
+    "goals": _table(
+        "match_id action_id",
+        _MATCH | _each(WHOLE, "action_id period team_id player_id") | _each(TEXT, "clock known_as"),
+        {"seconds": NUMBER, "kind": one_of(["goal", "penalty", "own_goal", "shoot_out"]), "scored": FLAG},
+    ),
     "minutes": _table(
         "match_id team_id player_id position",
         _each(WHOLE, "team_id player_id") | {"position": POSITION, "minutes": NUMBER},

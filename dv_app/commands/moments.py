@@ -26,8 +26,8 @@ def _action(text: str) -> tuple[Any, ...]:
 def _show(title: str, rows: list[dict[str, Any]]) -> None:
     from dv_app.commands import printing
 
-    def per_100(value: float | None) -> str:
-        return printing.number(value and value * 100, "+.2f")
+    def goals(value: float | None) -> str:
+        return printing.number(value, "+.3f")
 
     def remark(row: dict[str, Any]) -> str:
         return f"unsupported by the data: {row['note']}" if row["note"] else "" if row.get("on", True) else "seldom on"
@@ -39,10 +39,10 @@ def _show(title: str, rows: list[dict[str, Any]]) -> None:
             (
                 row["type"],
                 f"{row['x']:.1f}, {row['y']:.1f}",
-                per_100(row["dv"]),
+                goals(row["dv"]),
                 printing.number(row["keep_probability"], ".0%"),
-                *(per_100(row[name]) for name in ("value_if_kept", "value_if_lost", "advantage")),
-                f"{row['xt'] * 100:.2f}",
+                *(goals(row[name]) for name in ("value_if_kept", "value_if_lost", "advantage")),
+                f"{row['xt']:.3f}",
                 remark(row),
             )
             for row in rows
@@ -101,6 +101,7 @@ def what_if(
 
     results = open_results(home, model)
     moment = _find_moment(results, given["event"], given["match"], given["action_id"], given["scene"])
+    original = moment
     for place in given["remove"]:
         moment = moment.remove(_place(place))
     for start, _, end in (text.partition(":") for text in given["move"]):
@@ -113,6 +114,7 @@ def what_if(
     title = (
         f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}" if real else "A typed scene"
     )
+    title = f"Edited: {title}" if real and moment != original else title
     if picture := picture or (None if as_json else open_home(home).root / "what-if.png"):
         figure = results.plots.what_if(
             moment,
@@ -121,6 +123,7 @@ def what_if(
             title=title,
             is_simulated=results.simulated,
             unit=results.unit,
+            original=original if moment != original else None,
         )
         write_bytes(picture, results.plots.png(figure))
     if as_json:
@@ -136,7 +139,7 @@ def what_if(
             )
         )
         return
-    _show(f"{title} ({results.unit})", table.rows(named=True))
+    _show(f"{title} ({results.moment_unit})", table.rows(named=True))
     for sentence in table["explanation"].head(len(actions) or 1):
         click.echo(printing.printable(sentence))
     if real:

@@ -27,17 +27,14 @@ def report(
     until: datetime.datetime | None,
 ) -> None:
     """Write the report, a filtered one, or a match review."""
-    from functools import partial
-
     opened, results = open_home(home), open_results(home, model)
 
     from decision_value.files import write_bytes
     from decision_value.report.build import build_report
-    from decision_value.report.review import build_review, find_match
+    from decision_value.report.match import build_review, find_match
     from decision_value.report.selection import Window
     from decision_value.store.home import PRODUCTION
     from decision_value.store.publishing import publish_report
-    from dv_resources.compute import PoolResource
 
     window = Window(last, since.date() if since else None, until.date() if until else None)
     team_id = results.find_team(team) if team else None
@@ -50,7 +47,7 @@ def report(
             found = find_match(results, match, team_id)
             pages, parts = build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
         else:
-            pages = build_report(results, window, team_id, partial(PoolResource().map, opened))
+            pages = build_report(results, window, team_id)
         folder = opened.published() / "report" / "-".join(filter(None, parts))
         if any(parts):
             for name, data in pages.items():

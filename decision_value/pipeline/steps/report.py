@@ -12,6 +12,7 @@ from decision_value.store.snapshots import REPORT
     Scope.SUMMARY,
     tables.decisions,
     tables.matches,
+    tables.goals,
     tables.profiles,
     tables.teams,
     tables.build_up,
@@ -28,9 +29,9 @@ from decision_value.store.snapshots import REPORT
     until=Until.REPORT,
 )
 def report(work: Workspace) -> Output:
-    """Static pages for coaches: the league, each team, and how far to trust them."""
+    """Static pages for coaches: the league, each team, match and ranked player, and how far to trust them."""
     from decision_value.report.build import build_report  # Matplotlib and mplsoccer are slow to import
 
-    pages = build_report(Results(draft_snapshot(work, report.reads)), mapper=work.map)
+    pages = build_report(Results(draft_snapshot(work, report.reads)))
     count = sum(name.endswith(".html") for name in pages)
     return Output({REPORT + name: data for name, data in pages.items()}, {"pages": count})

@@ -6,6 +6,7 @@ import polars as pl
 from decision_value.analysis import contributions, ratings
 from decision_value.analysis.build_up import NEEDED as NEEDED_FOR_BUILD_UP
 from decision_value.analysis.build_up import build_up_table, link_table
+from decision_value.analysis.goals import goal_table
 from decision_value.analysis.profiles import TEAMS, profile_table
 from decision_value.analysis.standings import SEASON, team_results
 from decision_value.football.match import Status
@@ -67,6 +68,16 @@ def matches(work: Workspace) -> Output:
         matches=table.with_columns(pl.col("date").str.to_date("%Y-%m-%d", strict=False)),
         accounting=pl.DataFrame(accounts, ["match_id", *SEASON, "of", "fate", "count"], orient="row"),
     )
+
+
+@step(Scope.SUMMARY, raw_match, until=Until.VALUES)
+def goals(work: Workspace) -> Output:
+    """One row per goal, own goal and kick of a shoot-out."""
+    found = (
+        goal_table(match.table(raw_match, "actions"), read_fixture(match)).with_columns(match_columns(match))
+        for match in work.each()
+    )
+    return tables(goals=pl.concat(found))
 
 
 @step(Scope.SUMMARY, decision_values, matches, until=Until.VALUES)

@@ -1,131 +1,162 @@
-// State and events. The address holds the moment, its surface, and any edits and clicks.
-import { $, add, drawAnswer, drawCurves, drawPitch, per100, words } from "./draw.js";
+// The moment on show. The address holds it with its surface and any edits; each moment's edits outlast a visit elsewhere.
+import { $, add, clearAnswer, drawAnswer, drawCurves, drawPitch, words } from "./draw.js";
+import { put, roomFor, startEditing } from "./editing.js";
+import { startFinder } from "./finder.js";
 
 const EDITABLE = ["ball", "teammates", "opponents", "keeper", "empty_goal"];
-let eventId, moment, steps, passes = [], actions = [], edited = false, dragged, busy = false, again = false, searches = 0;
+const CUT = "This address cannot be read. It may have been cut short.";
+let real, versions, actions = [], asking = false, opened = 0, startPage;
+
+const say = (message) => Object.assign($("error"), { hidden: !message, textContent: message });
+addEventListener("unhandledrejection", ({ reason }) => say(reason.message));
 
 async function ask(path, body) {
-  const response = await fetch(path, body && { method: "POST", body: JSON.stringify(body) });
-  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
-  $("error").hidden = true;
+  const response = await fetch(path, body && { method: "POST", body }).catch(() => {
+    throw new Error("The explorer does not answer. Is dv explore still running?");
+  });
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? "The explorer could not answer that.");
   return response;
 }
-addEventListener("unhandledrejection", ({ reason }) => Object.assign($("error"), { hidden: false, textContent: reason.message }));
 
-const question = () => ({ event_id: eventId, moment, surface: $("surface").value, passes });
-const go = (id) => (location.hash = new URLSearchParams({ event: id, surface: $("surface").value }));
+const playersOf = (scene) => Object.fromEntries(EDITABLE.map((key) => [key, scene[key]]));
+const unedited = () => structuredClone({ ...playersOf(real), passes: [] });
+const isEdited = () => JSON.stringify(playersOf(editor.scene)) !== JSON.stringify(playersOf(real));
+const storageKey = () => `edits-${real.decision.match_id}-${real.decision.event_id}`;
+const go = (event, match) => (location.hash = new URLSearchParams({ event, match, surface: $("surface").value }));
+const question = () => real && JSON.stringify({ event_id: real.decision.event_id, match_id: real.decision.match_id, moment: playersOf(editor.scene), surface: $("surface").value, passes: editor.scene.passes });
 
-function remember() {
-  const address = new URLSearchParams({ event: eventId, surface: $("surface").value });
-  if (passes.length) address.set("passes", JSON.stringify(passes));
-  if (edited) address.set("players", JSON.stringify(moment, (key, value) => (typeof value === "number" ? +value.toFixed(2) : ["decision", "context", "visible_area", "names"].includes(key) ? undefined : value)));
-  history.replaceState(null, "", `#${address}`);
+function address() {
+  const found = new URLSearchParams({ event: real.decision.event_id, match: real.decision.match_id, surface: $("surface").value });
+  found.set("passes", JSON.stringify(editor.scene.passes));
+  if (isEdited()) found.set("players", JSON.stringify(playersOf(editor.scene)));
+  return `#${found}`;
 }
 
-// While a player is dragged, one request is in flight and only the newest position waits.
+// One question is in flight at a time, and an answer is shown only if it is to the scene on the screen.
 async function refresh() {
-  drawPitch(moment, actions);
-  if (!dragged) remember();
-  if (busy) return void (again = true);
-  busy = true;
+  actions = [];
+  clearAnswer("Working it out…");
+  editor.redraw();
   document.body.ariaBusy = "true";
-  try {
-    do {
-      again = false;
-      const answer = await (await ask("api/values", question())).json();
-      drawPitch(moment, (actions = answer.actions));
-      drawAnswer(answer);
-    } while (again);
-  } finally {
-    busy = false;
-    document.body.ariaBusy = "false";
+  if (asking) return;
+  asking = true;
+  for (let asked; real && asked !== question(); ) {
+    asked = question();
+    const answer = await ask("api/values", asked).then((response) => response.json()).catch((error) => ({ error }));
+    if (asked !== question()) continue;
+    if (answer.error) say(answer.error.message), clearAnswer("No values.");
+    else (actions = answer.actions), editor.redraw(), drawAnswer(answer);
   }
+  asking = false;
+  document.body.ariaBusy = String(!real);
+}
+
+// `versions.all` are the moment's scenes as text, oldest first, and `versions.at` is the one on show.
+function show(at, remember) {
+  versions.at = at;
+  editor.scene = JSON.parse(versions.all[at]);
+  sessionStorage.setItem(storageKey(), JSON.stringify(versions));
+  history[remember](null, "", address());
+  [$("undo").disabled, $("redo").disabled] = [at === 0, at === versions.all.length - 1];
+  refresh();
+}
+
+function keep(scene) {
+  const text = JSON.stringify(scene);
+  if (text !== versions.all[versions.at]) versions.all.splice(versions.at + 1, Infinity, text), versions.at++;
+  return versions.at;
+}
+
+const editor = {
+  scene: undefined,
+  cursor: [52.5, 34],
+  preview: refresh,
+  redraw() {
+    drawPitch(editor.scene, real, actions, editor.cursor);
+    [$("edited").hidden, $("keeper").hidden] = [!isEdited(), Boolean(editor.scene.keeper)];
+  },
+  change(edit) {
+    if (!real) return;
+    try {
+      say("");
+      edit(editor.scene);
+    } catch (error) {
+      return say(error.message);
+    }
+    const before = versions.at;
+    show(keep(editor.scene), versions.at === before ? "replaceState" : "pushState");
+  },
+};
+
+// The scene that an address asks for, if it asks for one.
+function sceneIn(wanted) {
+  if (!wanted.has("passes") && !wanted.has("players")) return undefined;
+  try {
+    const scene = { ...unedited(), ...playersOf({ ...real, ...JSON.parse(wanted.get("players")) }), passes: JSON.parse(wanted.get("passes")) ?? [] };
+    if ([...Pitch.players(scene).map((one) => one.at), ...scene.passes].every((at) => at.length >= 2 && at.every(Number.isFinite))) return scene;
+  } catch {}
+  say(`${CUT} This is the moment as it was.`);
+  return unedited();
+}
+
+function describe(found) {
+  const it = real.decision;
+  $("title").textContent = `${it.clock} (period ${it.period}) ${it.known_as}: ${words(it.type)}, ${words(it.outcome)}. ${it.team_name} ${it.score} ${it.opponent}, ${it.date ?? "undated"}`;
+  $("explanation").textContent = `In the match: ${it.explanation}${real.seen ? "" : " The other players were not seen."}`;
+  Object.assign($("report"), { href: found.report, hidden: !found.report });
+  for (const id of ["previous", "next"]) Object.assign($(id), { disabled: !found[id], onclick: () => go(found[id], it.match_id) });
+  drawCurves(found.spell, found.spell.findIndex((step) => step.event_id === it.event_id), go);
 }
 
 async function open() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const found = await (await ask(`api/moment/${encodeURIComponent(address.get("event"))}`)).json();
-  if (address.get("event") !== new URLSearchParams(location.hash.slice(1)).get("event")) return;
-  const [real, players] = [found.moment.decision, JSON.parse(address.get("players"))];
-  [eventId, moment, steps, actions, edited] = [real.event_id, found.moment, found.possession, [], Boolean(players)];
-  if (players) for (const key of EDITABLE) moment[key] = players[key];
-  passes = JSON.parse(address.get("passes")) ?? [];
-  $("surface").value = address.get("surface");
+  if (!new URLSearchParams(location.hash.slice(1)).get("event")) history.replaceState(null, "", startPage);
+  const [wanted, turn] = [new URLSearchParams(location.hash.slice(1)), ++opened];
+  real = undefined;
+  say("");
+  clearAnswer("Loading…");
+  document.body.ariaBusy = "true";
+  const path = `api/moment/${encodeURIComponent(wanted.get("event"))}?${new URLSearchParams({ match: wanted.get("match") ?? "" })}`;
+  const found = await ask(path).then((response) => response.json()).catch((error) => ({ error }));
+  if (turn !== opened) return;
+  $("moment").hidden = $("numbers").hidden = Boolean(found.error);
+  if (found.error) return (document.body.ariaBusy = "false"), ($("finder").open = true), say(`${found.error.message} Pick a moment from the list.`);
+  real = found.moment;
+  $("surface").value = wanted.get("surface");
   $("surface").value ||= "dv";
-  $("title").textContent = `${real.clock} (period ${real.period}) ${real.known_as}: ${words(real.type)}, ${words(real.outcome)}. ${real.team_name} ${real.score} ${real.opponent}, ${real.date ?? "undated"}`;
-  $("explanation").textContent = `In the match: ${real.explanation}${moment.seen ? "" : " The other players were not seen."}`;
-  const current = steps.findIndex((step) => step.event_id === eventId);
-  for (const [id, step] of [["previous", steps[current - 1]], ["next", steps[current + 1]]]) Object.assign($(id), { disabled: !step, onclick: () => go(step.event_id) });
-  drawCurves(steps, current, go);
-  await refresh();
+  describe(found);
+  versions = JSON.parse(sessionStorage.getItem(storageKey())) ?? { all: [JSON.stringify(unedited())], at: 0 };
+  const scene = sceneIn(wanted);
+  const known = versions.all.lastIndexOf(JSON.stringify(scene));
+  show(!scene ? versions.at : known >= 0 ? known : keep(scene), "replaceState");
 }
 
-async function search() {
-  const turn = ++searches;
-  const rows = await (await ask(`api/decisions?${new URLSearchParams({ q: $("search").value, match: $("match").value, order: $("order").value })}`)).json();
-  if (turn !== searches) return rows;
-  $("found").replaceChildren();
-  for (const row of rows) {
-    const item = add($("found"), "li");
-    add(item, "a", { href: `#event=${encodeURIComponent(row.event_id)}` }, `${row.clock} ${row.known_as}, ${words(row.type)}`).onclick = () => scrollTo(0, 0);
-    add(item, "small", {}, ` ${row.team_name} v ${row.opponent}${row.possession === null ? "" : `, #${row.possession}`}${row.regret ? `, regret ${per100(row.regret).slice(1)}` : ""}`);
-  }
-  if (!rows.length) add($("found"), "p", {}, "Nothing found.");
-  return rows;
-}
-
-function placeOf(event) {
-  const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform($("pitch").getScreenCTM().inverse());
-  return [Math.min(Math.max(x, 0), 105), Math.min(Math.max(68 - y, 0), 68)].map((value) => +value.toFixed(2));
-}
-
-function put({ side, index }, place) {
-  if (Array.isArray(moment[side][0])) moment[side].splice(index, 1, ...(place ? [place] : []));
-  else if (place || side === "keeper") moment[side] = place;
-  if (side === "keeper") moment.empty_goal = !place;
-  edited = true;
-}
-
-$("pitch").onpointerdown = (event) => {
-  const { side, index } = event.target.dataset;
-  dragged = side && { side, index, from: placeOf(event), moved: false };
-  if (side) $("pitch").setPointerCapture(event.pointerId);
-};
-$("pitch").onpointermove = (event) => {
-  if (!dragged) return;
-  const place = placeOf(event);
-  dragged.moved ||= Math.hypot(place[0] - dragged.from[0], place[1] - dragged.from[1]) > 0.6;
-  if (dragged.moved) put(dragged, place), refresh();
-};
-$("pitch").onpointercancel = () => (dragged = undefined);
-$("pitch").onpointerup = (event) => {
-  const [tool, player] = [$("tool").value, dragged];
-  dragged = undefined;
-  if (!player?.moved) {
-    if (tool === "pass") passes = [...passes.slice(-5), placeOf(event)];
-    else if (tool !== "remove") moment[tool].push(placeOf(event)), (edited = true);
-    else if (player) put(player, null);
-  }
-  refresh();
-};
-$("surface").onchange = refresh;
-$("reset").onclick = () => ([passes, edited] = [[], false], remember(), open());
+const step = (by) => real && versions.all[versions.at + by] && show(versions.at + by, "replaceState");
+$("undo").onclick = () => step(-1);
+$("redo").onclick = () => step(1);
+addEventListener("keydown", (event) => {
+  const key = event.key.toLowerCase();
+  if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || event.target === $("search")) return;
+  event.preventDefault();
+  step(key === "y" || event.shiftKey ? 1 : -1);
+});
+$("surface").onchange = () => step(0);
+$("reset").onclick = () => editor.change((scene) => Object.assign(scene, unedited()));
+$("keeper").onclick = () => editor.change((scene) => (roomFor(scene, "opponents"), put(scene, { side: "keeper" }, real.keeper ?? [103.5, 34])));
 $("save").onclick = async () => {
   const href = URL.createObjectURL(await (await ask("api/picture", question())).blob());
-  Object.assign(document.createElement("a"), { href, download: `moment-${moment.decision.match_id}-${moment.decision.action_id}.png` }).click();
+  const download = `moment-${real.decision.match_id}-${real.decision.action_id}${isEdited() ? "-edited" : ""}.png`;
+  Object.assign(document.createElement("a"), { href, download }).click();
 };
-$("search").oninput = $("match").onchange = $("order").onchange = search;
-addEventListener("hashchange", open);
 
 const home = await (await ask("api/home")).json();
-const NAMES = { dv: "DV of a pass", xg: "xG", xt: "xT", selection: "where passes go", optimal: "where passes should go", success: "pass success", reward: "phase reward" };
-for (const name of home.surfaces) add($("surface"), "option", { value: name }, `Show: ${NAMES[name] ?? words(name)}`);
-for (const match of home.matches) add($("match"), "option", { value: match.match_id }, `${match.date} ${match.home_team} v ${match.away_team}`);
+for (const [value, name] of Object.entries(home.surfaces)) add($("surface"), "option", { value }, `Show: ${name}`);
+for (const [name, meaning] of home.glossary) add($("glossary"), "dt", {}, name), add($("glossary"), "dd", {}, meaning);
 $("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}`;
-$("epo").hidden = !home.surfaces.includes("optimal");
-$("unit").textContent = `in ${home.goals ? "goals" : "reward"} per 100 such moments`;
-$("credit").textContent = home.simulated ? "Simulated data." : `Data: ${home.providers.map((name) => (name === "statsbomb" ? "StatsBomb (Hudl)" : name)).join(", ")}.`;
-let [first] = await search();
-if (!first) ($("order").value = "time"), ([first] = await search());
-if (location.hash) open();
-else if (first) go(first.event_id);
+$("epo").hidden = !home.surfaces.optimal;
+$("unit").textContent = `in ${home.unit}`;
+$("credit").textContent = home.credit;
+startEditing(editor);
+const [first] = await startFinder(home, ask);
+startPage = `#${new URLSearchParams({ event: first.event_id, match: first.match_id })}`;
+addEventListener("hashchange", open);
+open();

@@ -1,0 +1,116 @@
+"""A match's page: how value built up, the goals and the moves behind them, and each side's best and worst."""
+
+import numpy as np
+import polars as pl
+
+from decision_value.analysis import ratings
+from decision_value.analysis.clips import clip_table
+from decision_value.errors import SettingsError
+from decision_value.report.moments import behind_goals, notable, shown_moves
+from decision_value.report.site import Row, Site, match_page
+from decision_value.results import Results
+
+MOST_MOVES = 1000  # of a kind: all, in effect
+_PERIODS = {1: "1st half", 2: "2nd half", 3: "Extra time", 4: ""}
+
+
+def find_match(results: Results, match: str, team_id: int | None) -> Row:
+    """The row of `matches` for an id, or for 'latest': the team's latest valued match, or anyone's."""
+    matches = results.matches
+    if team_id is not None:
+        matches = matches.filter((pl.col("home_team_id") == team_id) | (pl.col("away_team_id") == team_id))
+    found = matches.filter(
+        pl.col("status") == "ok" if match.lower() == "latest" else pl.col("match_id").cast(pl.String) == match
+    )
+    if found.is_empty():
+        raise SettingsError(
+            f"There is no match {match!r}{'' if team_id is None else ' of that team'}. Give a match id, or latest."
+        )
+    row = found.row(-1, named=True)
+    if row["status"] != "ok":
+        raise SettingsError(f"Match {match} was not valued: {row['reason']}")
+    return row
+
+
+def result_words(match: Row, goals: pl.DataFrame, extra_time: bool) -> str:
+    (home, away), score = (match["home_team"], match["away_team"]), (match["home_score"], match["away_score"])
+    after = " after extra time" * extra_time
+    if score[0] != score[1]:
+        winner, loser = (home, away) if score[0] > score[1] else (away, home)
+        return f"{winner} beat {loser} {max(score)}–{min(score)}{after}."
+    kicks = goals.filter("scored", kind="shoot_out")["team_id"].to_list()
+    tally = kicks.count(match["home_team_id"]), kicks.count(match["away_team_id"])
+    drew = f"{home} and {away} drew {score[0]}–{score[1]}{after}"
+    if tally[0] == tally[1]:
+        return f"{drew}."
+    return f"{drew}, and {home if tally[0] > tally[1] else away} won the shoot-out {max(tally)}–{min(tally)}."
+
+
+def _timeline(decisions: pl.DataFrame, goals: pl.DataFrame, team_ids: list[int]) -> Row:
+    """Each side's value added so far, minute by minute, with the periods laid end to end."""
+    lengths = dict(decisions.group_by("period").agg(pl.max("seconds")).sort("period").rows())
+    starts = dict(zip(lengths, np.cumsum([0, *lengths.values()]).tolist(), strict=False))
+    minute = (pl.col("period").replace_strict(starts, default=None, return_dtype=pl.Float64) + pl.col("seconds")) / 60
+    lines = []
+    for team_id in team_ids:
+        own = decisions.filter(team_id=team_id).select(
+            at=(2 * minute).ceil() / 2, so_far=pl.col("value_added").cum_sum().round(3)
+        )
+        lines.append([[0, 0], *own.unique("at", keep="last", maintain_order=True).rows()])
+    scored = goals.filter(pl.col("kind") != "shoot_out").select("team_id", at=minute.round(1)).drop_nulls()
+    return {
+        "lines": lines,
+        "goals": [{"side": team_ids.index(team_id), "at": at} for team_id, at in scored.rows()],
+        "periods": [{"at": round(start / 60, 1), "name": _PERIODS.get(period, "")} for period, start in starts.items()],
+    }
+
+
+def write_match(site: Site, match: Row, tables: dict[str, pl.DataFrame], name: str = "", **more: object) -> None:
+    """`tables` hold this match's rows alone, so that no other match can change the page."""
+    decisions, goals, shown = tables["decisions"], tables["goals"], tables["shown"]
+    sides = []
+    for end in ("home", "away"):
+        own = decisions.filter(team_id=match[f"{end}_team_id"])
+        side = match | {"team_id": match[f"{end}_team_id"], "team_name": match[f"{end}_team"]}
+        moments = notable(shown.filter(team_id=side["team_id"]), MOST_MOVES)
+        sides.append(side | {"added": own["value_added"].sum(), "xg": own["xg"].sum(), "moments": moments})
+    lead_ups = behind_goals(shown, goals)
+    site.page(
+        name or match_page(match),
+        "match",
+        **{"norms": [], "download": None} | more,
+        match=match,
+        result=result_words(match, goals, bool((decisions["period"] > 2).any())),
+        sides=sides,
+        timeline=_timeline(decisions, goals, [side["team_id"] for side in sides]),
+        scored=[
+            goal | {"moves": lead_ups.filter(goal=goal["action_id"]).rows(named=True)}
+            for goal in goals.filter(pl.col("kind") != "shoot_out").rows(named=True)
+        ],
+        kicks=goals.filter(kind="shoot_out").rows(named=True),
+    )
+
+
+def _against_norm(today: Row, norm: Row | None, value: str) -> str:
+    if not norm or today[value] is None or norm[value] is None:
+        return "nothing to compare"
+    margin = sum((row[f"{value}_high"] - row[value]) ** 2 for row in (today, norm)) ** 0.5
+    difference = (today[value] - norm[value]) * (-1 if "regret" in value else 1)
+    return "as usual" if abs(difference) <= margin else "better" if difference > 0 else "worse"
+
+
+def build_review(results: Results, match: Row, team_id: int | None = None) -> dict[str, bytes]:
+    """The match's page by itself, with both sides against their own norms, `team_id`'s first, and times for video."""
+    site, mine = Site.of(results), pl.col("match_id") == match["match_id"]
+    season = results.decisions.filter(competition_id=match["competition_id"], season_id=match["season_id"])
+    rated, norms = ratings.breakdown(season.with_columns(today=mine), [*ratings.TEAM, "today"], []), []
+    for today in rated.filter("today").sort(pl.col("team_id").ne_missing(team_id)).rows(named=True):
+        norm = next(iter(rated.filter(team_id=today["team_id"], today=False).rows(named=True)), None)
+        norms.append(
+            {"today": today, "norm": norm, "verdicts": {v: _against_norm(today, norm, v) for v in ratings.VALUES}}
+        )
+    decisions, moves, goals = (results.table(name).filter(mine) for name in ("decisions", "moves", "goals"))
+    download = site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
+    tables = {"decisions": decisions, "goals": goals, "shown": shown_moves(results, moves, goals)}
+    write_match(site, match, tables, "index", norms=norms, download=download)
+    return site.files

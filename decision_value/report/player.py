@@ -1,0 +1,49 @@
+"""A ranked player's page."""
+
+from decision_value.analysis.contributions import MEASURES
+from decision_value.analysis.wording import ordinal
+from decision_value.report.site import Row, Site, player_page
+
+MOMENTS = 3
+NOTABLE = 25  # percentile points from either end
+_NO_VIRTUE = ("rating", "risk")  # the first is the headline, and the second a style
+
+
+def _extremes(player: Row) -> tuple[list[str], list[str]]:
+    """The measures that repeat in which he stands highest, and lowest."""
+    known = {
+        measure.label.lower(): player[f"{name}_percentile"]
+        for name, measure in MEASURES.items()
+        if name not in _NO_VIRTUE and player[f"{name}_repeats"] and player[f"{name}_percentile"] is not None
+    }
+    rising = sorted(known, key=known.__getitem__)
+    return [name for name in rising[::-1] if known[name] >= 100 - NOTABLE][:2], [
+        name for name in rising if known[name] <= NOTABLE
+    ][:2]
+
+
+def summary(player: Row, peers: int) -> str:
+    ranks = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
+    said = "{} is {} of {} {}s for how well he chooses, and could be anywhere from {} to {}.".format(
+        player["known_as"], next(ranks), peers, player["position"], *ranks
+    )
+    high, low = _extremes(player)
+    said += f" He is in their top quarter for {' and '.join(high)}." if high else ""
+    return said + (f" He is in their bottom quarter for {' and '.join(low)}." if low else "")
+
+
+def _largest(moves: list[Row], verdict: str | None, by: str) -> list[Row]:
+    return sorted((move for move in moves if move["verdict"] == verdict), key=lambda move: -move[by])[:MOMENTS]
+
+
+def write_player(site: Site, player: Row, peers: int, similar: list[Row], moves: list[Row]) -> None:
+    valuable = [move for move in _largest(moves, None, "value_added") if move["value_added"] > 0]
+    best = (_largest(moves, "good", "advantage") + valuable)[:MOMENTS]
+    site.page(
+        player_page(player),
+        "player",
+        player=player,
+        summary=summary(player, peers),
+        similar=similar,
+        moments={"good": best, "mistake": _largest(moves, "mistake", "regret")},
+    )

@@ -1,0 +1,101 @@
+"""The values of a moment as the page has edited it."""
+
+import base64
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from decision_value import plots
+from decision_value.critic.what_if import Action, better_option
+from decision_value.errors import DecisionValueError
+from decision_value.football.moment import Moment
+from decision_value.json_files import Id
+from decision_value.pitch import Array
+from decision_value.plots.moments import SURFACES, colouring
+from decision_value.results import Results
+
+MOST_PASSES = 6
+
+
+class Question(msgspec.Struct):
+    """A moment as the page has edited it, the surface to show, and the destinations clicked."""
+
+    event_id: str
+    moment: Moment
+    match_id: Id | None = None
+    surface: str = "dv"
+    passes: list[tuple[float, float]] = []
+
+
+class Answer(NamedTuple):
+    """`actions` are the choice, any better option and each click. If the moment is edited they have `real_dv` too."""
+
+    moment: Moment
+    original: Moment | None
+    actions: pl.DataFrame
+    grids: dict[str, Array]
+
+
+def _choice(moment: Moment) -> Action:
+    return moment.decision["type"], moment.decision["aim_x"], moment.decision["aim_y"]
+
+
+def _carried_back(action: Action, edited: Moment, real: Moment) -> Action:
+    """The same action from where the player really stood."""
+    kind, x, y = action
+    if kind in ("pass", "shot"):
+        return action
+    return kind, *np.clip(np.add((x, y), np.subtract(real.ball, edited.ball)), 0, (105, 68)).tolist()
+
+
+def answer(results: Results, question: Question) -> Answer:
+    if question.surface not in SURFACES or not (
+        results.has_policy or question.surface in ("dv", "pitch_control", "xt")
+    ):
+        raise DecisionValueError(f"There is no surface {question.surface!r}.")
+    real, asked = results.moment(question.event_id, match_id=question.match_id), question.moment
+    edits = {name: getattr(asked, name) for name in ("teammates", "opponents", "keeper", "empty_goal")}
+    moment = replace(real, **edits, seen=real.seen or bool(asked.teammates or asked.all_opponents))
+    moment = moment if asked.ball == real.ball else moment.with_ball(asked.ball)
+    better = better_option(results.critic, moment)
+    actions = [
+        _choice(moment),
+        *([better] if better else []),
+        *(("pass", *at) for at in question.passes[-MOST_PASSES:]),
+    ]
+    roles = ["chosen", *["better"] * bool(better), *["tried"] * MOST_PASSES][: len(actions)]
+    table = results.what_if(moment, actions).with_columns(role=pl.Series(roles))
+    if moment != real:
+        before = [_choice(real), *(_carried_back(action, moment, real) for action in actions[1:])]
+        table = table.with_columns(real_dv=results.what_if(real, before)["dv"])
+    grids = results.pass_surface(moment) if question.surface == "dv" else results.surfaces(moment)
+    return Answer(moment, real if moment != real else None, table, grids)
+
+
+def for_the_page(results: Results, question: Question) -> dict[str, Any]:
+    moment, original, actions, grids = answer(results, question)
+    surface, (colours, norm) = SURFACES[question.surface], colouring(question.surface, grids, moment)
+    return {
+        "actions": actions.rows(named=True),
+        "edited": original is not None,
+        "judged": moment.seen and moment.decision["choice"] is not None,
+        "pixels": base64.b64encode((colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()).decode(),
+        "label": surface.label.format(unit=results.moment_unit),
+        "grey": surface.grey,
+        "stops": np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist(),
+        "open_ends": question.surface == "dv",
+        "diverging": question.surface in ("dv", "pitch_control", "success"),
+    } | {name: float(grids[name]) for name in ("shot_probability", "optimal_shot_probability") if name in grids}
+
+
+def picture(results: Results, question: Question) -> bytes:
+    moment, original, actions, grids = answer(results, question)
+    real = moment.decision
+    title = (
+        f"{'Edited: ' * bool(original)}{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
+    )
+    figure = plots.what_if(moment, actions, grids, question.surface, title, results.simulated, results.unit, original)
+    return plots.png(figure, dpi=200)

@@ -1,0 +1,77 @@
+"""Finding moments: by competition, match, team and player, and by what is typed."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import polars as pl
+
+from decision_value.analysis.verdicts import Verdict
+from decision_value.json_files import Id
+from decision_value.names import fold, matching
+from decision_value.results import Results
+
+MOST_WORDS = 12
+BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv", "regret"]
+
+
+class Search(msgspec.Struct):
+    """The finder's boxes. Where nothing has the verdict that is asked for, every move is listed."""
+
+    q: str = ""
+    season: str = ""  # C/S
+    match: Id | None = None
+    team: Id | None = None
+    player: Id | None = None
+    order: Literal["costliest", "best", "goals", "time"] = "costliest"
+    limit: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 40
+
+
+def _named(moves: pl.DataFrame, query: str, keys: list[str], names: list[str]) -> pl.DataFrame:
+    options = moves.select(*keys, *names).unique()
+    # Keyed below zero, so that no number typed is taken for an id.
+    found = matching(query, {-1 - row: own for row, own in enumerate(options.select(names).rows())})
+    chosen = options.with_row_index().filter(pl.col("index").is_in([-1 - key for key in found]))
+    return moves.join(chosen, on=keys, how="semi", maintain_order="left")
+
+
+def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
+    """Two teams about a "v", or else a player or a team; and `#12`, a possession."""
+    for number in (word[1:] for word in words if word.startswith("#")):
+        moves = moves.filter(pl.col("possession").cast(pl.String) == number)
+    words = [word for word in words if not word.startswith("#")]
+    if versus := [index for index, word in enumerate(words) if word.lower() in ("v", "vs", "v.", "vs.")]:
+        one, other = " ".join(words[: versus[0]]), " ".join(words[versus[0] + 1 :])
+        met = _named(_named(moves, one, ["team_id"], ["team_name"]), other, ["opponent_id"], ["opponent"])
+        return moves.join(met, on="match_id", how="semi", maintain_order="left")
+    return (
+        _named(moves, " ".join(words), ["player_id", "team_id"], ["known_as", "player_name", "team_name"])
+        if words
+        else moves
+    )
+
+
+def find(results: Results, search: Search) -> dict[str, object]:
+    """The first moves that fit, how many do, and the players who can be picked."""
+    possessions = results.decisions.select("match_id", "action_id", "possession")
+    moves = results.in_seasons("moves", search.season).join(
+        possessions, on=["match_id", "action_id"], maintain_order="left"
+    )
+    chosen = {
+        name: value for name, value in (("match_id", search.match), ("team_id", search.team)) if value is not None
+    }
+    moves = moves.filter(**chosen) if chosen else moves
+    players = (moves if chosen else moves.clear()).select("player_id", "known_as").unique().sort("known_as")
+    if search.player is not None:
+        moves = moves.filter(player_id=search.player)
+    typed = search.q.split()[:MOST_WORDS]
+    words = [word for word in typed if fold(word) not in ("goal", "goals")]
+    moves, order = _typed(moves, words), "goals" if words != typed else search.order
+    verdict = Verdict.GOOD if order == "best" else Verdict.MISTAKE
+    if order == "goals":
+        moves = moves.filter(outcome="goal")
+    elif order != "time" and verdict in moves["verdict"]:
+        moves = moves.filter(verdict=verdict).sort("advantage" if order == "best" else "regret", descending=True)
+    else:
+        order = "time"
+    rows = moves.head(search.limit).select(BRIEF).rows(named=True)
+    return {"rows": rows, "total": len(moves), "order": order, "players": players.rows(named=True)}

@@ -1,0 +1,53 @@
+// The search box, the pickers and the list of moves.
+import { $, add, goals, words } from "./draw.js";
+
+const PAGE = 40;
+const KINDS = { costliest: "mistakes", best: "best moves", goals: "goals", time: "moves" };
+let searches = 0, limit = PAGE;
+
+function offer(id, any, options) {
+  const before = $(id).value;
+  $(id).replaceChildren();
+  for (const [value, text] of [["", any], ...new Map(options)]) add($(id), "option", { value }, text);
+  $(id).value = before;
+  $(id).value ||= "";
+}
+
+function narrow(home) {
+  const inSeason = (row) => ["", row.key].includes($("season").value);
+  offer("team", "All teams", home.teams.filter(inSeason).map((team) => [team.team_id, team.team_name]));
+  const played = (match) => ["", `${match.home_team_id}`, `${match.away_team_id}`].includes($("team").value);
+  offer("match", "All matches", home.matches.filter(inSeason).filter(played).map((match) => [match.match_id, `${match.home_team} v ${match.away_team}, ${match.date ?? "undated"}`]));
+}
+
+async function search(ask) {
+  const turn = ++searches;
+  const boxes = ["season", "team", "match", "player", "order"].map((id) => [id, $(id).value]);
+  const found = await (await ask(`api/decisions?${new URLSearchParams([...boxes, ["q", $("search").value], ["limit", limit]])}`)).json();
+  if (turn !== searches) return found.rows;
+  offer("player", found.players.length ? "All players" : "Players: pick a team", found.players.map((player) => [player.player_id, player.known_as]));
+  $("count").textContent = found.total ? `${found.rows.length} of ${found.total.toLocaleString("en")} ${KINDS[found.order]}` : "Nothing found.";
+  $("more").hidden = found.rows.length === found.total;
+  $("found").replaceChildren();
+  for (const row of found.rows) {
+    const item = add($("found"), "li");
+    add(item, "a", { href: `#${new URLSearchParams({ event: row.event_id, match: row.match_id })}` }, `${row.clock} ${row.known_as}, ${words(row.type)}`);
+    if (row.outcome === "goal") add(item, "b", {}, " Goal");
+    add(item, "small", {}, `${row.team_name} v ${row.opponent}${row.regret ? `, regret ${goals(row.regret)}` : ""}`);
+  }
+  return found.rows;
+}
+
+// Returns the first rows.
+export function startFinder(home, ask) {
+  const narrowScreen = matchMedia("(max-width: 1100px)").matches;
+  const again = () => ((limit = PAGE), narrow(home), search(ask));
+  offer("season", "All competitions", home.seasons.map((season) => [season.key, `${season.competition} ${season.season}`]));
+  for (const id of ["season", "team", "match"]) $(id).onchange = () => (($("player").value = ""), again());
+  $("player").onchange = $("order").onchange = again;
+  $("search").oninput = () => (($("finder").open = true), again());
+  $("more").onclick = () => ((limit = Math.min(2 * limit, 5000)), search(ask));
+  $("found").onclick = () => ($("finder").open = !narrowScreen);
+  $("finder").open = !narrowScreen;
+  return again();
+}
