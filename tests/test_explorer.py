@@ -151,7 +151,8 @@ def test_the_finder(page, explorer, results):
     page.select_option("#match", str(LAST))
     page.select_option("#order", "time")
     expect(page.locator("#count")).to_have_text(f"40 of {len(results.moves.filter(match_id=LAST))} moves")
-    assert (page.locator("#player option").count(), page.evaluate("window.hacked")) == (23, None)
+    players = results.moves.filter(match_id=LAST)["player_id"].n_unique()
+    assert (page.locator("#player option").count(), page.evaluate("window.hacked")) == (1 + players, None)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,10 @@ def ordinal(place: int) -> str:
     return f"{place}{'th' if 11 <= place % 100 <= 13 else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')}"
 
 
+def plural(position: str) -> str:
+    return position.replace("attacking-", "attacking ") + "s"
+
+
 def figure_words(value: float | None, name: str) -> str:
     return number(value and value * MEASURES[name].scale, MEASURES[name].digits)
 

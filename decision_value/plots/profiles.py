@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from mplsoccer import PyPizza
 
 from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.wording import figure_words
+from decision_value.analysis.wording import figure_words, plural
 from decision_value.plots import style
 
 FADED = "#D9DEE3"
@@ -42,7 +42,7 @@ def profile(row: dict[str, Any]) -> Figure:
             "bbox": {"facecolor": "white", "edgecolor": style.GREY, "boxstyle": "round,pad=0.15"},
         },
     )
-    peers = f"{row['position']}s" if is_player else "teams"
+    peers = plural(row["position"]) if is_player else "teams"
     note = f"Percentiles among {peers}. Light blue: goals per 90.\nGrey: not shown to repeat in this data."
     figure.supxlabel(
         note if row["enough_minutes"] else "Too few minutes for percentiles.", fontsize=10, color=style.GREY

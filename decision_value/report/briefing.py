@@ -48,7 +48,7 @@ def _network(links: pl.DataFrame, decisions: pl.DataFrame) -> Row:
     """The main links, between the players' usual places in build-up, as the reader faces them."""
     building = decisions.filter(pl.col("x") < 2 * pitch.LENGTH / 3, pl.col("restart").is_null())
     usual = building.group_by("player_id").agg(
-        (pitch.LENGTH - pl.median("x")).round(1), (pitch.WIDTH - pl.median("y")).round(1)
+        x=(pitch.LENGTH - pl.median("x")).round(1), y=(pitch.WIDTH - pl.median("y")).round(1)
     )
     at = {player: [x, y] for player, x, y in usual.rows()}
     rows = [row for row in links.rows(named=True) if {row["passer_id"], row["receiver_id"]} <= set(at)]

@@ -1,7 +1,7 @@
 """A ranked player's page."""
 
 from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.wording import ordinal
+from decision_value.analysis.wording import ordinal, plural
 from decision_value.report.site import Row, Site, player_page
 
 MOMENTS = 3
@@ -24,8 +24,8 @@ def _extremes(player: Row) -> tuple[list[str], list[str]]:
 
 def summary(player: Row, peers: int) -> str:
     ranks = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
-    said = "{} is {} of {} {}s for how well he chooses, and could be anywhere from {} to {}.".format(
-        player["known_as"], next(ranks), peers, player["position"], *ranks
+    said = "{} is {} of {} {} for how well he chooses, and could be anywhere from {} to {}.".format(
+        player["known_as"], next(ranks), peers, plural(player["position"]), *ranks
     )
     high, low = _extremes(player)
     said += f" He is in their top quarter for {' and '.join(high)}." if high else ""

@@ -48,7 +48,9 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {f.__name__: f for f in (per_100, number, percent, fold, wording.ordinal, explanations.amount)}
+_TEMPLATES.filters |= {
+    f.__name__: f for f in (per_100, number, percent, fold, wording.ordinal, wording.plural, explanations.amount)
+}
 _TEMPLATES.globals |= {"MEASURES": MEASURES, "GLOSSARY": GLOSSARY, "EXPLORER": EXPLORER}
 _TEMPLATES.globals |= {f.__name__: f for f in (team_page, player_page, match_page, season_page)}
 _TEMPLATES.globals |= {f.__name__: f for f in (wording.figure_words, wording.range_words, wording.rank_words)}

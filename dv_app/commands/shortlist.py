@@ -39,12 +39,12 @@ def _show_list(table: "pl.DataFrame", measure: str, title: str) -> None:
 
 def _show_profile(results: "Results", row: dict[str, Any], picture: Path) -> None:
     from decision_value.analysis.contributions import MEASURES
-    from decision_value.analysis.wording import estimate_words
+    from decision_value.analysis.wording import estimate_words, plural
     from decision_value.files import write_bytes
     from dv_app.commands import printing
 
     printing.show_table(
-        f"{row['known_as']}, {row['competition']} {row['season']}, among {row['position']}s",
+        f"{row['known_as']}, {row['competition']} {row['season']}, among {plural(row['position'])}",
         ["measure", "value (95%)", "unit", "percentile", "reliability"],
         (
             (

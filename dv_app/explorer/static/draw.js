@@ -33,7 +33,7 @@ export function drawPitch(scene, real, actions, cursor) {
 
 export function clearAnswer(saying) {
   $("colours").getContext("2d").clearRect(0, 0, 105, 68);
-  for (const id of ["actions", "stops", "label"]) $(id).replaceChildren();
+  for (const id of ["actions", "stops", "shots"]) $(id).replaceChildren();
   $("readout").textContent = saying;
 }
 
@@ -44,7 +44,8 @@ function drawLegend(answer) {
   const ends = answer.open_ends ? [" or less", "", " or more"] : ["", "", ""];
   answer.stops.forEach((stop, index) => add($("stops"), "span", {}, Number(stop.toPrecision(2)) + ends[index]));
   const shots = "shot_probability" in answer ? ` Players shoot here ${share(answer.shot_probability)} of the time; the optimal policy, ${share(answer.optimal_shot_probability)}.` : "";
-  $("label").textContent = `Colours: ${answer.label}.${answer.grey && ` Grey: ${answer.grey}.`}${shots}`;
+  $("label").textContent = `Colours: ${answer.label}.${answer.grey && ` Grey: ${answer.grey}.`}`;
+  $("shots").textContent = shots;
 }
 
 export function drawAnswer(answer) {
