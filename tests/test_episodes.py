@@ -77,6 +77,7 @@ def test_any_passage_gives_whole_episodes_of_one_team(seed):
     assert per_episode.drop("episode").unique().rows() == [(1, 1, 1, True)]
     assert table.filter(pl.col("type").is_in(["shot", "clearance"]))["terminal"].all()
     steps = possession_steps(in_play(actions), THREAT)
+    assert not steps["possession_id"].has_nulls()
     plays = table.filter(pl.col("type").is_in(["pass", "shot"]), IS_OPEN_PLAY, IS_SEEN)
     assert sorted(steps["action_id"]) == plays["action_id"].to_list()
 

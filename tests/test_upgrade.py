@@ -83,7 +83,8 @@ def test_the_first_run_trains_successors_and_keeps_everything(old, monkeypatch, 
         now = load(old, name)
         assert f"Model {predecessor.version} cannot value matches" in caplog.text
         assert now.version != predecessor.version
-        assert now.settings == predecessor.settings.model_copy(update={"gamma": 1.0})
+        undiscounted = {"gamma": 1.0} if predecessor.settings.reward == "goals" else {}
+        assert now.settings == predecessor.settings.model_copy(update=undiscounted)
         assert now.matches["split"].equals(predecessor.matches["split"])
         assert len(now.what_if(now.decisions["event_id"][0]))
     assert champion(old) == load(old).version

@@ -26,7 +26,8 @@ _LABELS = {
 
 def _period_starts(decisions: pl.DataFrame, offsets: Offsets) -> pl.DataFrame:
     """A period with no offset of its own follows straight on from the one before."""
-    rows, ends = [], {}
+    rows = []
+    ends: dict[int, float] = {}
     lengths = decisions.group_by("match_id", "period").agg(pl.max("seconds")).sort("match_id", "period")
     for match_id, period, length in lengths.rows():
         start = offsets.get((match_id, period), offsets.get((None, period), ends.get(match_id, 0.0)))

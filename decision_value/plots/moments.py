@@ -80,7 +80,16 @@ def _players(ax: Axes, moment: Moment) -> None:
             places[:, 0], places[:, 1], s=48, marker=marker, color=colour, edgecolors="white", zorder=4, label=label
         )
     if moment.keeper:
-        ax.text(*moment.keeper[:2], "K", fontsize=6.5, fontweight="bold", ha="center", va="center_baseline", zorder=5)
+        ax.text(
+            moment.keeper[0],
+            moment.keeper[1],
+            "K",
+            fontsize=6.5,
+            fontweight="bold",
+            ha="center",
+            va="center_baseline",
+            zorder=5,
+        )
     ax.scatter(*moment.ball, s=60, color=style.INK, edgecolors="white", zorder=6, label="on the ball")
 
 
@@ -144,7 +153,7 @@ def what_if(
     _players(ax, moment)
     if original:
         were = np.array([player[:2] for player in (original.ball, *original.teammates, *original.all_opponents)])
-        ax.scatter(*were.T, s=48, facecolors="none", edgecolors=style.GREY, zorder=3, label="as it was")
+        ax.scatter(were[:, 0], were[:, 1], s=48, facecolors="none", edgecolors=style.GREY, zorder=3, label="as it was")
     if surfaces:
         surface, (colours, norm) = SURFACES[show], colouring(show, surfaces, moment)
         image = ax.imshow(

@@ -18,7 +18,6 @@ OPPOSING_ACTIONS = 3  # this many in a row end a possession
 
 @dataclass
 class _Possession:
-    number: int
     in_transition: bool
     steps: list[dict[str, Any]] = field(default_factory=list)
     opposing: list[dict[str, Any]] = field(default_factory=list)
@@ -40,13 +39,13 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
             current, period = None, action["period"]
         if action["team_id"] == team_id:
             if current is None and controls(action):
-                current = _Possession(action["action_id"], in_transition=not action["restart"])
+                current = _Possession(in_transition=not action["restart"])
             if current:
                 current.opposing.clear()
                 if action["is_step"]:
                     step = {
                         "action_id": action["action_id"],
-                        "possession_id": current.number,
+                        "possession_id": (current.steps[0] if current.steps else action)["action_id"],
                         "xg": 0.0,
                         "lost_x": None,
                         "lost_y": None,

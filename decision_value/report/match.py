@@ -68,7 +68,7 @@ def _timeline(decisions: pl.DataFrame, goals: pl.DataFrame, team_ids: list[int])
 def write_match(site: Site, match: Row, tables: dict[str, pl.DataFrame], name: str = "", **more: object) -> None:
     """`tables` hold this match's rows alone, so that no other match can change the page."""
     decisions, goals, shown = tables["decisions"], tables["goals"], tables["shown"]
-    sides = []
+    sides: list[Row] = []
     for end in ("home", "away"):
         own = decisions.filter(team_id=match[f"{end}_team_id"])
         side = match | {"team_id": match[f"{end}_team_id"], "team_name": match[f"{end}_team"]}

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from decision_value import plots
-from decision_value.critic.what_if import Action, better_option
+from decision_value import pitch, plots
+from decision_value.critic.what_if import better_option
 from decision_value.errors import DecisionValueError
 from decision_value.football.moment import Moment
 from decision_value.json_files import Id
@@ -18,6 +18,7 @@ from decision_value.plots.moments import SURFACES, colouring
 from decision_value.results import Results
 
 MOST_PASSES = 6
+Action = tuple[str, float, float]
 
 
 class Question(msgspec.Struct):
@@ -48,7 +49,8 @@ def _carried_back(action: Action, edited: Moment, real: Moment) -> Action:
     kind, x, y = action
     if kind in ("pass", "shot"):
         return action
-    return kind, *np.clip(np.add((x, y), np.subtract(real.ball, edited.ball)), 0, (105, 68)).tolist()
+    x, y = pitch.clip(np.add((x, y), np.subtract(real.ball, edited.ball))).tolist()
+    return kind, x, y
 
 
 def answer(results: Results, question: Question) -> Answer:
