@@ -154,7 +154,8 @@ def test_surfaces_are_distributions_and_agree_with_the_passes_table(results):
 
 
 def test_choices_sum_to_one_and_aim_into_their_sectors(work):
-    scenes = Scenes.of([[50, 34], [105, 0]], [[[70, 30]], [[90, 20]]], [[], []])
+    # From whole metres, cells on the diagonals would lie exactly between two sectors.
+    scenes = Scenes.of([[50.2, 34.1], [105, 0]], [[[70, 30]], [[90, 20]]], [[], []])
     choices = surfaces.read(policy.read_network(work), scenes, scenes.ball[:, None]).choices
     np.testing.assert_allclose(choices.chance.sum(axis=1), 1, atol=1e-4)
     assert surfaces.sector_of(choices.aim[0, :SHOOT] - scenes.ball[0]).tolist() == list(range(32))

@@ -107,7 +107,8 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     dv("promote", "thesis", "--home", home, "--pin")
     assert champion(home) == variant.version
     for path in set((home / "tables").iterdir()) - {home / "tables/mine.parquet"}:
-        assert set(pl.read_parquet(path)["model_version"]) == {variant.version}
+        # The thesis values no restarts.
+        assert set(pl.read_parquet(path)["model_version"]) == ({variant.version} if path.stem != "restarts" else set())
     assert decision_value.load(home, results.version).teams.equals(results.teams)
     with pytest.raises(SettingsError, match="pinned"):
         update(home, league, "--retrain")

@@ -86,7 +86,6 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, Any
     key, title = season_page(first), f"{first['competition']} {first['season']}"
     _write_players(site, key, title, tables)
     pictures = [
-        site.picture(f"{key}-table", plots.league_table(teams, unit), "Each team's DV beside its points"),
         site.picture(f"{key}-destinations", plots.destination_maps(decisions, unit), "Turnovers and DV by destination"),
     ]
     if (gain := policy_gain(tables.get("policy_evaluation"))) and advises(gain):

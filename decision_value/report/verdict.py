@@ -35,11 +35,7 @@ def _ranks(profile: Row, title: str) -> tuple[bool, str]:
     if not profile["rating_repeats"]:
         return False, f"Ranking the players of {title}: their ratings are not shown to repeat."
     reliability = profile["rating_reliability"]
-    use = (
-        "Shortlisting players"
-        if reliability >= DEPENDABLE
-        else "Telling the best players from the worst, but not neighbours,"
-    )
+    use = "Shortlisting players" if reliability >= DEPENDABLE else "A rough long list of players, and no more,"
     return (
         True,
         f"{use} in {title}. Ratings from two halves of their matches agree at {reliability:.2f}, where 1 is perfect.",
