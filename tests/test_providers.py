@@ -8,6 +8,7 @@ import pytest
 
 from decision_value.errors import BadFileError
 from decision_value.pipeline.steps import matches
+from decision_value.providers.assembly import action_rows, facing_goal
 from decision_value.providers.base import own_id
 from decision_value.providers.kloppy_files import loaders
 from tests.kit import listed, prepare, write
@@ -61,6 +62,17 @@ def test_a_providers_match_gets_carries_spadl_a_score_and_its_own_ids(tmp_path):
     assert fixture.home_team_id not in (1, own_id("opta", "team", 1), own_id("wyscout", "player", 1))
     assert len(work.table(matches.spadl_actions)) == len(rows)
     assert "carries are inferred, xG is our own" in work.metadata(matches.raw_match)["notes"][0]
+
+
+def test_goal_kicks_without_a_place_turn_no_team_round():
+    kinds = [("shot", 92.0, 30.0), ("goalkick", 105.0, 0.0), ("goalkick", 105.0, 0.0), ("keeper_save", 105.0, 68.0)]
+    rows = [{"type_name": kind, "x": x, "y": y, "team_id": 1, "period": 1} for kind, x, y in kinds]
+    assert facing_goal(action_rows(rows))["x"].to_list() == [92, 5.5, 5.5, 5.5]
+
+
+def test_a_real_own_goal_that_kloppy_splits_counts_once(real, tmp_path):
+    fixture = matches.read_fixture(prepare(real.parent / "wyscout", tmp_path, 2058017))
+    assert (fixture.home_score, fixture.away_score) == (4, 2)
 
 
 def test_files_saved_another_way_give_the_same_match(tmp_path):

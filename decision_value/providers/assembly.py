@@ -17,6 +17,8 @@ from decision_value.providers.base import own_id
 SHORTEST_CARRY, LONGEST_CARRY, CARRY_SECONDS = 2.0, 60.0, 15.0  # metres, metres, and seconds at most
 PASS_SPEED = 14.0  # m/s, to tell when a carry began
 _LEAVE_THE_BALL_AT_FOOT = ["interception", "tackle", "take_on", "keeper_claim", "keeper_pick_up"]
+_BY_THE_KEEPER = pl.col("type_name").str.contains("^keeper|^goalkick")
+_ON_A_TOUCHLINE = (pl.col("y") - pitch.WIDTH / 2).abs() > pitch.WIDTH / 2 - 0.1
 _RESTARTS = {
     "throw_in": Restart.THROW_IN,
     "goalkick": Restart.GOAL_KICK,
@@ -80,15 +82,22 @@ def with_carries(actions: pl.DataFrame) -> pl.DataFrame:
 
 
 def facing_goal(actions: pl.DataFrame) -> pl.DataFrame:
-    """Turn each team's period round if it is played towards x = 0, as its shots, corners and defending show."""
+    """Turn each team's period round if it is played towards x = 0, as its shots, corners and defending show.
+
+    Wyscout gives goal kicks and saves a corner of the pitch for a place. Those say nothing, and go to the goal area.
+    """
     kind = pl.col("type_name")
     attacks = kind.str.starts_with("shot") | kind.str.starts_with("corner")
-    defends = kind.str.starts_with("keeper") | kind.is_in(["goalkick", "clearance"])
+    defends = (_BY_THE_KEEPER & ~_ON_A_TOUCHLINE) | (kind == "clearance")
     evidence = (pl.col("x") - pitch.LENGTH / 2).sign() * (attacks.cast(pl.Int8) - defends.cast(pl.Int8))
     backwards = evidence.sum().over("team_id", "period") < 0
     sizes = {"x": pitch.LENGTH, "end_x": pitch.LENGTH, "y": pitch.WIDTH, "end_y": pitch.WIDTH}
-    return actions.with_columns(
+    actions = actions.with_columns(
         pl.when(backwards).then(size - pl.col(name)).otherwise(name).alias(name) for name, size in sizes.items()
+    )
+    unplaced = _BY_THE_KEEPER & _ON_A_TOUCHLINE
+    return actions.with_columns(
+        x=pl.when(unplaced).then(5.5).otherwise("x"), y=pl.when(unplaced).then(pitch.WIDTH / 2).otherwise("y")
     )
 
 

@@ -49,7 +49,9 @@ _WYSCOUT_OWN_GOAL = 102  # a tag that kloppy does not read
 
 def _is_own_goal(event: Any, result: str | None) -> bool:
     tags = event.raw_event.get("tags", ()) if isinstance(event.raw_event, dict) else ()
-    return result == "OWN_GOAL" or {"id": _WYSCOUT_OWN_GOAL} in tags
+    # kloppy may make a second event of the same raw one, under a longer id.
+    tagged = {"id": _WYSCOUT_OWN_GOAL} in tags and str(event.event_id) == str(event.raw_event["id"])
+    return result == "OWN_GOAL" or tagged
 
 
 def _spadl_names(event: Any, marks: set[Any]) -> tuple[str, str] | None:
