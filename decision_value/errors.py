@@ -26,11 +26,15 @@ class MissingFileError(BadFileError):
 
 
 class NotServedError(MissingFileError):
-    """A remote source refuses a file that its listing promises. Asking again later may work."""
+    """A remote source gives no sound copy of a file that its listing promises. Asking again later may work."""
 
 
 class SourceError(DecisionValueError):
     """The source cannot be reached. Trying again later may work."""
+
+
+class ThrottledError(SourceError):
+    """The host asks for fewer requests, so whatever else is asked of it now will fail too."""
 
 
 class CredentialsError(DecisionValueError):

@@ -9,12 +9,12 @@ from decision_value.providers.base import Listing, Source
 def open_source(name: str, downloads: Path) -> Source:
     """The source called `name`: a folder, open-data or api. Remote files are cached under `downloads`."""
     from decision_value.providers.folders import open_folder
-    from decision_value.providers.statsbomb.remote import RemoteSource
+    from decision_value.providers.statsbomb.remote import LicensedApi, RemoteSource
 
     if name == "open-data":
         return RemoteSource.open_data(downloads)
     if name == "api":
-        return RemoteSource.api(downloads)
+        return LicensedApi.of(downloads)
     return open_folder(Path(name))
 
 

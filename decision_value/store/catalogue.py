@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from decision_value import files
-from decision_value.errors import BadFileError, MissingFileError, SettingsError, SourceError
+from decision_value.errors import BadFileError, MissingFileError, SettingsError, SourceError, ThrottledError
 from decision_value.football.match import Season
 from decision_value.providers import open_source
 from decision_value.providers.base import UNKNOWN_TEAM, Feed, Listing
@@ -24,6 +24,7 @@ class Catalogue(msgspec.Struct):
     seasons: list[Season] = []
     matches: dict[int, Listing] = {}
     warnings: list[str] = []  # what the last look at the source left as it was, and why
+    silent: list[str] = []  # the sources that it could not read at all
 
     @property
     def simulated(self) -> bool:
@@ -87,6 +88,8 @@ def _look_at(
         try:
             if not asked or season.key in asked:
                 listings[season.key] = source.matches(season)
+        except ThrottledError:
+            raise  # the seasons listed so far would pass for the whole source
         except (BadFileError, SourceError) as error:
             errors.append(error)
     if errors and not listings:
@@ -194,4 +197,4 @@ def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str 
     seasons = {season.key: season for season in known.seasons} | look.offered
     in_use = sorted({listing.fixture.season_key for listing in matches.values()})
     in_order = dict(sorted(matches.items(), key=lambda item: item[1].order))
-    return Catalogue(sources, wanted, [seasons[key] for key in in_use], in_order, look.warnings)
+    return Catalogue(sources, wanted, [seasons[key] for key in in_use], in_order, look.warnings, sorted(look.silent))

@@ -2,13 +2,11 @@
 
 import gzip
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from decision_value.errors import (
     BadFileError,
@@ -18,10 +16,11 @@ from decision_value.errors import (
     SettingsError,
     SourceError,
 )
-from decision_value.files import checksum, fingerprint, write_bytes
-from decision_value.football.match import Season
-from decision_value.json_files import check_size, read_limited
+from decision_value.files import checksum, fingerprint, read_json, write_bytes, write_json
+from decision_value.football.match import Match, Season
+from decision_value.json_files import decode, read_limited
 from decision_value.providers.base import Listing
+from decision_value.providers.downloading import Downloader
 from decision_value.providers.statsbomb.convert import ParsedFile
 from decision_value.providers.statsbomb.schema import Competition, MatchRecord, parse
 from decision_value.providers.statsbomb.source import StatsBombSource, record_of
@@ -37,13 +36,20 @@ OPEN_DATA_PATHS = {
     "three-sixty": "three-sixty/{}.json",
 }
 API_PATHS = {
-    "competitions": "v4/competitions",
-    "matches": "v6/competitions/{}/seasons/{}/matches",
-    "events": "v8/events/{}",
-    "lineups": "v4/lineups/{}",
-    "three-sixty": "v2/360-frames/{}",
+    "competitions": "v{version}/competitions",
+    "matches": "v{version}/competitions/{}/seasons/{}/matches",
+    "events": "v{version}/events/{}",
+    "lineups": "v{version}/lineups/{}",
+    "three-sixty": "v{version}/360-frames/{}",
 }
-TIMEOUT, ATTEMPTS, FIRST_WAIT = 60.0, 4, 1.0  # seconds of silence; tries; seconds, doubling after each
+# Each endpoint's key in the API's list of versions, and the version that statsbombpy 1.22 takes where that is silent.
+API_VERSIONS = {
+    "competitions": ("api_competitions", 4),
+    "matches": ("api_matches", 6),
+    "events": ("api_events", 11),
+    "lineups": ("api_lineups", 5),
+    "three-sixty": ("api_360_freeze_frames", 2),
+}
 EVENT_MEGABYTES, FRAME_MEGABYTES = 3, 8  # of a match, as plain JSON
 
 
@@ -52,54 +58,18 @@ class RemoteSource(StatsBombSource):
     """Listings are fetched every time. A match's files are cached until its listing's timestamps change."""
 
     url: str
-    paths: dict[str, str]
     cache: Path
-    credentials: tuple[str, str] | None = field(default=None, repr=False)
+    downloader: Downloader
 
     @classmethod
     def open_data(cls, downloads: Path) -> Self:
         url = _base_url("DV_OPEN_DATA_URL", Environment().open_data_url or OPEN_DATA_URL)
-        return cls(url, OPEN_DATA_PATHS, downloads / "open-data")
-
-    @classmethod
-    def api(cls, downloads: Path) -> Self:
-        environment = Environment()
-        username, password = environment.username, environment.password.get_secret_value()
-        if not (username and password):
-            raise CredentialsError("The api source needs SB_USERNAME and SB_PASSWORD in the environment.")
-        return cls(
-            _base_url("DV_API_URL", environment.api_url or API_URL), API_PATHS, downloads / "api", (username, password)
-        )
-
-    @cached_property
-    def _client(self) -> httpx.Client:
-        # httpx drops the Authorization header when a redirect leaves the origin.
-        return httpx.Client(auth=self.credentials, timeout=TIMEOUT, follow_redirects=True, max_redirects=5)
-
-    def _get(self, url: str) -> bytes:
-        try:
-            with self._client.stream("GET", url) as response:
-                status = response.status_code
-                if status in (401, 403) and self.credentials:
-                    refusal = CredentialsError if status == 401 else NotServedError
-                    raise refusal(f"{url}: HTTP {status}. Check SB_USERNAME, SB_PASSWORD and what the licence covers.")
-                if status == 404:
-                    raise NotServedError(f"{url}: HTTP 404")
-                if status != 200:
-                    raise SourceError(f"{url}: HTTP {status}")
-                data = bytearray()
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    check_size(len(data), url)
-                return bytes(data)
-        except httpx.HTTPError as error:
-            raise SourceError(f"{url}: cannot be reached ({type(error).__name__}: {error})") from None
+        return cls(url, downloads / "open-data", Downloader(downloads))
 
     def _fetch(self, url: str, kind: str) -> tuple[bytes, Any]:
         """Download and parse. An error page or a cut-off body is retried like a failed request."""
 
-        def attempt() -> tuple[bytes, Any]:
-            data = self._get(url)
+        def read(data: bytes) -> tuple[bytes, Any]:
             try:
                 return data, parse(data, kind, url)
             except BadFileError as error:
@@ -107,16 +77,10 @@ class RemoteSource(StatsBombSource):
                     raise  # it arrived whole, so the damage is in the source's copy
                 raise SourceError(str(error)) from None
 
-        retrying = Retrying(
-            retry=retry_if_exception_type(SourceError),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_exponential(multiplier=FIRST_WAIT),
-            reraise=True,
-        )
-        return retrying(attempt)
+        return self.downloader.fetch(url, read)
 
     def _address(self, kind: str, *ids: int) -> str:
-        return self.url + self.paths[kind].format(*ids)
+        return self.url + OPEN_DATA_PATHS[kind].format(*ids)
 
     def _cached(self, kind: str, record: MatchRecord) -> Path:
         # One stamp for all three files: event ids change on re-issue, so events and frames are fetched together.
@@ -154,6 +118,42 @@ class RemoteSource(StatsBombSource):
         for outdated in set(path.parent.glob(f"{kind}.*.json.gz")) - {path}:
             outdated.unlink()
         return ParsedFile(content, url, checksum(data))
+
+    def read(self, listing: Listing) -> Match:
+        """Frames that the listing promises, and that prove unusable, are asked for afresh the next time."""
+        match = super().read(listing)
+        if not (listing.has_frames and "three-sixty" in match.unread):
+            return match
+        self._cached("three-sixty", record_of(listing)).unlink(missing_ok=True)
+        return replace(match, unread=match.unread | {"three-sixty": NotServedError(str(match.unread["three-sixty"]))})
+
+
+class LicensedApi(RemoteSource):
+    """The API says which version of each endpoint is current. That is asked with every listing, and kept."""
+
+    @classmethod
+    def of(cls, downloads: Path) -> Self:
+        environment = Environment()
+        username, password = environment.username, environment.password.get_secret_value()
+        if not (username and password):
+            raise CredentialsError("The api source needs SB_USERNAME and SB_PASSWORD in the environment.")
+        url = _base_url("DV_API_URL", environment.api_url or API_URL)
+        return cls(url, downloads / "api", Downloader(downloads, (username, password)))
+
+    @property
+    def _versions_file(self) -> Path:
+        return self.cache / "endpoint-versions.json"
+
+    def competitions(self) -> list[Competition]:
+        url = self.url + "endpoint-versions"
+        with suppress(BadFileError, SourceError):  # the last answer holds, or else the usual versions
+            answer = decode(self.downloader.get(url), dict[str, Any], url)
+            write_json(self._versions_file, {key: int(v) for key, v in answer.items() if str(v).isdecimal()})
+        return super().competitions()
+
+    def _address(self, kind: str, *ids: int) -> str:
+        key, usual = API_VERSIONS[kind]
+        return self.url + API_PATHS[kind].format(*ids, version=read_json(self._versions_file, {}).get(key, usual))
 
 
 def _base_url(variable: str, address: str) -> str:
