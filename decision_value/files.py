@@ -7,7 +7,6 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from decision_value.errors import StoreError
 from decision_value.pitch import Array
 
 PARTIAL_PATTERN = "." + "[0-9a-f]" * 32 + ".partial"  # of `partial_beside`'s names, and of nobody else's
+MOST_REMEMBERED = 2**16  # parsed files
 T = TypeVar("T")
 
 
@@ -81,24 +81,27 @@ def read_json(path: Path, default: Any = None) -> Any:
         return default
 
 
-def stamp(path: Path) -> tuple[int, int, int]:
+def stamp(path: Path) -> tuple[int, ...]:
     """Changes whenever the file is written or replaced."""
     stat = path.stat()
-    return stat.st_ino, stat.st_size, stat.st_ctime_ns
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def until_changed(read: Callable[..., T], size: int = 32) -> Callable[..., T]:
+def until_changed(read: Callable[..., T]) -> Callable[..., T]:
     """`read(path, ...)`, remembered while the file stays as it is. Callers share the result, and must not change it.
 
     Every match's step consults files that list all matches, so parsing them each time would cost their number squared.
     """
 
-    @lru_cache(maxsize=size)
-    def remembered(_stamp: tuple[int, int, int], *arguments: Any) -> T:
-        return read(*arguments)
+    remembered: dict[tuple[Any, ...], tuple[tuple[int, ...], T]] = {}
 
     def current(path: Path, *more: Any) -> T:
-        return remembered(stamp(path), path, *more)
+        key, now = (str(path), *more), stamp(path)
+        if (known := remembered.get(key)) is None or known[0] != now:
+            if len(remembered) > MOST_REMEMBERED:
+                remembered.clear()
+            known = remembered[key] = now, read(path, *more)
+        return known[1]
 
     return current
 
@@ -139,26 +142,18 @@ def read_arrays(file: Path | io.BytesIO) -> dict[str, Array]:
         return dict(arrays)
 
 
-def read_table(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+def read_table(path: Path, columns: list[str] | None = None, season: tuple[int, int] | None = None) -> pl.DataFrame:
+    """These columns, or all; of one season's rows, or of all."""
     # Polars would read a home's name as a pattern or an address, so it is handed the open file.
     with path.open("rb") as file:
-        return pl.read_parquet(file, columns=columns)
+        if season is None:
+            return pl.read_parquet(file, columns=columns)
+        rows = pl.scan_parquet(file).filter(competition_id=season[0], season_id=season[1])
+        return rows.select(columns or pl.all()).collect()
 
 
 def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-_file_checksum = until_changed(_hash_file, size=2**17)
-
-
-def has_checksum(path: Path, expected: str) -> bool:
-    return path.is_file() and _file_checksum(path) == expected
 
 
 def fingerprint(value: Any) -> str:

@@ -33,7 +33,7 @@ def clip(xy: Array) -> Array:
 
 def length_of(vectors: Array) -> Array:
     """Euclidean length along the last axis."""
-    return np.hypot(vectors[..., 0], vectors[..., 1])
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
 
 
 def unit(vectors: Array) -> Array:

@@ -188,13 +188,13 @@ class Results(Scouting):
 
     def what_if(self, moment: Moment | str, actions: Sequence["Action"] | None = None) -> pl.DataFrame:
         """Each action's DV with its parts and a sentence, or every open option's. `moment` may be an event id."""
-        from decision_value.analysis.explanations import explain_option
+        from decision_value.analysis.explanations import UNITS, explain_option
         from decision_value.critic.what_if import value_actions
 
         moment = self.moment(moment) if isinstance(moment, str) else moment
         table = value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
         restart = next((name for name in Restart if moment.context.get(name)), None)
-        unit = "goals" if self.settings.reward == "goals" else "in reward"
+        unit = UNITS[self.settings.reward]
         said = [explain_option(row, moment.ball, restart, unit) for row in table.iter_rows(named=True)]
         return table.with_columns(explanation=pl.Series(said))
 

@@ -36,13 +36,13 @@ class Scouting:
         """A table's rows of the seasons "C/S,C/S", or all of them."""
         keys = parse_seasons(build_settings({"seasons": seasons}).seasons)
         table = self.table(name)
+        if not keys:
+            return table
         have = table.select(SEASON).unique().sort(SEASON).rows()
         if absent := [key for key in keys if key not in have]:
             names = ", ".join(f"{competition}/{season}" for competition, season in have)
             raise SettingsError(f"There is no season {absent[0][0]}/{absent[0][1]}. There are: {names}.")
-        return table.join(
-            pl.DataFrame(keys or have, SEASON, orient="row"), on=SEASON, how="semi", maintain_order="left"
-        )
+        return table.join(pl.DataFrame(keys, SEASON, orient="row"), on=SEASON, how="semi", maintain_order="left")
 
     def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:
         profiles = self.in_seasons("profiles", seasons)

@@ -47,7 +47,7 @@ class ModelSettings(BaseModel):
     patience: int = Field(4, ge=1, description="Epochs without a better validation error before training stops.")
     helper_steps: int = Field(2000, ge=1, description="Most updates of each small supervised network.")
     policy_width: int = Field(48, ge=8, le=512, description="Channels of the policy network. 184 suits a GPU.")
-    policy_steps: int = Field(10000, ge=1, description="Most updates of the policy network.")
+    policy_steps: int = Field(6000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
     policy_max_kl: float = Field(0.05, gt=0, le=2, description="Limit on its mean divergence from real play, in nats.")
@@ -100,6 +100,8 @@ class Environment(BaseSettings):
     source: str = ""
     scheduler: str = ""
     mlflow_uri: str = ""
+    mlflow_url: str = ""
+    report_url: str = ""
     dagster_home: str = ""
     open_data_url: str = ""
     api_url: str = ""
@@ -139,8 +141,12 @@ def parse_seasons(text: str) -> list[SeasonKey]:
     return sorted({(int(pair[1]), int(pair[2])) for pair in pairs if pair})
 
 
+def season_label(key: SeasonKey) -> str:
+    return f"{key[0]}/{key[1]}"
+
+
 def _tidy_seasons(text: str) -> str:
-    return ",".join(f"{competition}/{season}" for competition, season in parse_seasons(text))
+    return ",".join(map(season_label, parse_seasons(text)))
 
 
 def build_settings(chosen: dict[str, Any], origin: str = "") -> Settings:

@@ -11,6 +11,7 @@ from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import Catalogue, accept_catalogue, read_catalogue, write_catalogue
 from decision_value.store.home import Home
 from dv_assets.config import PRUNE
+from dv_assets.launchpad import explained, in_launchpad_words
 from dv_resources.store import SourceResource, StoreResource
 
 MATCHES = dg.DynamicPartitionsDefinition(name="matches")
@@ -39,13 +40,23 @@ def _say_what_will_be_fetched(home: Home, catalogue: Catalogue) -> None:
         log.info("To download: %d matches, up to about %d MB.", len(sizes), sum(sizes))
 
 
-@dg.asset(group_name="matches", output_required=False, config_schema={"prune": PRUNE, "provisional": _PROVISIONAL})
+_WAS_READ = dg.AssetCheckSpec(
+    "source_was_read", asset="match_catalogue", description="Every source and season answered, and lists what it did."
+)
+
+
+@dg.asset(
+    group_name="matches",
+    output_required=False,
+    config_schema={"prune": PRUNE, "provisional": _PROVISIONAL},
+    check_specs=[_WAS_READ],
+)
 def match_catalogue(
     context: dg.AssetExecutionContext, store: StoreResource, source: SourceResource
-) -> Iterator[dg.MaterializeResult]:
+) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     """Every match that the source lists. Materialising this adds the partitions of the per-match assets."""
     home, config = store.open(), context.op_execution_context.op_config
-    with home.writing():
+    with explained(), home.writing():
         before, catalogue = read_catalogue(home), source.refresh(home, config["prune"])
         for warning in catalogue.warnings:
             log.warning(warning)
@@ -63,6 +74,11 @@ def match_catalogue(
         about: dict[str, Any] = {
             "sources": catalogue.sources,
             "simulated": catalogue.simulated,
-            "warnings": catalogue.warnings,
+            "matches": {
+                str(i): f"{m.fixture.home_team} v {m.fixture.away_team}, {m.fixture.date}"
+                for i, m in catalogue.matches.items()
+            },
         }
         yield dg.MaterializeResult(metadata={**counts, **about})
+    said = in_launchpad_words(" ".join(catalogue.warnings))
+    yield dg.AssetCheckResult(passed=not said, severity=dg.AssetCheckSeverity.WARN, description=said or None)

@@ -6,26 +6,15 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from decision_value.store.home import PRODUCTION
 from decision_value.store.records import Artefact, Record
+from dv_resources.links import report_url
+from dv_resources.tracking import MlflowTracker
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 12, 14
 _FIRST = (
-    "team_name",
-    "known_as",
-    "position",
-    "zone",
-    "type",
-    "model",
-    "metric",
-    "estimator",
-    "status",
-    "decisions",
-    "dv",
-    "advantage",
-    "regret",
-    "value",
-    "low",
-    "high",
+    *("home_team", "away_team", "team_name", "known_as", "position", "zone", "type", "model", "metric", "estimator"),
+    *("status", "decisions", "dv", "advantage", "regret", "value", "low", "high"),
 )
 
 
@@ -67,3 +56,10 @@ def of_artefact(artefact: Artefact, record: Record) -> dict[str, Any]:
         columns = [dg.TableColumn(column, str(kind)) for column, kind in table.schema.items()]
         metadata |= {"preview": preview(table), "dagster/column_schema": dg.TableSchema(columns)}
     return metadata
+
+
+def links(tracker: MlflowTracker, alias: str = PRODUCTION) -> dict[str, Any]:
+    """To the model's run in MLflow, and to its report."""
+    page = (tracker.home.published(alias) / "report/index.html").relative_to(tracker.home.root).as_posix()
+    addresses = {"mlflow_run": tracker.url, "report": f"{report_url(tracker.home)}/{page}"}
+    return {name: dg.MetadataValue.url(address) for name, address in addresses.items()}

@@ -1,5 +1,6 @@
 """The asset graph and its jobs, all derived from the library's steps."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -25,20 +26,26 @@ RESOURCES: dict[str, Any] = {
 
 
 @cache
-def asset_definitions() -> dg.Definitions:
-    jobs = [
-        dg.define_asset_job(LIST_JOB, [match_catalogue], description="List the source, and add partitions."),
-        dg.define_asset_job(CHOOSE_JOB, [training_set], description="Choose the model version to work on."),
-        dg.define_asset_job(PUBLISH_JOB, [snapshot], description="Check and publish whatever is up to date."),
-    ]
+def _assets() -> list[dg.AssetsDefinition]:
+    """With their resources bound to them. As the code location's, those would show in every job's launchpad."""
+    checks = [asset_check_of(step, check) for step in all_steps() for check in step.checks]
+    return list(
+        dg.with_resources([match_catalogue, training_set, *map(asset_of, all_steps()), snapshot, *checks], RESOURCES)
+    )
+
+
+def _jobs() -> Iterator[Any]:
+    yield dg.define_asset_job(LIST_JOB, [match_catalogue], description="List the source, and add partitions.")
+    yield dg.define_asset_job(CHOOSE_JOB, [training_set], description="Choose the model version to work on.")
+    yield dg.define_asset_job(PUBLISH_JOB, [snapshot], description="Check and publish whatever is up to date.")
     for stage in stages_until(Until.REPORT):
         names = [step.name for step in stage.steps]
-        jobs.append(dg.define_asset_job(stage.job, names, description=f"A stage of `update`: {', '.join(names)}."))
+        yield dg.define_asset_job(stage.job, names, description=f"A stage of `update`: {', '.join(names)}.")
+
+
+@cache
+def asset_definitions(only: str = "") -> dg.Definitions:
+    """With every job, or with `only` that one, which is quicker to resolve."""
+    jobs = [job for job in _jobs() if only in ("", job.name)]
     # Matches are spread over the worker pool; a process per step would only import everything again.
-    return dg.Definitions(
-        [match_catalogue, training_set, *map(asset_of, all_steps()), snapshot],
-        asset_checks=[asset_check_of(step, check) for step in all_steps() for check in step.checks],
-        jobs=jobs,
-        resources=RESOURCES,
-        executor=dg.in_process_executor,
-    )
+    return dg.Definitions(_assets(), jobs=jobs, executor=dg.in_process_executor)

@@ -1,133 +1,86 @@
-"""Launches the asset jobs that are due. `dv run`, the sensor and the schedule all go through here."""
+"""What `dv run`, `dv promote`, `dv tune`, the sensor and the schedule do. All of them go through here."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import dagster as dg
 import polars as pl
 
 from decision_value import files
 from decision_value.errors import SettingsError, StoreError, TrainingError
 from decision_value.pipeline import graph, model_choice, provenance
 from decision_value.pipeline.comparison import Contest, contest
-from decision_value.pipeline.engine import is_due
 from decision_value.pipeline.model_choice import Choice, reach
-from decision_value.pipeline.releasing import has_unpublished_work, release
-from decision_value.pipeline.step import Scope, Until
+from decision_value.pipeline.releasing import is_published, publish_latest, release
+from decision_value.pipeline.step import Until
 from decision_value.pipeline.steps.critic import critic
 from decision_value.pipeline.workspace import Workspace
 from decision_value.results import Results
-from decision_value.settings import ModelSettings, build_settings
+from decision_value.settings import ModelSettings
+from decision_value.store import checksums
 from decision_value.store.catalogue import accept_catalogue, accepted_catalogue, read_catalogue, write_catalogue
 from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.registry import CHALLENGER, RESERVED, TUNING, read_alias, read_aliases, update_alias
-from dv_assets.catalogue import LIST_JOB, MATCHES, sync_partitions
-from dv_assets.graph import CHOOSE_JOB, PUBLISH_JOB, asset_definitions
-from dv_resources.compute import DeviceResource, PoolResource
+from decision_value.store.registry import CHALLENGER, TUNING, read_alias, read_aliases, update_alias
+from dv_assets.catalogue import LIST_JOB, sync_partitions
+from dv_assets.graph import CHOOSE_JOB, PUBLISH_JOB
+from dv_assets.stages import Launcher
 from dv_resources.store import fail_killed_runs
-from dv_resources.tracking import MlflowResource
-
-# Starting a run costs about as much as recording this many partitions that had nothing to do.
-BRIDGED = 8
 
 log = logging.getLogger("decision_value.runs")
 
 
-def spans(positions: list[int]) -> list[tuple[int, int]]:
-    """Ascending positions as few (first, last) ranges."""
-    ranges: list[tuple[int, int]] = []
-    for position in positions:
-        if ranges and position - ranges[-1][1] <= BRIDGED + 1:
-            ranges[-1] = ranges[-1][0], position
-        else:
-            ranges.append((position, position))
-    return ranges
+class Runner(Launcher):
+    """Chooses the model version, has its stages launched, and publishes it."""
 
-
-@dataclass
-class Runner:
-    """Works on one alias of a home. `flags` are the settings given for this run, over those of dv.toml."""
-
-    home: Home
-    instance: dg.DagsterInstance
-    flags: dict[str, Any] = field(default_factory=dict)
-    alias: str = PRODUCTION
-    mlflow: MlflowResource = field(default_factory=MlflowResource)
-    launched: list[str] = field(default_factory=list)
-
-    @property
-    def _work(self) -> Workspace:
-        return Workspace(self.home, read_alias(self.home, self.alias).target)
-
-    def _given(self, *names: str) -> dict[str, Any]:
-        return {name: self.flags[name] for name in names if name in self.flags}
-
-    def _launch(self, job: str, tags: dict[str, str] | None = None, **ops: dict[str, Any]) -> None:
-        resources = {
-            "store": {"home": str(self.home.root), "own_alias" if self.alias in RESERVED else "variant": self.alias},
-            "source": self._given("seasons") | {"more_sources": build_settings(self._given("source")).source},
-            "device": self._given("device"),
-            "pool": self._given("workers", "scheduler"),
-            "mlflow": {"uri": self.mlflow.uri},
-        }
-        config = {
-            "resources": {name: {"config": values} for name, values in resources.items()},
-            "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-            "ops": {name: {"config": values} for name, values in ops.items()},
-        }
-        asset_definitions().resolve_job_def(job).execute_in_process(config, instance=self.instance, tags=tags)
-        self.launched.append(job)
-
-    def _run_stages(self, stages: list[graph.Stage]) -> None:
-        """Launch what is due. So is a stage that Dagster has no record of, as after the loss of its database."""
-        recorded = {key.to_user_string() for key in self.instance.all_asset_keys()}
-        for stage in stages:
-            work, unrecorded = self._work, any(step.name not in recorded for step in stage.steps)
-            if stage.scope in (Scope.MODEL, Scope.SUMMARY):
-                if unrecorded or any(is_due(step, work) for step in stage.steps):
-                    self._launch(stage.job)
-                continue
-            keys = self.instance.get_dynamic_partitions(str(MATCHES.name))
-            matches = [work.on(int(key)) for key in keys]
-            due = [i for i, match in enumerate(matches) if unrecorded or any(is_due(s, match) for s in stage.steps)]
-            for first, last in spans(due):
-                ends = {"start": keys[first], "end": keys[last]}
-                self._launch(stage.job, {f"dagster/asset_partition_range_{end}": key for end, key in ends.items()})
+    @contextmanager
+    def _writing(self, verify: bool = False) -> Iterator[None]:
+        with self.home.writing(), checksums.kept_between_runs(self.home.root, verify):
+            yield
 
     def _prepare_matches(self, relist: bool = True, prune: bool = False) -> None:
         self.home.settings(self.flags)
         self.home.tidy()
         fail_killed_runs(self.home, self.instance)
+        before = accepted_catalogue(self.home)
         if relist:
-            self._launch(LIST_JOB, match_catalogue={"prune": prune, "provisional": True})
+            self.launch(LIST_JOB, match_catalogue={"prune": prune, "provisional": True})
         else:
-            write_catalogue(self.home, accepted_catalogue(self.home))
+            write_catalogue(self.home, before)
             sync_partitions(self.instance, read_catalogue(self.home))
-        self._run_stages([stage for stage in graph.stages_until(Until.VALUES) if stage.scope is Scope.MATCH])
+        withdrawn = before.matches.keys() - read_catalogue(self.home).matches.keys()
+        for stage in graph.stages_until(Until.VALUES):
+            if not stage.needs_model:
+                self.run_stage(stage, recheck=bool(withdrawn))
 
     def _work_on(self, choice: Choice) -> None:
-        manifest, before = choice.manifest, read_alias(self.home, self.alias).target
+        manifest = choice.manifest
         model_choice.work_on(self.home, self.alias, choice)
-        if manifest.version != before:
-            self._launch(CHOOSE_JOB, training_set={"version": manifest.version})
+        if self.alias == PRODUCTION and self.shows_another_model("training_set"):
+            self.launch(CHOOSE_JOB, training_set={"version": manifest.version})
         log.info(
             "Model %s: %d training, %d validation and %d held-out matches.",
             manifest.version,
             len(manifest.train),
             len(manifest.validation),
-            len(self._work.held_out()),
+            len(self.work.held_out()),
         )
 
     def _make_and_publish(self, choice: Choice, until: Until, pin: bool | None = None) -> None:
         self._work_on(choice)
-        self._run_stages([stage for stage in graph.stages_until(until) if stage.scope is not Scope.MATCH])
-        if has_unpublished_work(self._work) or read_alias(self.home, self.alias).published != choice.manifest.version:
-            self._launch(PUBLISH_JOB, snapshot={} if pin is None else {"pin": pin})
-        else:  # the published copies, or MLflow, may still have been damaged
-            release(self._work, self.alias, pin)
-            self.mlflow.follow(self.home)
+        self.run_model_stages(graph.stages_until(until))
+        unshown = self.alias == PRODUCTION and self.shows_another_model("snapshot")
+        if not unshown and is_published(self.work):
+            publish_latest(self.work, self.alias, pin)  # the published copies may still have been damaged
+        elif self.alias == PRODUCTION:
+            self.launch(PUBLISH_JOB, snapshot={} if pin is None else {"pin": pin})
+            return
+        else:
+            release(self.work, self.alias, pin)
+            self.launched.append(PUBLISH_JOB)
+        self.mlflow.follow(self.home)
 
     def _furthest(self, choice: Choice) -> Until:
         """How far a run goes when it is not told. An imported model lacks the matches to train further parts on."""
@@ -151,11 +104,13 @@ class Runner:
                 except TrainingError as error:
                     log.warning("%s keeps its old tables: %s", name, error)
 
-    def update(self, until: Until | None = None, retrain: bool = False, prune: bool = False) -> None:
+    def update(
+        self, until: Until | None = None, retrain: bool = False, prune: bool = False, verify: bool = False
+    ) -> None:
         """Read the source, recompute whatever is out of date, and publish it."""
-        with self.home.writing():
+        with self._writing(verify):
             self._prepare_matches(prune=prune)
-            choice = model_choice.choose(self.home, self.alias, self._given(*ModelSettings.model_fields), retrain)
+            choice = model_choice.choose(self.home, self.alias, self.given(*ModelSettings.model_fields), retrain)
             if retrain and choice.manifest.version == read_alias(self.home, self.alias).published:
                 log.info("The standing model has these matches, settings and code already, so it is kept.")
             if reason := provenance.why_outdated(choice.manifest):
@@ -172,7 +127,7 @@ class Runner:
 
     def promote(self, version: str, until: Until | None = None, pin: bool | None = None) -> None:
         """Make a stored version the production one, valuing the matches that it has not yet."""
-        with self.home.writing():
+        with self._writing():
             if not Workspace(self.home, version).record(critic):
                 raise StoreError(f"Model {version} has no trained critic, so it cannot be promoted.")
             production = read_alias(self.home)
@@ -220,16 +175,15 @@ class Runner:
 
         if select not in tuning.OBJECTIVES:
             raise SettingsError(f"select must be one of: {', '.join(tuning.OBJECTIVES)}.")
-        with self.home.writing():
+        with self._writing():
             tuner = replace(self, alias=TUNING)
             tuner._prepare_matches()
-            tuner._work_on(model_choice.choose(self.home, TUNING, self._given(*ModelSettings.model_fields), False))
-            tuner._run_stages(graph.stages_before(critic))
+            tuner._work_on(model_choice.choose(self.home, TUNING, self.given(*ModelSettings.model_fields), False))
+            tuner.run_model_stages(graph.stages_before(critic))
             accept_catalogue(self.home)
-            pool = PoolResource(**self._given("workers", "scheduler"))
-            device = DeviceResource(**self._given("device")).resolve(self.home)
-            work = replace(tuner._work, device=device, map=partial(pool.map, self.home))
-            at_once = pool.size(self.home) if device == "cpu" else 1
+            work, at_once = replace(tuner.work, device=self.device), 1
+            if work.device == "cpu":  # else trials stay in this process, which is known to have the GPU
+                work, at_once = replace(work, map=partial(self.pool.map, self.home)), self.pool.size(self.home)
             return tuning.tune(work, trials, steps, select, at_once, self.mlflow.tracker(self.home, work.version).trial)
 
 

@@ -1,10 +1,11 @@
 """The training device, and the pool that per-match work and tuning trials run on."""
 
+import logging
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import dagster as dg
@@ -29,6 +30,21 @@ WORKER_ENVIRONMENT = {
 }
 _ONE_AT_A_TIME = threading.Lock()
 
+log = logging.getLogger("decision_value.compute")
+
+
+@cache
+def _automatic_device() -> str:
+    """Said once in each process."""
+    import torch
+
+    if torch.cuda.is_available():
+        log.info("device = auto: training on cuda:0, %s.", torch.cuda.get_device_name(0))
+        return "cuda:0"
+    why = "sees no CUDA device" if torch.version.cuda else "is a build without CUDA"
+    log.info("device = auto: training on the cpu, since PyTorch %s.", why)
+    return "cpu"
+
 
 class DeviceResource(dg.ConfigurableResource):
     """Where networks train. The assets that use it share a Dagster pool of one."""
@@ -40,7 +56,7 @@ class DeviceResource(dg.ConfigurableResource):
 
         name = home.settings_with(device=self.device).device
         if name == "auto":
-            return "cuda:0" if torch.cuda.is_available() else "cpu"
+            return _automatic_device()
         if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
             raise SettingsError(f"device = {name!r}, but PyTorch sees {torch.cuda.device_count()} CUDA devices.")
         return "cuda:0" if name == "cuda" else name
@@ -72,6 +88,14 @@ class PoolResource(dg.ConfigurableResource):
     def size(self, home: Home) -> int:
         return home.settings_with(workers=self.workers).workers or min(loky.cpu_count(), MAX_WORKERS)
 
+    def has_local_workers(self, home: Home) -> bool:
+        return self.size(home) > 1 and not home.settings_with(scheduler=self.scheduler).scheduler
+
+    def executor(self, home: Home) -> Any:
+        return loky.get_reusable_executor(
+            self.size(home), timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+        )
+
     def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in the items' order."""
         items, size = list(items), self.size(home)
@@ -80,9 +104,7 @@ class PoolResource(dg.ConfigurableResource):
         elif len(items) < 2 or size == 1:
             yield from map(function, items)
         else:
-            pool = loky.get_reusable_executor(
-                size, timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
-            )
+            pool = self.executor(home)
             try:
                 yield from pool.map(function, items)
             except BaseException as error:

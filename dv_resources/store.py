@@ -13,26 +13,21 @@ from decision_value.errors import StoreError
 from decision_value.settings import absolute_sources
 from decision_value.store.catalogue import Catalogue, refresh_catalogue
 from decision_value.store.home import Home
-from decision_value.store.registry import RESERVED, alias_of_variant, read_alias
+from decision_value.store.registry import read_alias
 
 
 class StoreResource(dg.ConfigurableResource):
-    """The home folder, and which of its models a run works on."""
+    """The home folder."""
 
     home: str = Field(default="", description="The home folder. Empty: DV_HOME, else ./dv-home.")
-    variant: str = Field(default="", description="Work on this variant and not on production.")
-    own_alias: str = Field(default="", description="Leave it empty: the schedule and tuning name their models here.")
 
     def open(self) -> Home:
         return Home.at(self.home).create().upgraded()
 
-    @property
-    def alias(self) -> str:
-        return self.own_alias if self.own_alias in RESERVED else alias_of_variant(self.variant)
-
     def version(self) -> str:
-        if not (target := read_alias(self.open(), self.alias).target):
-            raise StoreError("There is no model yet. Materialise training_set first, or launch the update job.")
+        """The one that production's assets work on."""
+        if not (target := read_alias(self.open()).target):
+            raise StoreError("There is no model yet. Materialise training_set first, or launch the job `update`.")
         return target
 
     @contextmanager

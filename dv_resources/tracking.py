@@ -3,6 +3,8 @@
 import logging
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,17 +13,21 @@ import dagster as dg
 from pydantic import Field
 
 from decision_value import files
+from decision_value.pipeline.comparison import SharedScores, shared_scores
 from decision_value.pipeline.workspace import Tracker
-from decision_value.settings import Environment
+from decision_value.settings import Environment, build_settings
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import read_manifest
 from decision_value.store.records import Artefact, Record, code_version, records_in
-from decision_value.store.registry import read_aliases
+from decision_value.store.registry import Alias, read_aliases
+from decision_value.store.snapshots import latest_snapshot
+from dv_resources import links
 from dv_resources.mlflow_database import artifacts_uri, database_path, open_database
 
 EXPERIMENT = MODEL_NAME = "decision-value"
 CHAMPION = "champion"
 CHECKPOINT = "checkpoint"  # the folder of a run's artefacts that holds a copy of every trained part
+_OF_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # without it, MLflow opens on a page about traces
 
 log = logging.getLogger("decision_value.tracking")
 
@@ -35,25 +41,44 @@ class MlflowResource(dg.ConfigurableResource):
         return MlflowTracker(home, version, self.uri or Environment().mlflow_uri)
 
     def follow(self, home: Home) -> None:
-        """Make MLflow agree with the store: every published version registered, and production's the champion."""
-        published = {name: alias.published for name, alias in read_aliases(home).items() if alias.published}
+        """Make MLflow agree with the store: every published version registered, named and scored, and production's the
+        champion. Needs `Home.writing`, under which no run of this home can really be running."""
+        aliases, any_run = read_aliases(home), self.tracker(home, "")
+        published = {name: alias.published for name, alias in aliases.items() if alias.published}
+        snapshots = {v: snapshot for v in published.values() if (snapshot := latest_snapshot(home, v))}
         marker, database = home.root / "mlflow" / "followed.json", database_path(home)
 
         def state() -> str:
-            return files.fingerprint([published, database.exists() and files.stamp(database)])
+            decisions = [snapshot.index.checksums.get("decisions.parquet") for snapshot in snapshots.values()]
+            return files.fingerprint([published, decisions, database.exists() and files.stamp(database)])
 
         # MLflow takes seconds to import, so the home's own database is left alone while nobody has touched it.
-        if not self.tracker(home, "").uri and files.read_json(marker) == state():
+        if not any_run.uri and files.read_json(marker) == state():
             return
-        for name, version in published.items():
+        any_run.end_killed_runs()
+        production = aliases.get(PRODUCTION, Alias())
+        scores = shared_scores(sorted(snapshots.values(), key=lambda s: s.manifest.version != production.published))
+        for version in dict.fromkeys([*published.values(), *production.history[-2:]]):
             tracker = self.tracker(home, version)
             number = tracker.register()
-            if name == PRODUCTION:
+            tracker.describe(scores.get(version))
+            if version == production.published:
                 tracker.client.set_registered_model_alias(MODEL_NAME, CHAMPION, number)
-            else:
-                tracker.client.set_tag(tracker.run_id, "variant", name)
-        if not self.tracker(home, "").uri:
+        if not any_run.uri:
             files.write_json(marker, state())
+
+
+def run_name(home: Home, version: str) -> str:
+    """Such as "bold: expectile=0.7 (v1a2b3c4d5e)": its name in the home, and where it departs from its preset."""
+    aliases, settings = read_aliases(home), read_manifest(home, version).settings
+    names = [name for name, alias in aliases.items() if version in (alias.published, alias.target)]
+    names = names or [f"earlier {name}" for name, alias in aliases.items() if version in alias.history]
+    usual = build_settings({"preset": settings["preset"]}).model_dump() | {"preset": "default"}
+    if PRODUCTION not in names and (production := aliases.get(PRODUCTION, Alias()).published):
+        usual = read_manifest(home, production).settings  # then what sets it apart is what matters
+    changed = [f"{name}={value}" for name, value in settings.items() if usual.get(name) != value]
+    told = ", ".join(changed[:3] + ["…"] * (len(changed) > 3))
+    return f"{', '.join(names) or 'model'}{': ' if told else ''}{told} ({version})"
 
 
 class MlflowTracker(Tracker):
@@ -74,10 +99,12 @@ class MlflowTracker(Tracker):
     def experiment_id(self) -> str:
         experiment = self.client.get_experiment_by_name(EXPERIMENT)
         if experiment is None:
-            return self.client.create_experiment(EXPERIMENT, None if self.uri else artifacts_uri(self.home))
+            return self.client.create_experiment(EXPERIMENT, None if self.uri else artifacts_uri(self.home), _OF_RUNS)
         if experiment.lifecycle_stage == "deleted":
             log.warning("MLflow's experiment %s was deleted, and is restored: it holds the models' copies.", EXPERIMENT)
             self.client.restore_experiment(experiment.experiment_id)
+        for key in _OF_RUNS.keys() - experiment.tags.keys():
+            self.client.set_experiment_tag(experiment.experiment_id, key, _OF_RUNS[key])
         return experiment.experiment_id
 
     def _find(self, tag: str, value: str) -> str | None:
@@ -93,8 +120,10 @@ class MlflowTracker(Tracker):
     def _start(self, name: str, tags: dict[str, str], settings: dict[str, Any]) -> str:
         from mlflow.entities import Param
 
-        run = self.client.create_run(self.experiment_id, tags=tags | {"code_version": code_version()}, run_name=name)
+        tags = tags | {"code_version": code_version(), "home": str(self.home.root)}
+        run = self.client.create_run(self.experiment_id, tags=tags, run_name=name)
         self.client.log_batch(run.info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
+        self.client.set_terminated(run.info.run_id)  # it is running only within `running`
         return run.info.run_id
 
     @cached_property
@@ -102,9 +131,51 @@ class MlflowTracker(Tracker):
         manifest = read_manifest(self.home, self.version)
         counts = {"training_matches": len(manifest.train), "validation_matches": len(manifest.validation)}
         found = self._find("model_version", self.version)
-        return found or self._start(self.version, {"model_version": self.version}, manifest.settings | counts)
+        name = run_name(self.home, self.version)
+        return found or self._start(name, {"model_version": self.version}, manifest.settings | counts)
+
+    @property
+    def address(self) -> str:
+        return links.mlflow_url(self.home, self.uri)
+
+    @property
+    def url(self) -> str:
+        return links.run_page(self.address, self.experiment_id, self.run_id)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The run shows as running for the while, and then as finished, failed or, if it was stopped, killed."""
+        self.client.update_run(self.run_id, status="RUNNING")
+        status = "KILLED"
+        try:
+            yield
+            status = "FINISHED"
+        except Exception:  # an interrupt is no Exception
+            status = "FAILED"
+            raise
+        finally:
+            self.client.set_terminated(self.run_id, status)
+
+    def end_killed_runs(self) -> None:
+        """Those that a killed process left running. A shared server has other homes' runs too."""
+        for run in self.client.search_runs([self.experiment_id], "attributes.status = 'RUNNING'"):
+            if not self.uri or run.data.tags.get("home") == str(self.home.root):
+                self.client.set_terminated(run.info.run_id, "KILLED")
+
+    def describe(self, scores: SharedScores | None) -> None:
+        """Give the run today's name, and the scores that it shares with the other standing models."""
+        name, run = run_name(self.home, self.version), self.client.get_run(self.run_id)
+        if run.info.run_name != name:
+            self.client.update_run(self.run_id, name=name)
+        if scores is None:
+            return
+        self.metrics({key: value for key, value in scores.metrics.items() if run.data.metrics.get(key) != value})
+        self.client.set_tag(self.run_id, "held_out_matches", scores.description)
+        self.client.log_dict(self.run_id, {"matches": scores.matches}, "held_out_matches.json")
 
     def metrics(self, values: dict[str, float], step: int = 0, run_id: str | None = None) -> None:
+        if not values:
+            return
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
@@ -133,8 +204,11 @@ class MlflowTracker(Tracker):
         """Give a run that was made after the training, as for an import or a lost database, the critic's curves."""
         path = self.home.model(self.version) / "critic_curves.parquet"
         if path.exists() and "critic/validation_error" not in self.client.get_run(self.run_id).data.metrics:
-            for row in files.read_table(path).rows(named=True):
-                self.metrics({f"critic/{name}": value for name, value in row.items() if name != "step"}, row["step"])
+            curves = files.read_table(path)
+            for row in curves.rows(named=True):
+                self.metrics({f"curves/critic/{name}": row[name] for name in row if name != "step"}, row["step"])
+            best = curves.sort("validation_error").row(0, named=True)
+            self.metrics({f"critic/{name}": value for name, value in best.items()})
 
     def register(self) -> str:
         """Upload the trained parts and register them, where that is not done. Returns the registry's number."""
@@ -149,7 +223,6 @@ class MlflowTracker(Tracker):
         ):
             return str(found[0].version)
         self._replay_curves()
-        self.client.set_terminated(self.run_id)
         source = f"{self.client.get_run(self.run_id).info.artifact_uri}/{CHECKPOINT}"
         tags = {"model_version": self.version, "code_version": code_version()}
         return str(self.client.create_model_version(MODEL_NAME, source, self.run_id, tags).version)
@@ -161,7 +234,7 @@ class MlflowTracker(Tracker):
 
     def trial(self, study: str, number: int, settings: dict[str, Any], figures: dict[str, float]) -> None:
         """One tuning trial, nested under its study's run."""
-        parent = self._find("study", study) or self._start(f"tune {study}", {"study": study}, {})
+        parent = self._find("study", study) or self._start(f"tuning: {study}", {"study": study}, {})
         run_id = self._start(f"trial {number} {settings['algorithm']}", {"mlflow.parentRunId": parent}, settings)
         self.metrics(figures, run_id=run_id)
         self.client.set_terminated(run_id, "FINISHED" if figures else "FAILED")

@@ -1,5 +1,7 @@
 """Statistics over resampled units. Each takes (draws, units) weights, whose first row is the data as it is."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 import scipy
@@ -10,8 +12,9 @@ DRAWS = 1000
 FEW_MATCHES = 8  # with fewer, episodes are resampled and not matches
 
 
+@lru_cache(maxsize=4)
 def resample(units: int) -> Array:
-    """Seeded, so that two models scored on the same units are paired."""
+    """Seeded, so that two models scored on the same units are paired. Callers share the result."""
     draws = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), DRAWS)
     return np.vstack([np.ones(units), draws])
 
@@ -38,7 +41,9 @@ def mean(values: Array, unit: Array, weights: Array) -> Array:
 
 def correlation(x: Array, y: Array, unit: Array, weights: Array) -> Array:
     x, y = x - x.mean(), y - y.mean()
-    mx, my, xy, xx, yy = (mean(values, unit, weights) for values in (x, y, x * y, x * x, y * y))
+    totals = [np.bincount(unit, values, weights.shape[1]) for values in (None, x, y, x * y, x * x, y * y)]
+    count, *summed = np.stack(totals) @ weights.T
+    mx, my, xy, xx, yy = (ratio(total, count) for total in summed)
     return ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
 
 

@@ -1,11 +1,17 @@
 """A value, said in plain words."""
 
 import math
-from typing import Any
 
 from decision_value import pitch
+from decision_value.analysis.wording import Row
 
-Row = dict[str, Any]
+UNITS = {"goals": "goals", "thesis": "in reward"}  # what follows an amount, by the model's reward
+# The columns that `explain` reads.
+EXPLAINED = [
+    *("type", "restart", "x", "y", "aim_x", "aim_y", "aim_player", "keep_probability", "dv", "regret"),
+    *("best_type", "best_x", "best_y", "best_player", "best_keep_probability"),
+    *("outcome", "ending", "kept", "scored", "xg", "spell_xg", "reply_xg"),
+]
 _RESTARTS = {
     "throw_in": "throw",
     "goal_kick": "goal kick",

@@ -25,7 +25,7 @@ def goal_table(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         "clock",
         "seconds",
         "player_id",
-        known_as=pl.col("known_as").str.replace_all("''", "'", literal=True),
+        "known_as",
         team_id=pl.when(own_goal).then(other_side).otherwise("team_id"),
         kind=kind,
         scored=own_goal | went_in,

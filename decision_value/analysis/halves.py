@@ -50,9 +50,11 @@ def across_halves(
     starts = np.flatnonzero(np.diff(unit, prepend=-1))
     groups, weights = [_codes(played, columns)[starts] for columns in within], bootstrap.resample(len(starts))
 
+    names = {"decisions", *(f"{measure}_{part}" for measure in (first, second) for part in ("sum", "count"))}
+    columns = {name: played[name].fill_null(0).to_numpy() for name in names}
+
     def totals(column: str, half: Array) -> Array:
-        values = played[column].fill_null(0).to_numpy()
-        return np.bincount(2 * unit + half, values, 2 * len(starts)).reshape(-1, 2)
+        return np.bincount(2 * unit + half, columns[column], 2 * len(starts)).reshape(-1, 2)
 
     draws, counts = [], []
     for _ in range(SPLITS):

@@ -5,7 +5,6 @@ import polars as pl
 from decision_value.analysis.rewarding import Helpers, reward_table
 from decision_value.analysis.valuing import value_decisions, with_fixture
 from decision_value.critic.protocol import Critic
-from decision_value.football import rasters
 from decision_value.football.episodes import episode_table
 from decision_value.football.match import Match
 from decision_value.football.moves import with_moves
@@ -16,9 +15,8 @@ from decision_value.training.threads import threads
 
 def value_match(match: Match, critic: Critic, helpers: Helpers, settings: ModelSettings) -> pl.DataFrame:
     scenes = decision_scenes(match.actions, match.scenes)
-    control = rasters.rasterise(scenes[scenes.seen])[:, rasters.CONTROL]
     spadl = match.spadl.with_columns(at_home=pl.col("team_id") == match.fixture.home_team_id)
     with threads():
-        table = reward_table(with_moves(episode_table(match.actions)), scenes, control, spadl, helpers, settings)
+        table = reward_table(with_moves(episode_table(match.actions)), scenes, spadl, helpers, settings)
         table = value_decisions(critic, settings, table, scenes.of_actions(table["action_id"]), match.squads)
     return with_fixture(table, match.fixture)

@@ -14,6 +14,7 @@ UNDEFINED: Draws = (np.array([np.nan]), 0)
 HALF = 75  # decisions that a player needs in each half of a split
 MIN_TEAMS = 4
 ON_THE_WAY = pl.col("type").is_in(["pass", "carry", "take_on"])
+_UNITS = ("match_id", "episode")  # what is resampled
 
 
 def _pair(table: pl.DataFrame, first: str, second: str) -> tuple[Array, Array]:
@@ -31,7 +32,7 @@ def mean_of(decisions: pl.DataFrame, column: str) -> Draws:
 
 def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
     """Pearson's r with the xG that the team goes on to create in the possession, over passes, carries and take-ons."""
-    rows = decisions.filter(ON_THE_WAY).drop_nulls([column, "later_xg"])
+    rows = decisions.lazy().filter(ON_THE_WAY).select(*_UNITS, column, "later_xg").drop_nulls().collect()
     if not len(rows):
         return UNDEFINED
     return bootstrap.correlation(*_pair(rows, column, "later_xg"), *bootstrap.units_of(rows)), len(rows)
@@ -39,7 +40,8 @@ def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
 
 def net_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
     """Pearson's r with the counted net xG, over the passes, carries and take-ons that were seen, or all if none was."""
-    rows = decisions.filter(ON_THE_WAY, IS_SEEN | ~IS_SEEN.any()).drop_nulls(column)
+    counted = ON_THE_WAY & (IS_SEEN | ~IS_SEEN.any())
+    rows = decisions.lazy().filter(counted).select(*_UNITS, column, "net_xg").drop_nulls().collect()
     if not len(rows):
         return UNDEFINED
     return bootstrap.correlation(*_pair(rows, column, "net_xg"), *bootstrap.units_of(rows)), len(rows)

@@ -14,10 +14,8 @@ from decision_value.analysis.standings import SEASON
 from decision_value.football.minutes import UNKNOWN
 from decision_value.store.manifests import Split
 
-MOST_MINUTES_NEEDED, SHARE_OF_MINUTES = (
-    900.0,
-    0.5,
-)  # to be ranked: this share of a typical team's, and no more than this
+SHARE_OF_MINUTES = 0.5  # of a typical team's, that a player needs to be ranked
+MOST_MINUTES_NEEDED = 900.0
 BORROWED_FROM = ["rating", "gain", "execution"]
 POOLED = -1  # the competition and season id of several seasons taken as one
 
@@ -97,15 +95,27 @@ def _elsewhere(table: pl.DataFrame, key: str) -> pl.DataFrame:
     )
 
 
-def _shrunk(season: pl.DataFrame, choices: pl.DataFrame, key: str) -> pl.DataFrame:
-    """One season's rows, with the rating pulled towards the average as far as the evidence is thin."""
-    values = choices.select(key, pl.col(BORROWED_FROM).fill_null(0))
+def _with_evidence(rows: pl.DataFrame, table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
+    """Add each one's `means` of `BORROWED_FROM`, and their covariance `per_choice` in his season, as lists."""
+    values = rows.drop_nulls("rating").select(*subject.who, pl.col(BORROWED_FROM).fill_null(0))
     values = values.with_columns(pl.col("rating") - AVERAGE)
-    means = season.select(key).join(values.group_by(key).mean(), on=key, how="left", maintain_order="left")
-    per_choice = np.cov(values.select(BORROWED_FROM).to_numpy().T, ddof=0) + 1e-9 * np.eye(len(BORROWED_FROM))
+    means = (
+        values.group_by(subject.who)
+        .agg(pl.mean(*BORROWED_FROM))
+        .select(*subject.who, means=pl.concat_list(BORROWED_FROM))
+    )
+    products = {f"{a} {b}": pl.cov(a, b, ddof=0) for a in BORROWED_FROM for b in BORROWED_FROM}
+    covariances = values.group_by(SEASON).agg(**products).select(*SEASON, per_choice=pl.concat_list(list(products)))
+    return table.join(means, on=subject.who, how="left").join(covariances, on=SEASON, how="left")
+
+
+def _shrunk(season: pl.DataFrame) -> pl.DataFrame:
+    """One season's rows, with the rating pulled towards the average as far as the evidence is thin."""
+    size = len(BORROWED_FROM)
+    per_choice = season["per_choice"][0].to_numpy().reshape(size, size) + 1e-9 * np.eye(size)
     # Choices in one spell or match are alike, which the rating's variance allows for. The others are scaled with it.
     share = np.maximum(season["rating_variance"].to_numpy() / per_choice[0, 0], 1 / season["choices"].to_numpy())
-    evidence = shrinkage.Evidence(means.select(BORROWED_FROM).to_numpy(), share[:, None, None] * per_choice)
+    evidence = shrinkage.Evidence(np.array(season["means"].to_list()), share[:, None, None] * per_choice)
     found = shrinkage.posterior(evidence, season["elsewhere"].to_numpy(), season["elsewhere_noise"].to_numpy())
     rating, margin = AVERAGE + found.mean, Z * np.sqrt(found.variance)
     return season.with_columns(
@@ -113,14 +123,11 @@ def _shrunk(season: pl.DataFrame, choices: pl.DataFrame, key: str) -> pl.DataFra
     )
 
 
-def _with_ratings(rows: pl.DataFrame, table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
+def _with_ratings(table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
     table = _elsewhere(table, subject.key).with_columns(mean_choice="rating", rating_weight=pl.lit(None, pl.Float64))
-    choices = rows.select(*subject.who, *BORROWED_FROM).drop_nulls("rating").partition_by(SEASON, as_dict=True)
-    rated = [
-        _shrunk(season, choices[key], subject.key)
-        for key, season in table.filter(pl.col("choices") > 0).partition_by(SEASON, as_dict=True).items()
-    ]
-    return pl.concat([table.filter(choices=0), *rated]).drop("elsewhere", "elsewhere_noise", "rating_variance")
+    rated = map(_shrunk, table.filter(pl.col("choices") > 0).partition_by(SEASON))
+    working = "elsewhere", "elsewhere_noise", "rating_variance", "means", "per_choice"
+    return pl.concat([table.filter(choices=0), *rated]).drop(working)
 
 
 def _reliabilities(rows: pl.DataFrame, table: pl.DataFrame, minutes: pl.DataFrame, subject: Subject) -> pl.DataFrame:
@@ -183,10 +190,10 @@ def _as_one_season(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.lit(POOLED, pl.Int64).alias(name) for name in SEASON)
 
 
-def profile_table(
-    decisions: pl.DataFrame, minutes: pl.DataFrame, subject: Subject = PLAYERS, pooled: bool = False
+def unshrunk_profiles(
+    decisions: pl.DataFrame, minutes: pl.DataFrame, subject: Subject, pooled: bool = False
 ) -> pl.DataFrame:
-    """From whole matches' decisions in order, for the sides that have `minutes`.
+    """What each season says by itself, from whole matches' decisions in order, for the sides that have `minutes`.
 
     `pooled` takes all their seasons as one, with each moment still judged within its own.
     """
@@ -204,5 +211,16 @@ def profile_table(
     table = table.with_columns(enough_minutes=enough)
     if subject is PLAYERS:  # from here on, a player's peers are those of his main position
         rows = rows.drop("position").join(table.select(*subject.who, "position"), on=subject.who, maintain_order="left")
-    table = _with_ratings(rows, _estimates(rows, table, subject), subject)
-    return _ranked(table.join(_reliabilities(rows, table, minutes, subject), on=SEASON), subject)
+    table = _with_evidence(rows, _estimates(rows, table, subject), subject)
+    return table.join(_reliabilities(rows, table, minutes, subject), on=SEASON).sort(subject.who)
+
+
+def ranked_profiles(unshrunk: pl.DataFrame, subject: Subject) -> pl.DataFrame:
+    """Every season's `unshrunk_profiles`, with ratings that borrow from each other, percentiles and ranks."""
+    return _ranked(_with_ratings(unshrunk, subject), subject)
+
+
+def profile_table(
+    decisions: pl.DataFrame, minutes: pl.DataFrame, subject: Subject = PLAYERS, pooled: bool = False
+) -> pl.DataFrame:
+    return ranked_profiles(unshrunk_profiles(decisions, minutes, subject, pooled), subject)

@@ -14,30 +14,9 @@ PLAYER = [*SEASON, "team_id", "player_id", "position"]
 _STANDING = ["rating", "rating_low", "rating_high", "rating_weight", "rank", "rank_low", "rank_high"]
 ALL_CLUBS = "all clubs"
 NEEDED = [
-    *PLAYER,
-    "dv",
-    "advantage",
-    "regret",
-    "execution",
-    "x",
-    "y",
-    "match_id",
-    "episode",
-    "date",
-    "type",
-    "restart",
-    "net_xg",
-    "zone",
-    "split",
-    "aim_confidence",
-    "outcome",
-    "team_name",
-    "opponent_id",
-    "opponent",
-    "player_name",
-    "known_as",
-    "competition",
-    "season",
+    *(*PLAYER, "competition", "season", "team_name", "opponent_id", "opponent", "player_name", "known_as"),
+    *("match_id", "date", "split", "episode", "type", "restart", "outcome", "x", "y", "zone", "aim_confidence"),
+    *("dv", "advantage", "regret", "execution", "net_xg"),
 ]
 
 
@@ -104,23 +83,27 @@ def _as_defended(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def team_table(
-    decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame, profiles: pl.DataFrame
-) -> pl.DataFrame:
-    """The league table (Table 5.3). `faced` are the decisions that count as conceded; `results` give the points."""
+def team_means(decisions: pl.DataFrame, faced: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    """Each team's means. `faced` are the decisions that count as conceded; `results` give the points."""
     conceded = rate(_as_defended(faced), TEAM, SEASON, ("dv", "advantage")).select(
         *TEAM, pl.col("^(dv|advantage)(_low|_high)?$").name.prefix("conceded_")
     )
     points = results.group_by(TEAM).agg(played=pl.len().cast(pl.Int64), points=pl.col("points").sum())
-    table, standing = rate(decisions, TEAM, SEASON), profiles.select(*TEAM, *_STANDING, "minutes")
-    for part in (conceded, points, _counts(decisions, TEAM), standing):
+    table = rate(decisions, TEAM, SEASON)
+    for part in (conceded, points, _counts(decisions, TEAM)):
         table = table.join(part, on=TEAM, how="left", maintain_order="left")
+    return _finish(table, decisions)
+
+
+def team_table(means: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
+    """The league table (Table 5.3), from `team_means` and the teams' profiles."""
+    table = means.join(profiles.select(*TEAM, *_STANDING, "minutes"), on=TEAM, how="left", maintain_order="left")
     table = table.with_columns(points_per_match=pl.col("points") / pl.col("played"), **_per_90(pl.col("minutes")))
     ranked = {"dv_rank": pl.when(pl.col("matches") > 1).then("dv"), "points_rank": pl.col("points_per_match")}
     table = table.with_columns(
         **{name: by.rank("min", descending=True).over(SEASON).cast(pl.Int64) for name, by in ranked.items()}
     )
-    return _finish(table.sort(*SEASON, "dv", descending=[False, False, True]), decisions)
+    return table.sort(*SEASON, "dv", descending=[False, False, True])
 
 
 def breakdown(
@@ -145,11 +128,8 @@ def conceded_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFram
     return breakdown(_as_defended(decisions), TEAM, [within], ("dv", "advantage", "turnover"))
 
 
-def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
-    """Players by season, club and position played. After a transfer there is also a `combined` row, with no club.
-
-    The rating is the player's own from `profiles`. His rank stands in one row: his main position's, over all clubs.
-    """
+def player_means(decisions: pl.DataFrame, minutes: pl.DataFrame) -> pl.DataFrame:
+    """Players by season, club and position played. After a transfer there is also a `combined` row, with no club."""
     peers, who = [*SEASON, "position"], [*SEASON, "player_id"]
     has_moved = pl.col("team_id").n_unique().over(who) > 1
     clubless = pl.lit(None, pl.Int64).alias("team_id")
@@ -163,6 +143,13 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame, profiles: pl.Da
         table = pl.concat([table, rated(decisions.with_columns(clubless), True).join(moved, on=who, how="semi")])
     played = pl.concat([minutes, minutes.with_columns(clubless)]).group_by(PLAYER).agg(pl.sum("minutes"))
     table = table.join(played, on=PLAYER, how="left", nulls_equal=True).with_columns(**_per_90(pl.col("minutes")))
+    table = _finish(table.sort(PLAYER, nulls_last=True), decisions)
+    return table.with_columns(pl.col("team_name").fill_null(ALL_CLUBS))
+
+
+def player_table(means: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
+    """`player_means` with each player's own rating. His rank stands in one row: his main position's, over all clubs."""
+    peers, who = [*SEASON, "position"], [*SEASON, "player_id"]
     standing = profiles.select(
         *who,
         *_STANDING,
@@ -174,12 +161,11 @@ def player_table(decisions: pl.DataFrame, minutes: pl.DataFrame, profiles: pl.Da
         enough_decisions="enough_minutes",
     )
     is_main = (pl.col("position") == pl.col("main")) & (pl.col("combined") == pl.col("combined").any().over(who))
-    table = table.join(standing, on=who).with_columns(
+    table = means.join(standing, on=who).with_columns(
         pl.when(is_main).then(pl.col("rank", "rank_low", "rank_high")),
         rank_withheld=pl.when(is_main)
         .then("rank_withheld")
         .otherwise(pl.lit("not his main position, or not all his clubs")),
         enough_decisions=is_main & pl.col("enough_decisions"),
     )
-    table = table.drop("main").sort(*peers, "rank", -pl.col("rating"), "player_id", "team_id", nulls_last=True)
-    return _finish(table, decisions).with_columns(pl.col("team_name").fill_null(ALL_CLUBS))
+    return table.drop("main").sort(*peers, "rank", -pl.col("rating"), "player_id", "team_id", nulls_last=True)

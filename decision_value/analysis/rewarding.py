@@ -77,15 +77,15 @@ def _delta_pv(table: pl.DataFrame, helpers: Helpers, spadl: pl.DataFrame) -> Arr
 def reward_table(
     episodes: pl.DataFrame,
     scenes: Scenes,
-    control: Array,
     spadl: pl.DataFrame,
     helpers: Helpers,
     settings: ModelSettings,
 ) -> pl.DataFrame:
-    """The decisions that the model values. `scenes` are of all `episodes`; `control`, of those that were seen."""
+    """The decisions that the model values. `scenes` are of all `episodes`."""
     table = with_aims(with_net_xg(_with_xg(episodes, scenes, helpers.shots)), scenes, settings, helpers.aims)
     seen = table.filter(IS_SEEN)
-    at_ends = seen.select("action_id", pitch_control=rasters.control_at(control, places(seen, "end_")))
+    control = rasters.control_at(scenes.of_actions(seen["action_id"]), places(seen, "end_"))
+    at_ends = seen.select("action_id", pitch_control=control)
     table = table.join(at_ends, on="action_id", how="left", maintain_order="left")
     chains = thesis_episodes(table)
     delta_pv = _delta_pv(chains, helpers, spadl)

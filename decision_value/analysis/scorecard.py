@@ -53,6 +53,11 @@ GROUPS = {
     "best_option_passed_up": pl.col("regret") > 0,
 }
 
+# The columns of `decisions` that the measures read.
+NEEDED = [
+    *(*SEASON, "match_id", "action_id", "split", "episode", "team_id", "player_id", "position", "type", "restart"),
+    *("view", "zone", *OURS, "state_value", "xt", "obv", "xg", "net_xg", "later_xg", "realised_return"),
+]
 FEWEST = 50  # decisions in a group
 _UNPAIRED = (None,) * len(_PAIRED_SCHEMA)
 
@@ -96,9 +101,10 @@ def paired(
 def _ranking_rows(decisions: pl.DataFrame, matches: pl.DataFrame, models: list[str]) -> Iterator[tuple[object, ...]]:
     """Ours and the peers on open play, each peer with our lead over it."""
     tests = ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}
+    open_play = decisions.filter(IS_OPEN_PLAY)
     for metric, (measure, ours) in tests.items():
         names = [*models, "xg_difference"] if "points" in metric else models
-        scored = {name: measure(decisions.filter(IS_OPEN_PLAY), name) for name in names}
+        scored = {name: measure(open_play, name) for name in names}
         for name, draws in scored.items():
             versus = _UNPAIRED if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
             yield name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus

@@ -1,9 +1,9 @@
 """VAEP's labels and classifiers (Decroos et al. 2019), kept as LightGBM text."""
 
-import lightgbm
 import numpy as np
 import polars as pl
 
+from decision_value.boosting import lightgbm
 from decision_value.football.match import SHOOT_OUT
 from decision_value.football.spadl import vaep_features, vaep_values
 from decision_value.pitch import Array

@@ -5,11 +5,11 @@ import polars as pl
 from scipy.special import expit
 
 from decision_value import pitch
-from decision_value.analysis.explanations import explain
+from decision_value.analysis.explanations import EXPLAINED, UNITS, explain
 from decision_value.analysis.verdicts import STAKES, verdict, with_sequels
 from decision_value.critic.actions import Actions, Values
 from decision_value.critic.judging import judge
-from decision_value.critic.options import THROUGH
+from decision_value.critic.options import RECEIVING
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import IS_SEEN, TYPES, places
 from decision_value.football.match import Fixture
@@ -18,8 +18,7 @@ from decision_value.settings import ModelSettings
 
 PRESSURE = 3.0  # metres within which an opponent puts the player under pressure
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
-# StatsBomb doubles the apostrophe in some names.
-_NAMED = ("player_name", "known_as", "aim_player", "best_player", "explanation")
+_JUDGED_AT_ONCE = 4096
 
 
 def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
@@ -28,10 +27,15 @@ def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
     ]
 
 
-def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes) -> pl.DataFrame:
+def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes, values: Values) -> pl.DataFrame:
     """The best option of each move's real choice. Without a frame there are no team-mates, and so no options."""
-    judged = table.filter("judged", IS_SEEN)
-    judgement = judge(critic, scenes.of_actions(judged["action_id"]), Actions.played(judged))
+    rows = np.flatnonzero(table.select(pl.col("judged") & IS_SEEN).to_series())
+    parts = np.array_split(rows, len(rows) // _JUDGED_AT_ONCE + 1)
+    return pl.concat(_judged(critic, table[part], scenes[part], values.rows(part)) for part in parts)
+
+
+def _judged(critic: Critic, judged: pl.DataFrame, scenes: Scenes, values: Values) -> pl.DataFrame:
+    judgement = judge(critic, scenes, Actions.played(judged), values)
     return judged.select(
         "action_id",
         *_parts(judgement.best_values, "best_"),
@@ -53,7 +57,7 @@ def _receiver(table: pl.DataFrame, scenes: Scenes, squads: pl.DataFrame, kind: s
     names = ids.replace_strict(
         dict(squads.select("player_id", "known_as").rows()), default=None, return_dtype=pl.String
     )
-    return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= THROUGH + 1)).then(names)
+    return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= RECEIVING)).then(names)
 
 
 def _value_added(settings: ModelSettings) -> pl.Expr:
@@ -77,7 +81,9 @@ def value_decisions(
     table = table.with_columns(
         *_parts(values), state_value=values.state_value, xt=critic.threat.at(places(table, "aim_"))
     )
-    table = table.join(_against_options(critic, table, scenes), on="action_id", how="left", maintain_order="left")
+    table = table.join(
+        _against_options(critic, table, scenes, values), on="action_id", how="left", maintain_order="left"
+    )
     next_value = pl.col("state_value").shift(-1, fill_value=0).over("episode")
     table = table.with_columns(
         advantage=pl.col("dv") - pl.col("state_value"),
@@ -93,10 +99,8 @@ def value_decisions(
     )
     scaled = pl.Series(expit(5 * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
     table = with_sequels(table).with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
-    unit = "goals" if settings.reward == "goals" else "in reward"
-    return table.with_columns(
-        explanation=pl.Series([explain(row, unit) for row in table.iter_rows(named=True)], dtype=pl.String)
-    )
+    said = [explain(row, UNITS[settings.reward]) for row in table.select(EXPLAINED).iter_rows(named=True)]
+    return table.with_columns(explanation=pl.Series(said, dtype=pl.String))
 
 
 def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
@@ -105,15 +109,13 @@ def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
     def by_side(home: int | str, away: int | str) -> pl.Expr:
         return pl.when(pl.col("team_id") == fixture.home_team_id).then(pl.lit(home)).otherwise(pl.lit(away))
 
-    ids = {"match_id": fixture.match_id, "competition_id": fixture.competition_id, "season_id": fixture.season_id}
     return decisions.with_columns(
         pl.col("x", "end_x").clip(0, pitch.LENGTH),
         pl.col("y", "end_y").clip(0, pitch.WIDTH),
-        **{name: pl.lit(value, pl.Int64) for name, value in ids.items()},
+        *fixture.id_columns,
         team_name=by_side(fixture.home_team, fixture.away_team),
         opponent=by_side(fixture.away_team, fixture.home_team),
         opponent_id=by_side(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
-        **{name: pl.col(name).str.replace_all("''", "'", literal=True) for name in _NAMED},
         score=pl.format("{}-{}", "goals_for", "goals_against"),
         zone=pitch.zone_of(places(decisions)),
     )

@@ -58,3 +58,19 @@ class Values(NamedTuple):
     if_lost: Array
     members: Array  # (N, K, M), `dv` by each member of an ensemble; their spread is the model's own uncertainty
     state_value: Array  # (N,)
+
+    def rows(self, rows: Any) -> Self:
+        return type(self)(*(part[rows] for part in self))
+
+    def beside(self, other: Self) -> Self:
+        """With those of more actions in the same scenes."""
+        per_action = [name for name in self._fields if name != "state_value"]
+        return self._replace(**{n: np.concatenate([getattr(self, n), getattr(other, n)], axis=1) for n in per_action})
+
+
+class Weighed(NamedTuple):
+    """Options in each of N scenes, (N, K), the likeliest first."""
+
+    actions: Actions
+    propensity: Array  # how often players choose each in such a moment; 0 for a slot that holds no open option
+    values: Values

@@ -10,7 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from decision_value import pitch
-from decision_value.critic.view import NOWHERE, SceneTensors, along_and_across, distances, fade, lane_threats, soft_step
+from decision_value.critic.view import (
+    NOWHERE,
+    SceneTensors,
+    along_and_across,
+    distances,
+    fade,
+    is_in_view,
+    lane_threats,
+    soft_step,
+)
 from decision_value.football.actions import CARRY, CLEARANCE, CONFIDENT, PASS, SHOT, TAKE_ON, places, type_codes
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
@@ -163,7 +172,7 @@ def _inferred(failed: pl.DataFrame, scenes: Scenes, rule: str, model: AimModel) 
     flew = (failed["height"] == "high").fill_null(False).to_numpy() & (travelled > BLOCKED) & ~ran_out
     lengths, chance = np.where(flew, travelled, np.maximum(lengths, at_least)), np.where(flew, CONFIDENT, chance)
     aims = pitch.clip(starts + lengths[:, None] * directions)
-    in_view = SceneTensors.of(scenes).sees(torch.tensor(aims[:, None], dtype=torch.float32))[:, 0].numpy()
+    in_view = is_in_view(scenes, aims[:, None])[:, 0]
     # A ball that was blocked at the foot shows little even of its direction.
     return aims, chance * np.clip((travelled - 1) / 3, 0, 1) * np.where(in_view, 1, 0.4)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from decision_value import pitch
-from decision_value.critic.actions import Actions, Values
+from decision_value.critic.actions import Actions, Values, Weighed
 from decision_value.critic.options import BESIDE, nearest_option, options
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import CARRY, HEADER, PASS, SHOT, STAKES_FLOOR
@@ -25,22 +25,15 @@ def stakes(state_value: Array) -> Array:
     return np.abs(state_value) + STAKES_FLOOR
 
 
-class Offer(NamedTuple):
-    """The likeliest open options in each of N scenes, (N, K)."""
-
-    actions: Actions
-    propensity: Array  # 0 for a slot that holds no open option
-    on: Array
-
-
-def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> Offer:
+def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> Weighed:
     """The `count` likeliest options, or all."""
-    actions, is_open = options(scenes, headed)
-    propensity = critic.propensities(scenes, actions, is_open)
-    likeliest = np.argsort(-propensity.round(6), axis=1, kind="stable")[:, :count]
-    actions, propensity = actions.columns(likeliest), np.take_along_axis(propensity, likeliest, axis=1)
-    least = np.where(actions.types == SHOT, MIN_SHOT_PROPENSITY, MIN_PROPENSITY)
-    return Offer(actions, propensity, propensity >= np.minimum(least, propensity.max(axis=1, keepdims=True)))
+    return critic.weigh_options(scenes, *options(scenes, headed), count)
+
+
+def was_on(offered: Weighed) -> Array:
+    """(N, K) whether players choose each option often enough to hold it against anyone. The likeliest always was."""
+    least = np.where(offered.actions.types == SHOT, MIN_SHOT_PROPENSITY, MIN_PROPENSITY)
+    return offered.propensity >= np.minimum(least, offered.propensity.max(axis=1, keepdims=True))
 
 
 class Judgement(NamedTuple):
@@ -54,7 +47,7 @@ class Judgement(NamedTuple):
     usual: Array  # how often players make this very choice in such a moment
 
 
-def _same_choice(chosen: Actions, offered: Offer) -> Array:
+def _same_choice(chosen: Actions, offered: Weighed) -> Array:
     """(N, K) the options that only restate the choice: the same shot, the same way to run, a pass to the same spot."""
     apart = pitch.length_of(offered.actions.aims - chosen.aims)
     reach = np.select([chosen.types == PASS, chosen.types == CARRY], [BESIDE, 3.0], np.inf)
@@ -63,16 +56,15 @@ def _same_choice(chosen: Actions, offered: Offer) -> Array:
     return (offered.actions.types == chosen.types) & ((apart <= reach) | is_nearest)
 
 
-def judge(critic: Critic, scenes: Scenes, chosen: Actions) -> Judgement:
-    """Set (N, 1) choices, in scenes that were seen, against their options."""
+def judge(critic: Critic, scenes: Scenes, chosen: Actions, chosen_values: Values) -> Judgement:
+    """Set (N, 1) choices and their values, in scenes that were seen, against their options."""
     offered = offer(critic, scenes, chosen.manners[:, 0] == HEADER, critic.options_considered)
-    actions = chosen.beside(offered.actions)
-    values = critic.values(scenes, actions)
+    actions, values = chosen.beside(offered.actions), chosen_values.beside(offered.values)
     lead, doubt = values.dv - values.dv[:, :1], (values.members - values.members[:, :1]).std(axis=-1)
     other = ~_same_choice(chosen, offered)
     weights = np.sqrt(offered.propensity) * other
     # Of two options with the same lead, the better is the one that players see and play more often.
-    best = (lead * np.insert(weights * offered.on, 0, 0, axis=1)).argmax(axis=1)[:, None]
+    best = (lead * np.insert(weights * was_on(offered), 0, 0, axis=1)).argmax(axis=1)[:, None]
     pick = np.arange(len(best))[:, None], best
     wins = expit(-lead[:, 1:] / (NEAR_TIE * stakes(values.state_value)[:, None]))
     return Judgement(

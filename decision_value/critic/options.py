@@ -18,6 +18,7 @@ THROW_RANGE, HEADER_RANGE = 35.0, 25.0
 BESIDE = 5.0  # metres from a team-mate within which a pass is to them
 LONGEST_RUN = 16.0  # metres that a team-mate runs onto a pass played ahead of them
 IN_FRONT, THROUGH = 4.0, 10.0  # metres ahead of a team-mate: a pass in front of them, and one into space
+RECEIVING = THROUGH + 1  # metres within which a pass is said to be for the nearest team-mate
 SPRINT = 3.0  # m/s from which a team-mate is making a run
 DUEL_RANGE = 4.0  # an opponent this close can be taken on
 CLEARING_LIMIT = 70.0  # nobody clears in the attacking third
@@ -25,18 +26,20 @@ _COMPASS = np.stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.
 
 
 def _apart(places: Array, players: Array) -> Array:
-    """(N, K, P) distances; infinite to an empty slot."""
-    return np.nan_to_num(pitch.length_of(places[:, :, None] - players[:, None]), nan=np.inf)
+    """(N, P, K) distances from (N, P, 2) players to (N, K, 2) places; infinite from an empty slot."""
+    players, places = np.nan_to_num(players, nan=np.inf)[:, :, None], places.astype(np.float32)[:, None]
+    return np.sqrt((places[..., 0] - players[..., 0]) ** 2 + (places[..., 1] - players[..., 1]) ** 2)
 
 
-def _can_reach(scenes: Scenes, aims: Array) -> Array:
-    """(N, K, P) whether each team-mate can get to each aim: beside them, on their run, or ahead of them in time."""
-    length = pitch.length_of(aims - scenes.ball[:, None])[..., None]
-    apart = _apart(aims, scenes.mates)
-    run = np.nan_to_num(scenes.mate_velocities)[:, None] * _seconds(length)[..., None]
-    off_run = np.nan_to_num(pitch.length_of(aims[:, :, None] - scenes.mates[:, None] - run), nan=np.inf)
-    ahead = aims[:, :, None, 0] > np.nan_to_num(scenes.mates[:, None, :, 0], nan=np.inf)
-    return (np.minimum(apart, off_run) <= BESIDE) | (ahead & (apart <= np.minimum(BESIDE + 0.4 * length, LONGEST_RUN)))
+def _can_reach(scenes: Scenes, aims: Array, apart: Array) -> Array:
+    """(N, P, K) whether each team-mate can get to each aim: beside them, on their run, or ahead of them in time."""
+    aims = aims.astype(np.float32)
+    length = pitch.length_of(aims - scenes.ball[:, None])[:, None]
+    mates, velocities = scenes.mates[:, :, None], np.nan_to_num(scenes.mate_velocities)[:, :, None]
+    dx, dy = (aims[:, None, :, axis] - mates[..., axis] for axis in (0, 1))
+    off_run = (dx - velocities[..., 0] * _seconds(length)) ** 2 + (dy - velocities[..., 1] * _seconds(length)) ** 2
+    in_time = apart <= np.minimum(BESIDE + 0.4 * length, LONGEST_RUN)
+    return (apart <= BESIDE) | (off_run <= BESIDE**2) | ((dx > 0) & in_time)
 
 
 def _seconds(length: Array) -> Array:
@@ -49,10 +52,11 @@ def objections(scenes: Scenes, actions: Actions) -> dict[str, Array]:
     scenes, (types, aims, manners) = scenes.in_play(), actions
     ball, seen = scenes.ball[:, None], scenes.seen[:, None]
     length, passes, shots = pitch.length_of(aims - ball), types == PASS, types == SHOT
-    reach, apart = _can_reach(scenes, aims), _apart(aims, scenes.mates)
-    offside = (scenes.mates[..., 0] > scenes.offside_line()[:, None])[:, None]
-    to_offside, to_onside = (np.where(side, apart, np.inf).min(axis=-1) for side in (offside & reach, ~offside))
-    for_offside = (reach & offside).any(axis=-1) & (~(reach & ~offside).any(axis=-1) | (to_offside + 1 < to_onside))
+    apart = _apart(aims, scenes.mates)
+    reach = _can_reach(scenes, aims, apart)
+    offside = (scenes.mates[..., 0] > scenes.offside_line()[:, None])[..., None]
+    to_offside, to_onside = (np.where(side, apart, np.inf).min(axis=1) for side in (offside & reach, ~offside))
+    for_offside = (reach & offside).any(axis=1) & (~(reach & ~offside).any(axis=1) | (to_offside + 1 < to_onside))
     distance, opening = (part.numpy() for part in goal_geometry(torch.tensor(ball)))
     guarded = ~scenes.empty_goal[:, None]
 
@@ -63,7 +67,7 @@ def objections(scenes: Scenes, actions: Actions) -> dict[str, Array]:
     return {
         "the destination is off the pitch": (aims != pitch.clip(aims)).any(axis=-1),
         "the team-mate there is offside": passes & for_offside,
-        "no visible team-mate can get to the destination": passes & seen & ~reach.any(axis=-1),
+        "no visible team-mate can get to the destination": passes & seen & ~reach.any(axis=1),
         f"passes are valued from {PASS_RANGE[0]:g} to {PASS_RANGE[1]:g} m": (
             passes & ((length < PASS_RANGE[0]) | (length > PASS_RANGE[1]))
         ),
@@ -73,7 +77,7 @@ def objections(scenes: Scenes, actions: Actions) -> dict[str, Array]:
         "a penalty is shot": restart(Restart.PENALTY) & passes,
         f"carries are valued by their first {CARRY_LENGTH:g} m": (types == CARRY) & (length > CARRY_LENGTH + 1),
         f"no opponent is within {DUEL_RANGE:g} m to take on": (
-            (types == TAKE_ON) & seen & (_apart(ball, scenes.opponents).min(axis=-1) > DUEL_RANGE)
+            (types == TAKE_ON) & seen & (_apart(ball, scenes.opponents).min(axis=1) > DUEL_RANGE)
         ),
         f"players hardly ever shoot from beyond {SHOT_RANGE:g} m": shots & guarded & (distance > SHOT_RANGE),
         "players hardly ever shoot from so tight an angle": shots & (opening < SHOT_OPENING) & (distance <= SHOT_RANGE),

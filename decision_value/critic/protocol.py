@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
-from decision_value.critic.actions import Actions, Values
+from decision_value.critic.actions import Actions, Values, Weighed
 from decision_value.critic.threat import Threat
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
@@ -36,5 +36,5 @@ class Critic(Protocol):
     def values(self, scenes: Scenes, actions: Actions) -> Values:
         """Q(s, a) with its parts, and V(s)."""
 
-    def propensities(self, scenes: Scenes, offered: Actions, is_open: Array) -> Array:
-        """(N, K) how often players choose each open option in such a moment. A row sums to 1, or 0 if none is open."""
+    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
+        """The `count` likeliest of these options, or all. Over all the open ones, propensities sum to 1."""

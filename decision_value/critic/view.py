@@ -72,6 +72,11 @@ class SceneTensors(NamedTuple):
         return (((y0 > y) != (y1 > y)) & (x.clamp(0.01, pitch.LENGTH - 0.01) < edge)).sum(1).remainder(2).float()
 
 
+def is_in_view(scenes: Scenes, places: pitch.Array) -> pitch.Array:
+    """(N, K) whether the camera shows each of (N, K, 2) places."""
+    return SceneTensors.of(scenes).sees(torch.tensor(places, dtype=torch.float32)).numpy() > 0
+
+
 def norm(dx: Tensor, dy: Tensor) -> Tensor:
     return torch.sqrt(dx * dx + dy * dy + 1e-6)
 

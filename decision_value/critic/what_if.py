@@ -10,8 +10,8 @@ import polars as pl
 from decision_value import pitch
 from decision_value.critic.actions import Actions
 from decision_value.critic.aims import CARRY_LENGTH, directions_of, fixed_aims
-from decision_value.critic.judging import judge, offer
-from decision_value.critic.options import THROUGH, objections
+from decision_value.critic.judging import judge, offer, was_on
+from decision_value.critic.options import RECEIVING, objections
 from decision_value.critic.protocol import Critic
 from decision_value.errors import SettingsError
 from decision_value.football.actions import ANY, CARRY, HEADER, MANNERS, PASS, TYPES, manner_codes
@@ -81,7 +81,7 @@ def value_actions(
         actions = offered.actions.columns(is_open[None])
         destinations, extra = (
             actions.aims[0],
-            {"propensity": offered.propensity[0, is_open], "on": offered.on[0, is_open]},
+            {"propensity": offered.propensity[0, is_open], "on": was_on(offered)[0, is_open]},
         )
     if not actions.types.size:
         raise SettingsError("No option is open in this moment. Name the actions to value.")
@@ -98,7 +98,7 @@ def value_actions(
             "y": aims[:, 1],
             "player": pl.Series(
                 [
-                    moment.name_at(aim, THROUGH + 1) if kind == PASS else None
+                    moment.name_at(aim, RECEIVING) if kind == PASS else None
                     for kind, aim in zip(types, aims, strict=True)
                 ],
                 dtype=pl.String,
@@ -126,7 +126,8 @@ def better_option(critic: Critic, moment: Moment) -> tuple[str, float, float] | 
         return None
     real = moment.decision
     chosen, _ = _requested(moment, [(real["type"], real["aim_x"], real["aim_y"])], recorded_ends=True)
-    found = judge(critic, moment.scene(), chosen)
+    scene = moment.scene()
+    found = judge(critic, scene, chosen, critic.values(scene, chosen))
     x, y = found.best.aims[0, 0].tolist()
     return (TYPES[found.best.types.item()], x, y) if found.regret.item() > 0 else None
 

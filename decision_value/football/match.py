@@ -55,6 +55,10 @@ class Fixture(msgspec.Struct, frozen=True):
     def season_key(self) -> SeasonKey:
         return self.competition_id, self.season_id
 
+    @property
+    def id_columns(self) -> list[pl.Expr]:
+        return [pl.lit(getattr(self, key), pl.Int64).alias(key) for key in ("match_id", "competition_id", "season_id")]
+
 
 @dataclass(frozen=True)
 class Match:

@@ -11,11 +11,12 @@ import polars as pl
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, NotServedError, SourceError, StoreError
 from decision_value.football.match import Status
-from decision_value.pipeline import provenance
+from decision_value.pipeline import provenance, summaries
 from decision_value.pipeline.step import Output, Scope, Step
 from decision_value.pipeline.workspace import Workspace
+from decision_value.settings import season_label
+from decision_value.store.checksums import has_checksum
 from decision_value.store.records import Record, code_version
-from decision_value.store.schemas import SCHEMAS
 from decision_value.store.snapshots import latest_snapshot
 
 log = logging.getLogger(__name__)
@@ -24,19 +25,29 @@ log = logging.getLogger(__name__)
 def inputs(step: Step, work: Workspace) -> Iterator[tuple[Step, Workspace]]:
     """Each artefact that the step reads, as the step that made it and the view that holds it."""
     for other in step.reads:
+        if not other.serves(work):
+            continue
         if other.per_match and not step.per_match:
-            matches = work.each(work.manifest.seen if step.scope is Scope.MODEL else None)
+            sample = step.sample(work) if step.sample else None
+            matches = work.each(work.manifest.seen if step.scope is Scope.MODEL else sample)
             yield from ((other, match) for match in matches)
         else:
             yield other, work
+
+
+def _digest(of: Step, work: Workspace) -> str | None:
+    """Of as much of a step's files as this view can read."""
+    record = work.record(of)
+    if record and work.season and of.scope is Scope.SUMMARY:
+        return record.seasons.get(season_label(work.season))
+    return record.digest if record else None
 
 
 def _key(step: Step, work: Workspace) -> str:
     """A fingerprint of everything that the step can read."""
     if step.scope is Scope.MODEL:
         return work.version
-    records = [where.record(other) for other, where in inputs(step, work)]
-    parts: list[Any] = [step.revision, [record and record.digest for record in records]]
+    parts: list[Any] = [step.revision, [_digest(other, where) for other, where in inputs(step, work)]]
     if step.is_gate:
         listing = work.catalogue.matches[work.match_id or 0]
         parts += [listing.fixture, listing.signature, listing.tracking]
@@ -68,15 +79,12 @@ def is_due(step: Step, work: Workspace) -> bool:
     return applies(step, work) and (not is_fresh(step, work) or bool(record and record.retry))
 
 
-def _encode(step: Step, work: Workspace, name: str, content: Any) -> bytes:
+def _encode(name: str, content: Any) -> bytes:
     if isinstance(content, bytes):
         return content
-    if not isinstance(content, pl.DataFrame):
-        return files.arrays_bytes(content) if name.endswith(".npz") else files.json_bytes(content)
-    if step.scope is Scope.SUMMARY:
-        table = name.removesuffix(".parquet")
-        content = SCHEMAS[table].conform(table, content.with_columns(model_version=pl.lit(work.version)))
-    return files.table_bytes(content)
+    if isinstance(content, pl.DataFrame):
+        return files.table_bytes(content)
+    return files.arrays_bytes(content) if name.endswith(".npz") else files.json_bytes(content)
 
 
 def _input_matches(step: Step, work: Workspace) -> dict[int, str]:
@@ -121,8 +129,39 @@ def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
                 raise error  # the last good copy had that file, so it is the better one
     if output.matches is None:
         output.matches = matches
-    contents = {name: _encode(step, work, name, content) for name, content in output.files.items()}
+    contents = {name: _encode(name, content) for name, content in output.files.items()}
+    work.tracker.metrics(output.metrics)
     return _record(step, work, output, contents), contents
+
+
+def _summarise(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
+    matches, keys = _input_matches(step, work), {}
+    if step.by_season:
+        keys, before = {season: _key(step, work.in_season(season)) for season in work.seasons}, work.record(step)
+        intact = before and work.artefact(step).intact(before)
+        output = summaries.build_by_season(step, work, keys, before if intact else None)
+    else:
+        output = step.build(replace(work, reader=step))
+    tables = {
+        name: summaries.write_table(name.removesuffix(".parquet"), content, work.version)
+        for name, content in output.files.items()
+        if name.endswith(".parquet")
+    }
+    contents = {name: table.data for name, table in tables.items() if table.data}
+    contents |= {name: _encode(name, content) for name, content in output.files.items() if name not in tables}
+    output.matches = matches
+    output.metadata |= {"rows": next(iter(tables.values())).rows} if tables else {}
+    work.tracker.metrics(output.metrics)
+    labels = sorted({label for table in tables.values() for label in table.seasons})
+    record = msgspec.structs.replace(
+        _record(step, work, output, contents),
+        seasons={
+            label: files.fingerprint({name: table.seasons.get(label) for name, table in tables.items()})
+            for label in labels
+        },
+        season_keys={season_label(season): key for season, key in keys.items()},
+    )
+    return record, contents
 
 
 def _read_match(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
@@ -158,7 +197,7 @@ def _known_record(step: Step, work: Workspace) -> Record | None:
 def _surviving_file(step: Step, work: Workspace, name: str, checksum: str) -> bytes | None:
     snapshot = latest_snapshot(work.home, work.version)
     for path in (work.artefact(step).folder / name, snapshot and snapshot.path(name)):
-        if path and files.has_checksum(path, checksum):
+        if path and has_checksum(path, checksum):
             return path.read_bytes()
     copy = work.tracker.copy_of(name)
     return copy if copy is not None and files.checksum(copy) == checksum else None
@@ -191,7 +230,7 @@ def run_step(step: Step, work: Workspace) -> Record | None:
         return None
     if step.scope is not Scope.MATCH:
         provenance.require_runnable(work.manifest)
-    make = _read_match if step.is_gate else _train if step.scope is Scope.MODEL else _build
+    make = _read_match if step.is_gate else {Scope.MODEL: _train, Scope.SUMMARY: _summarise}.get(step.scope, _build)
     record, contents = make(step, work)
     work.artefact(step).write(record, contents)
     return record

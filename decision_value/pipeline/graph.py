@@ -24,6 +24,11 @@ class Stage(NamedTuple):
     def scope(self) -> Scope:
         return self.steps[0].scope
 
+    @property
+    def needs_model(self) -> bool:
+        """False for the stage that prepares matches, whatever the model."""
+        return self.scope is not Scope.MATCH or self.steps[0].only_for is not None
+
 
 def with_inputs(wanted: Iterable[Step]) -> list[Step]:
     """These steps and all that they read, directly or not, each after its inputs."""
@@ -54,9 +59,10 @@ def _grouped(steps: list[Step], done: set[Step]) -> list[Stage]:
     stages, done = [], set(done)
     while not done.issuperset(steps):
         for scope in Scope:
-            ready = []
+            ready: list[Step] = []
             for step in steps:
-                if step.scope is scope and step not in done and done.issuperset(step.reads):
+                alike = not ready or step.only_for is ready[0].only_for
+                if step.scope is scope and alike and step not in done and done.issuperset(step.reads):
                     ready.append(step)
                     done.add(step)
             if ready:

@@ -1,6 +1,5 @@
 """Whether today's code and matches are those that a model version names."""
 
-from decision_value.critic.creation import feature_names
 from decision_value.errors import StoreError, TrainingError
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Scope, Step
@@ -13,19 +12,25 @@ from decision_value.store.records import source_hash
 _TRAINING_CODE = ("pitch.py", "football", "training", "critic", "policy", "analysis/vaep.py", "pipeline")
 
 
+def _revisions() -> dict[str, int]:
+    return {step.name: step.revision for step in graph.all_steps() if step.scope is not Scope.SUMMARY}
+
+
 def current_code(settings: ModelSettings) -> Code:
-    revisions = {step.name: step.revision for step in graph.all_steps() if step.scope is not Scope.SUMMARY}
-    return Code(revisions, list(feature_names(settings.encoder)), source_hash(*_TRAINING_CODE))
+    from decision_value.critic.creation import feature_names
+
+    return Code(_revisions(), list(feature_names(settings.encoder)), source_hash(*_TRAINING_CODE))
 
 
 def why_outdated(manifest: Manifest) -> str:
     """Why today's code cannot give this version's numbers; empty if it can."""
     if manifest.code is None:
         return "it was trained in store format 1"
-    today = current_code(manifest.model_settings)
-    if manifest.code.features != today.features:
+    same_source = manifest.code.source == source_hash(*_TRAINING_CODE)  # which spares importing the features
+    if not same_source and manifest.code.features != current_code(manifest.model_settings).features:
         return "the critic's features have changed"
-    changed = [name for name, revision in manifest.code.revisions.items() if today.revisions.get(name) != revision]
+    today = _revisions()
+    changed = [name for name, revision in manifest.code.revisions.items() if today.get(name) != revision]
     return f"step {changed[0]} has changed" if changed else ""
 
 
@@ -44,7 +49,7 @@ def why_untrainable(work: Workspace) -> str:
             return f"match {match_id}, which it learns from, is not usable here"
         if work.usable[match_id] != content_hash:
             return f"match {match_id}, which it learns from, has been corrected since"
-    if manifest.code is None or manifest.code.source != current_code(manifest.model_settings).source:
+    if manifest.code is None or manifest.code.source != source_hash(*_TRAINING_CODE):
         return "the training code has changed since"
     return ""
 

@@ -24,7 +24,7 @@ SCENES = "scenes.npz"  # the per-match file that goes into a snapshot, for momen
 def current_steps(work: Workspace) -> list[Step]:
     """The steps that are up to date for every usable match, as is all that they read. A trained part always is."""
     current: list[Step] = []
-    for step in graph.all_steps():
+    for step in (step for step in graph.all_steps() if step.only_for is None):  # the others serve training alone
         views = work.each() if step.per_match else [work]
         inputs_current = step.scope is Scope.MODEL or all(other in current for other in step.reads)
         if inputs_current and all(is_fresh(step, view) for view in views):
@@ -58,29 +58,36 @@ def require_passed(results: Iterable[CheckResult]) -> None:
         raise CheckError(" ".join([*failed, "Nothing was published, and the last results stay as they were."]))
 
 
-def _is_same(stored: Snapshot | None, draft: Snapshot) -> bool:
+def is_published(work: Workspace, draft: Snapshot | None = None) -> bool:
+    """Whether the version's latest snapshot holds just what is up to date, which `draft` may give."""
+    stored, wanted = (
+        latest_snapshot(work.home, work.version),
+        (draft or draft_snapshot(work, current_steps(work))).index,
+    )
     return (
         stored is not None
-        and (stored.index.records, stored.index.checksums) == (draft.index.records, draft.index.checksums)
+        and (stored.index.records, stored.index.checksums) == (wanted.records, wanted.checksums)
         and stored.intact()
     )
 
 
-def has_unpublished_work(work: Workspace) -> bool:
-    return not _is_same(latest_snapshot(work.home, work.version), draft_snapshot(work, current_steps(work)))
+def publish_latest(work: Workspace, alias: str, pinned: bool | None = None) -> Snapshot:
+    snapshot = latest_snapshot(work.home, work.version)
+    if snapshot is None:
+        raise StoreError(f"Model {work.version} has no snapshot to publish.")
+    publish(work.home, alias, snapshot, pinned)
+    prune_snapshots(work.home, work.version)
+    return snapshot
 
 
 def release(work: Workspace, alias: str, pinned: bool | None = None) -> Snapshot:
     """Check and publish what is up to date. Until this returns, readers see the last snapshot and nothing else."""
     steps = current_steps(work)
     needed = graph.with_inputs(step for step in graph.all_steps() if step.until is Until.VALUES)
-    if stale := [step.name for step in needed if step not in steps]:
+    if stale := [step.name for step in needed if step not in steps and step.only_for is None]:
         raise StoreError(f"Nothing can be published while {stale[0]} is out of date. Materialise that first.")
-    snapshot, draft = latest_snapshot(work.home, work.version), draft_snapshot(work, steps)
-    if snapshot is None or not _is_same(snapshot, draft):
+    if not is_published(work, draft := draft_snapshot(work, steps)):
         draft.index.checks = [run_check(check, work) for step in steps for check in step.checks]
         require_passed(draft.index.checks)
-        snapshot = store_snapshot(work.home, draft)
-    publish(work.home, alias, snapshot, pinned)
-    prune_snapshots(work.home, work.version)
-    return snapshot
+        store_snapshot(work.home, draft)
+    return publish_latest(work, alias, pinned)

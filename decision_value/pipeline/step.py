@@ -8,6 +8,7 @@ from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
 from decision_value.errors import BadFileError
+from decision_value.settings import ModelSettings
 
 if TYPE_CHECKING:
     from decision_value.pipeline.workspace import Workspace
@@ -39,6 +40,7 @@ class Output:
     matches: dict[int, str] | None = None  # where these are not simply the matches of its inputs
     unread: dict[str, BadFileError] = field(default_factory=dict)  # a gate's: the kinds of file that it did without
     warnings: list[str] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)  # for the tracker
 
 
 @dataclass(eq=False)
@@ -51,6 +53,10 @@ class Step:
     reads_catalogue: bool
     until: Until | None
     revision: int
+    by_season: bool
+    sample: Callable[["Workspace"], list[int]] | None
+    only_for: Callable[[ModelSettings], bool] | None
+    early: bool
     checks: list["Check"] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -81,6 +87,10 @@ class Step:
         """Whether it reads a match from its source, and so decides whether the match is usable."""
         return self.scope is Scope.MATCH and self.reads_catalogue
 
+    def serves(self, work: "Workspace") -> bool:
+        """Whether that model version has any use for it."""
+        return self.only_for is None or self.only_for(work.settings)
+
     def check(self, blocking: bool) -> Callable[[Callable[["Workspace"], dict[int, str]]], "Check"]:
         """Declare a check of what this step made. Its function returns what is wrong with each offending match."""
 
@@ -104,16 +114,28 @@ class Check:
 
 
 def step(
-    scope: Scope, *reads: Step, catalogue: bool = False, until: Until | None = None, revision: int = 1
+    scope: Scope,
+    *reads: Step,
+    catalogue: bool = False,
+    until: Until | None = None,
+    revision: int = 1,
+    by_season: bool = False,
+    sample: Callable[["Workspace"], list[int]] | None = None,
+    only_for: Callable[[ModelSettings], bool] | None = None,
+    early: bool = False,
 ) -> Callable[[Callable[["Workspace"], Output]], Step]:
     """Declare a step, named after its function and described by its docstring.
 
     It can read the steps in `reads`, the catalogue if it says so, and nothing else. `until` names the first run that
     asks for it; steps without one are built when another needs them. Raise `revision` when a change to the code must
     outdate what the step stored.
+
+    A summary that is made `by_season` sees one season at a time, and one with a `sample` only the matches which that
+    names. A step is left out unless the model's settings are those that it is `only_for`. One that trains `early` does
+    so on a worker, as soon as its inputs are there, while the run goes on.
     """
 
     def declare(build: Callable[["Workspace"], Output]) -> Step:
-        return Step(build, scope, reads, catalogue, until, revision)
+        return Step(build, scope, reads, catalogue, until, revision, by_season, sample, only_for, early)
 
     return declare

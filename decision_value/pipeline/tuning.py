@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 import polars as pl
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
-from optuna.storages.journal import JournalFileBackend
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from decision_value import files
@@ -52,7 +52,9 @@ def nearest_pareto_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:
 
 def open_storage(folder: Path) -> optuna.storages.JournalStorage:
     folder.mkdir(exist_ok=True)
-    return optuna.storages.JournalStorage(JournalFileBackend(str(folder / "studies.log")))
+    path = str(folder / "studies.log")
+    # The default lock is a symbolic link, which Windows lets few users make.
+    return optuna.storages.JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path)))
 
 
 def tune(

@@ -1,8 +1,9 @@
-"""What a step sees of the store: one model version, one match or all, and only the inputs that it declared."""
+"""What a step sees of the store: one model version; one match, one season or all; only the inputs declared."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,13 +14,15 @@ from decision_value.football.match import Match, Status
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Scope, Step
 from decision_value.providers import read_match
-from decision_value.settings import ModelSettings
+from decision_value.settings import ModelSettings, SeasonKey
 from decision_value.store.catalogue import Catalogue, read_catalogue
 from decision_value.store.home import Home
 from decision_value.store.manifests import Manifest, read_manifest
 from decision_value.store.records import Artefact, Record
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+log = logging.getLogger(__name__)
 
 
 class UndeclaredInputError(LookupError):
@@ -32,9 +35,29 @@ class Tracker:
     def metrics(self, values: dict[str, float], step: int = 0) -> None:
         """Figures, or one point of several curves."""
 
+    def epoch(self, network: str, figures: dict[str, float], step: int, most: int) -> None:
+        """One point of a network's training curves."""
+        log.info("  %s step %d of at most %d: validation error %.5g", network, step, most, figures["validation_error"])
+        self.metrics({f"curves/{network}/{name}": value for name, value in figures.items()}, step)
+
     def copy_of(self, name: str) -> bytes | None:
         """A file of the model version, if a copy was kept."""
         return None
+
+
+@lru_cache(maxsize=2**16)  # a run asks for each of them many times, and joining paths is slow
+def _artefact(home: Home, version: str, match_id: int | None, of: Step) -> Artefact:
+    if not of.per_match:
+        return Artefact(home.model(version) if of.scope is Scope.MODEL else home.model(version) / "tables", of.name)
+    if match_id is None:
+        raise ValueError(f"{of.name} is stored per match")
+    if of.scope is Scope.MATCH:
+        return Artefact(home.match(match_id), of.name)
+    return Artefact(home.model(version) / "matches" / str(match_id), of.name)
+
+
+def _season_of(verdict: Record) -> SeasonKey:
+    return verdict.metadata["competition_id"], verdict.metadata["season_id"]
 
 
 @dataclass
@@ -48,6 +71,7 @@ class Workspace:
     tracker: Tracker = field(default_factory=Tracker)
     map: Mapper = map  # spreads work over the worker pool
     reader: Step | None = None
+    season: SeasonKey | None = None
 
     def _refuse(self, what: str) -> UndeclaredInputError:
         return UndeclaredInputError(f"Step {self.reader and self.reader.name} reads {what}, which it does not declare.")
@@ -63,6 +87,10 @@ class Workspace:
         if self.reader and match_id is not None and not self._may_read(match_id):
             raise self._refuse(f"match {match_id}")
         return replace(self, match_id=match_id, tracker=Tracker(), map=map)
+
+    def in_season(self, season: SeasonKey) -> Self:
+        """The same view of one season's matches, and of its rows in every summary."""
+        return replace(self.on(None), season=season)
 
     def _may_read(self, match_id: int) -> bool:
         if self.reader and self.reader.per_match:
@@ -95,14 +123,7 @@ class Workspace:
     def artefact(self, of: Step) -> Artefact:
         if self.reader and of not in self.reader.reads:
             raise self._refuse(of.name)
-        model = self._home.model(self.version)
-        if not of.per_match:
-            return Artefact(model if of.scope is Scope.MODEL else model / "tables", of.name)
-        if self.match_id is None:
-            raise ValueError(f"{of.name} is stored per match")
-        if of.scope is Scope.MATCH:
-            return Artefact(self._home.match(self.match_id), of.name)
-        return Artefact(model / "matches" / str(self.match_id), of.name)
+        return _artefact(self._home, self.version, self.match_id, of)
 
     def record(self, of: Step) -> Record | None:
         return self.artefact(of).record()
@@ -120,7 +141,8 @@ class Workspace:
 
     def table(self, of: Step, name: str = "", columns: list[str] | None = None) -> pl.DataFrame:
         """A step's table; without a name, the one named after it."""
-        return files.read_table(self.path(of, f"{name or of.name}.parquet"), columns)
+        season = self.season if of.scope is Scope.SUMMARY else None
+        return files.read_table(self.path(of, f"{name or of.name}.parquet"), columns, season)
 
     def json(self, of: Step, name: str) -> Any:
         return files.read_json(self.path(of, name))
@@ -129,7 +151,7 @@ class Workspace:
         """The record that says whether this match is usable. None until today's code has read it."""
         record = None
         for gate in graph.gates():
-            record = Artefact(self._home.match(self.match_id or 0), gate.name).record()
+            record = _artefact(self._home, "", self.match_id or 0, gate).record()
             if record is None or record.revision != gate.revision:
                 return None
             if record.status != Status.OK:
@@ -137,11 +159,21 @@ class Workspace:
         return record
 
     @cached_property
-    def usable(self) -> dict[int, str]:
-        """Content hashes of the matches with status ok, in the order they were played. Training sees only its own."""
+    def _verdicts(self) -> dict[int, Record]:
+        """Of the usable matches that this view may read."""
         match_ids = [match_id for match_id in read_catalogue(self._home).matches if self._may_read(match_id)]
         verdicts = {match_id: self.on(match_id).verdict() for match_id in match_ids}
-        return {i: verdict.matches[i] for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
+        usable = {i: verdict for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
+        return {i: verdict for i, verdict in usable.items() if self.season in (None, _season_of(verdict))}
+
+    @property
+    def seasons(self) -> list[SeasonKey]:
+        return sorted(set(map(_season_of, self._verdicts.values())))
+
+    @cached_property
+    def usable(self) -> dict[int, str]:
+        """Content hashes of the matches with status ok, in the order they were played. Training sees only its own."""
+        return {match_id: verdict.matches[match_id] for match_id, verdict in self._verdicts.items()}
 
     def each(self, match_ids: Iterable[int] | None = None) -> Iterator[Self]:
         """A view of each usable match, or of those of `match_ids` that are usable."""
@@ -154,6 +186,7 @@ class Workspace:
         """The version's training matches, and its validation matches."""
         return list(self.each(self.manifest.train)), list(self.each(self.manifest.validation))
 
-    def gather(self, of: Step, name: str = "", columns: list[str] | None = None) -> pl.DataFrame:
-        """A per-match table over all usable matches."""
-        return pl.concat([match.table(of, name, columns) for match in self.each()])
+    def in_groups(self, size: int = 40) -> Iterator[list[Self]]:
+        """The usable matches a few at a time, for a table that is too long to hold whole."""
+        matches = list(self.each())
+        return (matches[start : start + size] for start in range(0, len(matches), size))

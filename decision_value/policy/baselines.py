@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import lightgbm
 import numpy as np
 import polars as pl
 import torch
@@ -12,6 +11,7 @@ from scipy.special import expit, log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from decision_value import pitch
+from decision_value.boosting import lightgbm
 from decision_value.pitch import Array
 from decision_value.policy.behaviour import Plays
 from decision_value.policy.cells import cell_channels

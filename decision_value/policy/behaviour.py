@@ -1,6 +1,8 @@
 """Fit the policy network to what players really did."""
 
+import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ from decision_value.training.loop import TrainingPlan, helper_plan
 from decision_value.training.supervised import fit_chance, fit_supervised
 
 BATCH, NEGATIVES = 64, 63
+DRAWN_TOGETHER = 4  # batches, which is a third quicker than one by one
 VALIDATION_PASSES = 4000
 
 
@@ -87,6 +90,10 @@ class _SoftmaxBatch(NamedTuple):
     cells: Tensor
     log_chance: Tensor
 
+    def rows(self, rows: slice) -> "_SoftmaxBatch":
+        coarse_inputs = CoarseInputs(*(part[rows] for part in self.coarse_inputs))
+        return _SoftmaxBatch(self.view.rows(rows), coarse_inputs, *(part[rows] for part in self[2:]))
+
 
 def _batch_drawer(passes: Plays, velocities: bool, device: str) -> Callable[[Tensor], _SoftmaxBatch]:
     """A way to draw contrast cells for any rows of the passes."""
@@ -114,7 +121,9 @@ def _fit_selection(
     held = [draw_held(rows) for rows in held_rows.split(256)]
 
     def batches(random: np.random.Generator, steps: int) -> Iterator[_SoftmaxBatch]:
-        return ahead(draw, random_rows(len(train.table), BATCH)(random, steps))
+        rows = random_rows(len(train.table), BATCH * DRAWN_TOGETHER)(random, math.ceil(steps / DRAWN_TOGETHER))
+        starts = range(0, BATCH * DRAWN_TOGETHER, BATCH)
+        return islice((drawn.rows(slice(i, i + BATCH)) for drawn in ahead(draw, rows) for i in starts), steps)
 
     def validate(model: PolicyNetwork) -> Metrics:
         total = sum(len(batch.places) * _selection_loss(model, batch).item() for batch in held)

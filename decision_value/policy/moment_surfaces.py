@@ -18,16 +18,18 @@ from decision_value.policy.surfaces import SHOOT, grids, sector_of
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import load_weights
 
+TeamHeads = dict[str, dict[str, list[float]] | None]
+
 
 class TrainedPolicy(NamedTuple):
-    """How players behave, the league's optimal policy, and each team's own by "competition-season-team"."""
+    """How players behave, the league's optimal policy, and each team's own by season, "C/S", and team id."""
 
     network: PolicyNetwork
     heads: PolicyHeads
-    teams: dict[str, list[float]]
+    teams: TeamHeads
 
     @classmethod
-    def load(cls, settings: ModelSettings, network: bytes, heads: bytes, teams: dict[str, list[float]]) -> Self:
+    def load(cls, settings: ModelSettings, network: bytes, heads: bytes, teams: TeamHeads) -> Self:
         blank = PolicyNetwork(settings.policy_width, ShotModel(Threat.blank()), settings.policy_velocities)
         policy = cls(blank, PolicyHeads(Threat.blank()), teams)
         load_weights(policy.network, network)
@@ -37,7 +39,8 @@ class TrainedPolicy(NamedTuple):
     def surfaces(self, moment: Moment, in_transition: bool) -> dict[str, Array]:
         scene, real, cells = moment.scene(), moment.decision, pitch.cell_centres()
         choices, found = grids(self.network, scene)
-        team = self.teams.get("-".join(str(real.get(key)) for key in ("competition_id", "season_id", "team_id")))
+        season = self.teams.get(f"{real.get('competition_id')}/{real.get('season_id')}") or {}
+        team = season.get(str(real.get("team_id")))
         outputs = self.heads.outputs(choices)
         ratios = np.exp(log_ratios(choices.chance, outputs.team_tilt(np.array(team)) if team else outputs.tilt))[0]
         optimal = found["selection"] * ratios[sector_of(cells - scene.ball[0])]

@@ -58,7 +58,7 @@ class CoarseInputs(NamedTuple):
 
 
 class Encoding(NamedTuple):
-    """A scene after the convolutions, ready to be read at any cells: (N, 6, 15, 17) context, and the receivers."""
+    """A scene after the convolutions, ready to be read at any cells: (N, 6, 8, 9) context, and the receivers."""
 
     ball: Tensor
     context: Tensor
@@ -76,11 +76,11 @@ class PolicyNetwork(nn.Module):
         self.threat, self.velocities = shots.threat, velocities
         inputs, coarse = len(channels.PLAYER_CHANNELS) + 3, max(width // 4, width - 64)
         self.coarse = nn.Sequential(
-            nn.Conv2d(inputs, coarse, 3, padding=1),
+            nn.Conv2d(inputs, coarse, 3, stride=2, padding=1),
             nn.SiLU(),
             nn.Conv2d(coarse, coarse, 3, padding=1),
             nn.SiLU(),
-            nn.Conv2d(coarse, _CONTEXT, 3, padding=2, dilation=2),
+            nn.Conv2d(coarse, _CONTEXT, 3, padding=1),
         )
         self.select = Pointwise(CELL_SIZE + _CONTEXT + 2, width)
         self.receivers = Receivers(width)

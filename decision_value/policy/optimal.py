@@ -81,7 +81,7 @@ class HeadOutputs(NamedTuple):
 
     def team_tilt(self, head: Array) -> Array:
         """A team's head is weights on the trunk, then a scale."""
-        return head[-1] * np.clip(self.tilt + self.trunk @ head[:-1], -MAX_TILT, MAX_TILT)
+        return head[-1] * np.clip(self.tilt + self.trunk @ head[:-1].astype(self.trunk.dtype), -MAX_TILT, MAX_TILT)
 
 
 class PolicyHeads(nn.Module):

@@ -1,15 +1,17 @@
 """Possessions and their phases (section 4.1), and the reward in goals along them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.critic.threat import Threat
 from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN
 from decision_value.football.episodes import controls
+
+if TYPE_CHECKING:
+    from decision_value.critic.threat import Threat
 
 PHASES = ("transition", "build-up", "established", "attack")
 IS_PLAY = pl.col("type").is_in(["pass", "shot"]) & IS_OPEN_PLAY & IS_SEEN  # what the policy chooses among
@@ -67,7 +69,7 @@ def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]
     return steps
 
 
-def possession_steps(actions: pl.DataFrame, threat: Threat) -> pl.DataFrame:
+def possession_steps(actions: pl.DataFrame, threat: "Threat") -> pl.DataFrame:
     """One row per open-play pass or shot with a frame, possession by possession, from the actions in play.
 
     `reward_goals` is the xG that the team creates before its next step, less, at the end, the xT of the place where

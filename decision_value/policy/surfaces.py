@@ -24,10 +24,10 @@ SECTORS = 32
 SHOOT = SECTORS  # the index of the last choice
 LONG_BALL = 32.0  # metres
 SECTOR_ANGLES = (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS - np.pi
-EXACT_CELLS = 700
-_LATTICE = (36, 23)
+EXACT_CELLS = 350
+_LATTICE = (27, 18)
 _DRAWS = 8  # cells that stand for a sector
-_SCENES, _BLOCK = 480, 24  # scenes at a time; and at a time cell by cell, which then stays in the processor's cache
+_SCENES, _BLOCK = 480, 48  # scenes at a time; and at a time cell by cell, which then stays in the processor's cache
 
 
 def _sectors(dx: Tensor, dy: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class Prediction(NamedTuple):
 def selection_surface(network: PolicyNetwork, state: State, encoding: Encoding) -> Tensor:
     """(N, 7140) log-chances that sum to 1.
 
-    The network is read on a 3 m lattice, and again at each of the likeliest cells. The other cells, which hold
+    The network is read on a 4 m lattice, and again at each of the likeliest cells. The other cells, which hold
     little of the mass, are interpolated.
     """
     centres = all_cells(state)

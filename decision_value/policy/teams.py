@@ -13,13 +13,13 @@ TEAM_FOLDS = 3
 def fit_team(heads: PolicyHeads, outputs: HeadOutputs, logged: Logged, reward: str, max_kl: float) -> Array:
     """A team's head: one natural-gradient step from the league's policy, shortened where its steps are few."""
     behaviour, tilt, trunk = logged.choices.chance, outputs.tilt, outputs.trunk
-    policy, price = tilted(behaviour, tilt), float(heads.price)
-    centred = trunk - (policy[..., None] * trunk).sum(axis=1, keepdims=True)
+    policy, price = tilted(behaviour, tilt).astype(trunk.dtype), float(heads.price)
+    centred = trunk - policy[:, None] @ trunk
     flat, weighted = centred.reshape(-1, HIDDEN), (policy[..., None] * centred).reshape(-1, HIDDEN)
     gains = possession_weights(logged, tilt) * advantages(heads, outputs, logged, reward)
     gradient = gains @ logged.taken(centred) / price
-    gradient -= log_ratios(behaviour, tilt).reshape(-1) @ weighted
-    fisher = weighted.T @ flat
+    gradient -= log_ratios(behaviour, tilt).astype(trunk.dtype).reshape(-1) @ weighted
+    fisher = (weighted.T @ flat).astype(float)
     pull = TEAM_PRIOR / len(policy) * (fisher + (np.trace(fisher) / HIDDEN + 1e-9) * np.eye(HIDDEN))
     head = np.append(np.linalg.solve(fisher + pull, gradient), 1.0)
     head[-1] = scale_within(behaviour, outputs.team_tilt(head), max_kl)

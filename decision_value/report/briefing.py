@@ -3,9 +3,9 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.wording import percent
+from decision_value.analysis.wording import Row, percent
 from decision_value.report.findings import findings, worth_saying, zone_map
-from decision_value.report.site import Row, Site, team_page
+from decision_value.report.site import Site, team_page
 
 LINKS, DANGERS, FEWEST = 8, 3, 5
 _SIDES = {"left": "down your right", "centre": "through the middle", "right": "down your left"}

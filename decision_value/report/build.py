@@ -1,18 +1,24 @@
 """The whole report, as files by name."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import call
+from typing import Any
+
 import polars as pl
 
 from decision_value.analysis.ratings import TEAM
 from decision_value.analysis.shortlist import PEERS, in_order, neighbours
 from decision_value.analysis.standings import SEASON
+from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
 from decision_value.report.briefing import write_briefing
 from decision_value.report.league import season_section
 from decision_value.report.match import write_match
 from decision_value.report.moments import shown_moves
 from decision_value.report.player import write_player
-from decision_value.report.selection import Window, report_tables, rows_of, split_by
-from decision_value.report.site import Row, Site, match_page, player_page, team_page
+from decision_value.report.selection import Window, report_tables, season_tables, sides_in, split_by
+from decision_value.report.site import Site, match_page, player_page, team_page
 from decision_value.report.team import write_team
 from decision_value.report.trust import trust_page
 from decision_value.results import Results
@@ -45,29 +51,52 @@ def _write_players(site: Site, ranked: pl.DataFrame, shown: pl.DataFrame) -> Non
                 write_player(site, player, len(peers), similar, own)
 
 
-def build_report(results: Results, window: Window | None = None, team_id: int | None = None) -> dict[str, bytes]:
-    """The league and trust pages, and those of each team, match and ranked player, or of `team_id`'s alone."""
-    window = window or Window()
-    tables, site = report_tables(results, window), Site.of(results, window.describe())
+def _season_pages(results: Results, window: Window, team_id: int | None, played: pl.DataFrame) -> tuple[Site, Row]:
+    """The pages of the one season in which these sides `played`, and its section of the front page."""
+    site, stored = Site.of(results, window.describe()), season_tables(results, played.select(SEASON).row(0))
+    tables = report_tables(stored, played if window.describe() else None, results.simulated)
     teams = tables["teams"] if team_id is None else tables["teams"].filter(team_id=team_id)
-    if teams.is_empty():
-        raise SettingsError(f"That team has no valued match {window.describe()}.")
-    played = tables["decisions"].select(*TEAM, "match_id", "player_id").unique().join(teams, on=TEAM, how="semi")
-    matches = results.matches.join(played, on="match_id", how="semi", maintain_order="left").rows(named=True)
+    shown = tables["decisions"].select(*TEAM, "match_id", "player_id").unique().join(teams, on=TEAM, how="semi")
+    matches = stored["matches"].join(shown, on="match_id", how="semi", maintain_order="left").rows(named=True)
     ranked = tables["profiles"].drop_nulls("rank")
     site.pages |= {"trust", *map(match_page, matches)}
     site.pages |= {team_page(team, kind) for team in teams.rows(named=True) for kind in ("team", "briefing")}
-    site.pages |= set(map(player_page, ranked.join(played, on=[*SEASON, "player_id"], how="semi").rows(named=True)))
+    site.pages |= set(map(player_page, ranked.join(shown, on=[*SEASON, "player_id"], how="semi").rows(named=True)))
 
-    shown = shown_moves(results, results.moves.join(played, on="match_id", how="semi"), results.goals)
-    of_match = split_by({"decisions": results.decisions, "goals": results.goals, "shown": shown}, ["match_id"])
+    moves = shown_moves(results, stored["moves"].join(shown, on="match_id", how="semi"), stored["goals"])
+    of_match = split_by({"decisions": stored["decisions"], "goals": stored["goals"], "shown": moves}, ["match_id"])
     for match in matches:
         write_match(site, match, of_match(match))
-    tables["shown"] = shown.join(played, on=["match_id", "team_id"], how="semi", maintain_order="left")
+    tables["shown"] = moves.join(shown, on=["match_id", "team_id"], how="semi", maintain_order="left")
     _write_teams(site, tables, teams.rows(named=True), matches)
     _write_players(site, ranked, tables["shown"])
-    latest_first = tables["decisions"].group_by(SEASON).agg(pl.col("date").max()).sort("date", *SEASON, descending=True)
-    sections = [season_section(site, rows_of(tables, season, SEASON)) for season in latest_first.rows(named=True)]
-    trust_page(site, results, report_tables(results, Window()) if window.describe() else tables)
+    return site, season_section(site, tables)
+
+
+def _trust_pages(results: Results, window: Window) -> tuple[Site, Row]:
+    site = Site.of(results, window.describe())
+    site.pages.add("trust")
+    trust_page(site, results)
+    return site, {}
+
+
+def build_report(
+    results: Results, window: Window | None = None, team_id: int | None = None, spread: Callable[..., Any] = map
+) -> dict[str, bytes]:
+    """The league and trust pages, and those of each team, match and ranked player, or of `team_id`'s alone.
+
+    Seasons are written one at a time, or side by side where `spread` maps over a pool.
+    """
+    window = window or Window()
+    played, site = sides_in(results, window), Site.of(results, window.describe())
+    if team_id is not None and team_id not in played["team_id"]:
+        raise SettingsError(f"That team has no valued match {window.describe()}.")
+    seasons = played.sort(pl.col("date").max().over(SEASON), *SEASON, descending=True).partition_by(SEASON)
+    parts = [partial(_season_pages, results, window, team_id, season) for season in seasons]
+    sections = []
+    for made, section in spread(call, [*parts, partial(_trust_pages, results, window)]):
+        site.files |= made.files
+        site.pages |= made.pages
+        sections += [section] if section else []
     site.page("index", "index", seasons=sections)
     return site.files

@@ -1,16 +1,16 @@
 """Where a team differs from its league. One test decides both the words and the marks on the maps."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import polars as pl
-from scipy.stats import norm
 
 from decision_value import pitch
 from decision_value.analysis.intervals import Z
-from decision_value.report.site import Row
+from decision_value.analysis.wording import Row
 
 # Looking at nine zones gives chance nine tries, so the 95% level is shared out among them (Bonferroni).
-CLEAR = float(norm.ppf(1 - 0.025 / len(pitch.ZONES)))
+CLEAR = NormalDist().inv_cdf(1 - 0.025 / len(pitch.ZONES))
 _PLACES = (
     *("{own} right-back area", "the area in front of {own} goal", "{own} left-back area"),
     *("{own} right side of midfield", "central midfield", "{own} left side of midfield"),

@@ -5,9 +5,10 @@ import polars as pl
 
 from decision_value.analysis import ratings
 from decision_value.analysis.clips import clip_table
+from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
 from decision_value.report.moments import behind_goals, notable, shown_moves
-from decision_value.report.site import Row, Site, match_page
+from decision_value.report.site import Site, match_page
 from decision_value.results import Results
 
 MOST_MOVES = 1000  # of a kind: all, in effect

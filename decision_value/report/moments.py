@@ -7,9 +7,9 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.analysis.verdicts import Verdict, listed
+from decision_value.analysis.wording import Row
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
-from decision_value.report.site import Row
 from decision_value.results import Results
 
 BEHIND_A_GOAL, SECONDS_BEFORE = 3, 30.0  # moves, and how long before it they may be

@@ -7,12 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from decision_value.analysis import ratings
-from decision_value.analysis.build_up import build_up_table, link_table
+from decision_value.analysis import build_up, contributions, ratings
 from decision_value.analysis.profiles import PLAYERS, TEAMS, profile_table
-from decision_value.analysis.standings import team_results
+from decision_value.analysis.standings import SEASON, team_results
 from decision_value.errors import SettingsError
 from decision_value.results import Results
+from decision_value.settings import SeasonKey
+
+Tables = dict[str, pl.DataFrame]
+_DECISION_COLUMNS = list(
+    dict.fromkeys([*ratings.NEEDED, *contributions.NEEDED, *build_up.NEEDED, "action_id", "seconds", "xg"])
+)
 
 
 @dataclass(frozen=True)
@@ -35,51 +40,74 @@ class Window:
         return "-".join(f"{name}-{value}" for name, value in vars(self).items() if value)
 
 
-def report_tables(results: Results, window: Window) -> dict[str, pl.DataFrame]:
-    """Every stored table, and `zones` and `conceded` again by phase."""
-    tables = {name: results.table(name) for name in results.table_names}
-    own = faced = tables["decisions"]
-    if window.describe():
-        dated = pl.col("date").is_between(window.since or datetime.date.min, window.until or datetime.date.max)
-        played = own.filter(dated).select("team_id", "match_id").unique(maintain_order=True)
-        if window.last:
-            played = played.group_by("team_id", maintain_order=True).tail(window.last)
-        if played.is_empty():
-            raise SettingsError(
-                f"No valued match is {window.describe()}. They run from {own['date'].min()!s} to {own['date'].max()!s}."
-            )
-        points, minutes, own = (
-            table.join(played, on=["team_id", "match_id"], how="semi", maintain_order="left")
-            for table in (team_results(tables["matches"]), tables["minutes"], own)
+def sides_in(results: Results, window: Window) -> pl.DataFrame:
+    """One row for each team and valued match that a report covers, in the order they were played."""
+    valued = results.matches.filter(status="ok").select(
+        *SEASON, "match_id", "date", team_id=pl.concat_list("home_team_id", "away_team_id")
+    )
+    played = valued.explode("team_id")
+    if window.since or window.until:
+        played = played.filter(
+            pl.col("date").is_between(window.since or datetime.date.min, window.until or datetime.date.max)
         )
-        faced = faced.join(
-            played.rename({"team_id": "opponent_id"}), on=["opponent_id", "match_id"], how="semi", maintain_order="left"
+    if window.last:
+        played = played.filter(pl.int_range(pl.len()).reverse().over("team_id") < window.last)
+    if played.is_empty():
+        first, last = valued["date"].min(), valued["date"].max()
+        raise SettingsError(f"No valued match is {window.describe()}. They run from {first!s} to {last!s}.")
+    return played
+
+
+def _rated_again(tables: Tables, played: pl.DataFrame) -> tuple[Tables, pl.DataFrame]:
+    """The ratings over these sides' matches alone, and the decisions that they faced there."""
+
+    def of(table: pl.DataFrame, side: str = "team_id") -> pl.DataFrame:
+        return table.join(
+            played, left_on=[side, "match_id"], right_on=["team_id", "match_id"], how="semi", maintain_order="left"
         )
-        # A profile reads each decision beside its neighbours, so it is made from both sides of these matches.
-        whole = tables["decisions"].join(played, on="match_id", how="semi", maintain_order="left")
-        by_player, by_team = (profile_table(whole, minutes, subject) for subject in (PLAYERS, TEAMS))
-        tables |= {
-            "profiles": by_player,
-            "team_profiles": by_team,
-            "build_up": build_up_table(own),
-            "pass_links": link_table(own),
-            "decisions": own,
-            "restarts": ratings.restart_table(own),
-            "teams": ratings.team_table(own, faced, points, by_team),
-            "players": ratings.player_table(own, minutes, by_player),
-            "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
-            "zones": ratings.zone_table(own),
-            "conceded": ratings.conceded_table(faced),
-        }
+
+    own, faced, minutes = of(tables["decisions"]), of(tables["decisions"], "opponent_id"), of(tables["minutes"])
+    # A profile reads each decision beside its neighbours, so it is made from both sides of these matches.
+    whole = tables["decisions"].join(played, on="match_id", how="semi", maintain_order="left")
+    by_player, by_team = (profile_table(whole, minutes, subject) for subject in (PLAYERS, TEAMS))
+    rated = {
+        "profiles": by_player,
+        "team_profiles": by_team,
+        "build_up": build_up.build_up_table(own),
+        "pass_links": build_up.link_table(own),
+        "decisions": own,
+        "restarts": ratings.restart_table(own),
+        "teams": ratings.team_table(ratings.team_means(own, faced, of(team_results(tables["matches"]))), by_team),
+        "players": ratings.player_table(ratings.player_means(own, minutes), by_player),
+        "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
+        "zones": ratings.zone_table(own),
+        "conceded": ratings.conceded_table(faced),
+    }
+    return rated, faced
+
+
+def season_tables(results: Results, season: SeasonKey) -> Tables:
+    """The season's rows of every table that its pages read."""
+    names = [name for name in results.table_names if name not in ("surface_baselines", "passes", "possessions")]
+    return {
+        name: results.snapshot.table(name, _DECISION_COLUMNS if name == "decisions" else None, season) for name in names
+    }
+
+
+def report_tables(tables: Tables, played: pl.DataFrame | None, simulated: bool) -> Tables:
+    """One season's tables, rated again if only these sides `played`; and `zones` and `conceded` again by phase."""
+    rated, faced = ({}, tables["decisions"]) if played is None else _rated_again(tables, played)
+    tables = tables | rated
+    own = tables["decisions"]
     if "possession_steps" in tables:
         phases = tables["possession_steps"].select("match_id", "action_id", "phase")
         own, faced = (table.join(phases, on=["match_id", "action_id"], maintain_order="left") for table in (own, faced))
-    if "possession_steps" in tables and len(own) and len(faced):
-        tables |= {
-            "phases": ratings.zone_table(own, "phase"),
-            "conceded_phases": ratings.conceded_table(faced, "phase"),
-        }
-    return {name: table.with_columns(simulated=results.simulated) for name, table in tables.items()}
+        if len(own) and len(faced):  # a season without frames has no phases
+            tables |= {
+                "phases": ratings.zone_table(own, "phase"),
+                "conceded_phases": ratings.conceded_table(faced, "phase"),
+            }
+    return {name: table.with_columns(simulated=simulated) for name, table in tables.items()}
 
 
 def rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str]) -> dict[str, pl.DataFrame]:

@@ -12,12 +12,11 @@ from decision_value.analysis import explanations, wording
 from decision_value.analysis.contributions import MEASURES
 from decision_value.analysis.glossary import GLOSSARY
 from decision_value.analysis.spreadsheet import csv_text
-from decision_value.analysis.wording import number, per_100, percent
+from decision_value.analysis.wording import Row, number, per_100, percent
 from decision_value.names import fold
 from decision_value.plots.style import svg
 from decision_value.results import Results
 
-Row = dict[str, Any]
 STATIC = resources.files("decision_value.report") / "static"
 EXPLORER = "http://127.0.0.1:8050/"  # where `dv explore` listens unless it is told otherwise
 CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from decision_value.analysis.wording import ordinal
+from decision_value.analysis.wording import Row, ordinal
 from decision_value.policy.possessions import PHASES
 from decision_value.report.findings import QUESTIONS, findings, worth_saying, zone_map
 from decision_value.report.moments import notable
-from decision_value.report.site import Row, Site, team_page
+from decision_value.report.site import Site, team_page
 
 MOMENTS, ADVICE = 6, 4
 

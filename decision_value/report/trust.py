@@ -95,6 +95,11 @@ FIGURES = {
     "success_auc_by_direction": "Whether it arrives, from its direction alone: AUC",
     "xg_log_loss_gap": "xG log-loss, less that of the provider's xG",
 }
+_WHOLE = "matches accounting teams profiles scorecard calibration surface_scores surface_baselines policy_evaluation"
+# The tables that the page reads, each with its columns unless it reads all.
+_TABLES: dict[str, list[str] | None] = dict.fromkeys([*_WHOLE.split(), "possessions"]) | {
+    "decisions": ["type", "outcome", "kept", "terminal", "end_x", "end_y", "pitch_control", "reward_thesis"]
+}
 
 
 def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any]) -> dict[str, Any]:
@@ -129,8 +134,10 @@ def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any])
     }
 
 
-def trust_page(site: Site, results: Results, tables: dict[str, pl.DataFrame]) -> None:
-    snapshot, decisions, matches = results.snapshot, tables["decisions"], tables["matches"]
+def trust_page(site: Site, results: Results) -> None:
+    snapshot, names = results.snapshot, set(_TABLES) & set(results.table_names)
+    tables = {name: snapshot.table(name, _TABLES[name]).with_columns(simulated=results.simulated) for name in names}
+    decisions, matches = tables["decisions"], tables["matches"]
     held_out = (
         matches.filter(split="held_out").unique(SEASON, maintain_order=True)
         if "scorecard" in tables

@@ -3,9 +3,8 @@
 import polars as pl
 
 from decision_value.analysis.standings import SEASON
-from decision_value.analysis.wording import number
+from decision_value.analysis.wording import Row, number
 from decision_value.report.selection import rows_of
-from decision_value.report.site import Row
 from decision_value.report.team import policy_gain
 
 DEPENDABLE = 0.6  # reliability from which an order of players can be read as it stands

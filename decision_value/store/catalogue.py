@@ -10,7 +10,7 @@ from decision_value.errors import BadFileError, MissingFileError, SettingsError,
 from decision_value.football.match import Season
 from decision_value.providers import open_source
 from decision_value.providers.base import UNKNOWN_TEAM, Feed, Listing
-from decision_value.settings import REMOTE_SOURCES, SeasonKey, parse_seasons
+from decision_value.settings import REMOTE_SOURCES, SeasonKey, parse_seasons, season_label
 from decision_value.store.home import Home
 
 FEW_WITHDRAWN = 3  # matches that a sound listing may drop from a season at once, or 2% of them if that is more
@@ -52,10 +52,6 @@ def accept_catalogue(home: Home) -> None:
     files.write_twice(home.store / "accepted.json", read_catalogue(home))
 
 
-def _label(key: SeasonKey) -> str:
-    return f"{key[0]}/{key[1]}"
-
-
 @dataclass
 class _Look:
     """What the sources answered."""
@@ -73,7 +69,7 @@ class _Look:
             if other.source != source:
                 raise SettingsError(f"Two sources claim match {match_id}: {other.source} and {source}.")
             if other.fixture.season_key != key:
-                seasons = f"{_label(other.fixture.season_key)} and {_label(key)}"
+                seasons = f"{season_label(other.fixture.season_key)} and {season_label(key)}"
                 raise BadFileError(f"{source}: match {match_id} is listed in two seasons, {seasons}")
         self.matches[match_id] = msgspec.structs.replace(listing, source=source)
 
@@ -146,8 +142,8 @@ def _keep_unlisted(look: _Look, known: Catalogue, asked: list[SeasonKey], prune:
         look.matches |= unlisted
         if was_looked_for:
             look.warnings.append(
-                f"No source lists {len(unlisted)} of the {len(match_ids)} matches of season {_label(key)}. They stay "
-                "as they were; `dv run --prune` withdraws them."
+                f"No source lists {len(unlisted)} of the {len(match_ids)} matches of season {season_label(key)}. "
+                "They stay as they were; `dv run --prune` withdraws them."
             )
 
 
@@ -177,7 +173,7 @@ def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str 
         raise SettingsError("No source is set. Give --source, or set source in dv.toml or in the launchpad.")
     asked, names = parse_seasons(wanted), " and ".join(sources)
     look = _look(home, sources, asked, known)
-    if not look.silent and (absent := [_label(key) for key in asked if key not in look.offered]):
+    if not look.silent and (absent := [season_label(key) for key in asked if key not in look.offered]):
         raise SettingsError(f"There is no season {', '.join(absent)} in {names}. `dv seasons` lists those there are.")
     if not look.matches and (prune or not known.matches or (sources != known.sources and not look.tracking)):
         only_tracking = " Tracking needs the match's events too: give their source beside it." if look.tracking else ""

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from decision_value import files
+from decision_value.store.checksums import has_checksum
 from decision_value.store.home import Home
 from decision_value.store.registry import read_alias, update_alias
 from decision_value.store.snapshots import REPORT, Snapshot
@@ -79,7 +80,7 @@ def _claim(home: Home, name: str, checksums: dict[str, str]) -> set[str]:
     ours = _ours(home, name)
     for place in set(checksums) - ours:
         path = home.published(name) / place
-        if path.exists() and not files.has_checksum(path, checksums[place]):
+        if path.exists() and not has_checksum(path, checksums[place]):
             _step_aside(path)
     files.write_twice(_listing(home, name), sorted(ours | set(checksums)))
     return ours | set(checksums)
@@ -97,7 +98,7 @@ def publish(home: Home, name: str, snapshot: Snapshot, pinned: bool | None = Non
     ours = _claim(home, name, checksums)
     kept = {place for place in ours if on_request and place.startswith(REPORT)}
     outdated = {place for place in ours - set(copies) - kept if (root / place).exists()}
-    changed = outdated | {place for place in copies if not files.has_checksum(root / place, checksums[place])}
+    changed = outdated | {place for place in copies if not has_checksum(root / place, checksums[place])}
 
     staged = {folder: path for folder, path in folders.items() if _within(folder, changed)}
     for folder, path in staged.items():
@@ -150,6 +151,6 @@ def publish_report(home: Home, name: str, snapshot: Snapshot, pages: dict[str, b
     places = {REPORT + page: data for page, data in pages.items()}
     _claim(home, name, {place: files.checksum(data) for place, data in places.items()})
     for place, data in places.items():
-        if not files.has_checksum(home.published(name) / place, files.checksum(data)):
+        if not has_checksum(home.published(name) / place, files.checksum(data)):
             files.write_bytes(home.published(name) / place, data)
     files.write_json(_listing(home, f"{name}.report"), _identity(snapshot))

@@ -11,6 +11,7 @@ import msgspec
 
 from decision_value import files
 from decision_value.football.match import Status
+from decision_value.store.checksums import has_checksum
 
 LIBRARY = Path(__file__).parents[1]
 
@@ -31,6 +32,8 @@ class Record(msgspec.Struct, dict=True):
     revision: int = 0  # of the step
     warning: str = ""  # what is wrong with a match's files, though it is usable
     retry: bool = False  # whether the source may answer otherwise, though nothing in its listing has changed
+    seasons: dict[str, str] = {}  # a summary's: a digest of each season's rows
+    season_keys: dict[str, str] = {}  # of one that is made by season: `key`, for each
 
     @cached_property
     def digest(self) -> str:
@@ -59,7 +62,7 @@ class Artefact:
     folder: Path
     step: str
 
-    @property
+    @cached_property
     def record_path(self) -> Path:
         return self.folder / f"{self.step}.record.json"
 
@@ -72,13 +75,13 @@ class Artefact:
 
     def intact(self, record: Record) -> bool:
         """Whether every file is as it was written."""
-        return all(files.has_checksum(self.folder / name, expected) for name, expected in record.files.items())
+        return all(has_checksum(self.folder / name, expected) for name, expected in record.files.items())
 
     def write(self, record: Record, contents: dict[str, bytes]) -> None:
         """Store the files that changed, drop those that the step no longer makes, then commit the record."""
         before = self.record()
         for name, data in contents.items():
-            if not files.has_checksum(self.folder / name, record.files[name]):
+            if not has_checksum(self.folder / name, record.files[name]):
                 files.write_bytes(self.folder / name, data)
         if dropped := set(before.files if before else ()) - set(record.files):
             others = (other for other in records_in(self.folder) if other.step != self.step)

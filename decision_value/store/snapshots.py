@@ -1,6 +1,5 @@
 """Snapshots: one consistent set of a model version's tables, report, weights and scenes. None ever changes."""
 
-import io
 import shutil
 import sys
 from dataclasses import dataclass, field
@@ -12,12 +11,15 @@ import polars as pl
 
 from decision_value import files
 from decision_value.errors import StoreError
+from decision_value.settings import SeasonKey
+from decision_value.store.checksums import has_checksum
 from decision_value.store.home import Home
 from decision_value.store.manifests import Manifest, read_manifest
 from decision_value.store.records import Record, records_in
 
 INDEX = "snapshot.json"
 REPORT = "report/"  # the prefix of the report's files
+WORKINGS = "_workings"  # ends the name of a table that only later steps read
 
 
 class CheckResult(msgspec.Struct):
@@ -65,27 +67,33 @@ class Snapshot:
     def path(self, name: str) -> Path:
         return self.elsewhere.get(name, self.folder / name)
 
+    def _damaged(self, name: str) -> StoreError:
+        return StoreError(f"{self.path(name)} is damaged or missing. `dv run --verify` makes a standing model's again.")
+
     def read(self, name: str) -> bytes:
         """The file, exactly as it was made."""
         path = self.path(name)
         if path.is_file() and files.checksum(data := path.read_bytes()) == self.index.checksums[name]:
             return data
-        raise StoreError(f"{path} is damaged or missing. `dv run` makes a standing model's files again.")
+        raise self._damaged(name)
 
-    def table(self, name: str) -> pl.DataFrame:
-        return pl.read_parquet(io.BytesIO(self.read(f"{name}.parquet")))
+    def table(self, name: str, columns: list[str] | None = None, season: SeasonKey | None = None) -> pl.DataFrame:
+        file = f"{name}.parquet"
+        if not has_checksum(self.path(file), self.index.checksums[file]):
+            raise self._damaged(file)
+        return files.read_table(self.path(file), columns, season)
 
     def metadata(self, step: str) -> dict[str, Any]:
         return self.index.records[step].metadata if step in self.index.records else {}
 
     def intact(self) -> bool:
-        return all(files.has_checksum(self.path(name), expected) for name, expected in self.index.checksums.items())
+        return all(has_checksum(self.path(name), expected) for name, expected in self.index.checksums.items())
 
     @property
     def table_names(self) -> list[str]:
-        """The published tables. A model's training curves are none."""
+        """The published tables. A model's training curves and steps' workings are none."""
         names = [name.removesuffix(".parquet") for name in self.index.checksums if name.endswith(".parquet")]
-        return sorted(name for name in names if not name.endswith("_curves"))
+        return sorted(name for name in names if not name.endswith(("_curves", WORKINGS)))
 
     @property
     def has_report(self) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
-
 
 @contextmanager
 def threads(count: int = 1) -> Iterator[None]:
     """Sums repeat exactly only with a fixed number of threads, and small networks gain nothing from more."""
+    import torch  # here, so that declaring a step imports nothing slow
+
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

@@ -2,7 +2,6 @@
 
 import json
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import click
 
@@ -79,6 +78,7 @@ def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
     """Paired differences between two models, on matches that neither saw. SECOND defaults to production."""
     from decision_value.pipeline import comparison
     from dv_app.commands.printing import number, show_table
+    from dv_resources.links import comparison_page
     from dv_resources.tracking import MlflowResource
 
     opened = open_home(home)
@@ -104,13 +104,8 @@ def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
         text=(0, 1, 7),
     )
     trackers = [MlflowResource().tracker(opened, version) for version in versions]
-    runs, experiments = (
-        quote(json.dumps(ids, separators=(",", ":")))
-        for ids in ([t.run_id for t in trackers], [trackers[0].experiment_id])
-    )
-    click.echo(
-        f"\nSide by side, with `dv ui` running: http://127.0.0.1:5000/#/compare-runs?runs={runs}&experiments={experiments}"
-    )
+    page = comparison_page(trackers[0].address, trackers[0].experiment_id, [tracker.run_id for tracker in trackers])
+    click.echo(f"\nSide by side, with `dv ui` running: {page}")
 
 
 @click.command()

@@ -41,8 +41,16 @@ def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: st
 @click.option("--retrain", is_flag=True, help="Train again, with today's matches and settings.")
 @click.option("--tuned", is_flag=True, help="Use the settings that won `dv tune`.")
 @click.option("--prune", is_flag=True, help="Withdraw every match that the source no longer lists, however many.")
+@click.option("--verify", is_flag=True, help="Check every stored file's checksum, and not just its size and time.")
 def run(
-    home: str | None, until: str | None, variant: str, retrain: bool, tuned: bool, prune: bool, **settings: Any
+    home: str | None,
+    until: str | None,
+    variant: str,
+    retrain: bool,
+    tuned: bool,
+    prune: bool,
+    verify: bool,
+    **settings: Any,
 ) -> None:
     """Value new and corrected matches, training first if there is no model."""
     flags = flags_from(**settings)
@@ -50,7 +58,7 @@ def run(
         from dv_assets.runner import tuned_settings
 
         flags = tuned_settings(open_home(home)) | flags
-    _run(home, flags, until, variant, retrain=retrain, prune=prune)
+    _run(home, flags, until, variant, retrain=retrain, prune=prune, verify=verify)
 
 
 @click.command()

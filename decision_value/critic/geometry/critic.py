@@ -1,13 +1,11 @@
 """The geometry critic, behind the `Critic` protocol."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from decision_value.critic.actions import Actions, Values
-from decision_value.critic.geometry.encoder import FEATURE_NAMES, GeometryEncoder
+from decision_value.critic.actions import Actions, Values, Weighed
+from decision_value.critic.geometry.encoder import FEATURE_NAMES, EncodedAction, GeometryEncoder
 from decision_value.critic.geometry.examples import Examples
 from decision_value.critic.geometry.keeping import fit_keeping
 from decision_value.critic.geometry.levelling import level
@@ -17,6 +15,7 @@ from decision_value.critic.geometry.propensity import PropensityModel, fit_prope
 from decision_value.critic.geometry.replay_buffer import GeometryBuffer
 from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.protocol import TrainingMatch
+from decision_value.critic.view import SceneTensors
 from decision_value.critic.xg import XG_FEATURES, ShotModel
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
@@ -29,7 +28,7 @@ WEIGHT_DECAY = 0.5
 TARGET_UPDATE_RATE = 0.02
 TRACE = 0.7  # λ: the chance that a target looks one decision further along its episode before it bootstraps
 UNITS = {"goals": 0.05, "thesis": 0.5}  # about the size of a value, which brings the losses near 1
-_ACTIONS_AT_ONCE = 2048
+_ACTIONS_AT_ONCE, _SCENES_AT_ONCE = 3072, 1024
 
 
 class GeometryCritic(nn.Module):
@@ -60,16 +59,19 @@ class GeometryCritic(nn.Module):
 
         random, short = np.random.default_rng(self.settings.seed), helper_plan(self.settings)
         logged, held = Examples.of(train, random), Examples.of(validation, random)
-        shown = logged.with_hidden(random)
         judged = [
             np.concatenate([match.rewards["judged"].to_numpy() for match in part]) for part in (train, validation)
         ]
         with threads():
             self.to(device)
-            fit_keeping(self.encoder, shown, held, short)
+            buffer = GeometryBuffer(self.encoder, logged.with_hidden(random))
+            buffer.standardise()
+            held_buffer = GeometryBuffer(self.encoder, held)
+            fit_keeping(buffer, held_buffer, short)
             self.encoder.requires_grad_(False)
+            buffer.set_keep()
+            held_buffer.set_keep()
             fit_propensities(self.propensity, self.encoder, logged, held, judged, short)
-            buffer = GeometryBuffer(self.encoder, shown)
             learner = OfflineLearner(
                 self.settings,
                 buffer,
@@ -86,48 +88,60 @@ class GeometryCritic(nn.Module):
                 nn.init.ones_(head.last.weight)
                 nn.init.zeros_(head.last.bias)
                 head.last.requires_grad_(False)
-            losses = geometry_losses(buffer, self._action_bodies)
-            held_buffer = GeometryBuffer(self.encoder, held)
+            losses = geometry_losses(buffer, self._action_bodies, learner.is_iql)
             curves = learner.fit(held_buffer, plan, losses)
             if self.settings.reward == "goals" and self.settings.expectile == 0.5:  # else Q is no mean return
                 level(self.networks, [buffer, held_buffer], device)
         self.cpu()
         return curves
 
-    def _batches(self, scenes: Scenes, actions: Actions) -> Iterator[tuple]:
-        view, tensors = self.encoder.view(scenes), actions.tensors()
-        states = torch.cat(
-            [self.encoder.state(view.rows(slice(i, i + 1024))) for i in range(0, max(len(scenes), 1), 1024)]
-        )
-        size = max(1, _ACTIONS_AT_ONCE // actions.types.shape[1])
-        for start in range(0, max(len(scenes), 1), size):
-            rows = slice(start, start + size)
-            yield view.rows(rows), states[rows], tensors.rows(rows)
+    def _states(self, view: SceneTensors) -> Tensor:
+        starts = range(0, max(len(view.ball), 1), _SCENES_AT_ONCE)
+        return torch.cat([self.encoder.state(view.rows(slice(i, i + _SCENES_AT_ONCE))) for i in starts])
 
-    @torch.no_grad()
-    def values(self, scenes: Scenes, actions: Actions) -> Values:
-        found, state_values = [], []
-        for view, state, asked in self._batches(scenes, actions):
-            action = self.encoder.action(view, state, asked)
-            of_bodies = [body.parts(state[:, None], action) for body in self._action_bodies]
-            found.append([torch.cat(part, dim=-1) for part in zip(*of_bodies, strict=True)])
-            state_values.append(self.networks.v(state))
-        members = Parts(*(torch.cat(part).double() for part in zip(*found, strict=True)))
+    def _parts(self, states: Tensor, actions: Tensor) -> Parts:
+        """Every member's, from (N, ...) states and (N, K, ...) actions as the encoder has `read` them."""
+        actions = self.encoder.with_keep(states[:, None], actions)
+        of_bodies = [body.parts(states[:, None], actions) for body in self._action_bodies]
+        return Parts(*(torch.cat(part, dim=-1) for part in zip(*of_bodies, strict=True)))
+
+    def _answer(self, states: Tensor, batches: list[Parts]) -> Values:
+        members = Parts(*(torch.cat(part).double() for part in zip(*batches, strict=True)))
         mean = members.mean()
-        answers = mean.value(), *mean, members.value(), torch.cat(state_values).double()
+        answers = mean.value(), *mean, members.value(), self.networks.v(states).double()
         return Values(*(answer.numpy() for answer in answers))
 
     @torch.no_grad()
-    def propensities(self, scenes: Scenes, offered: Actions, is_open: Array) -> Array:
-        # Only the open options are scored, so they are moved to the front.
-        order = np.argsort(~is_open, axis=1, kind="stable")[:, : max(is_open.sum(axis=1).max(initial=0), 1)]
-        batches = self._batches(scenes, offered.columns(order))
-        scores = torch.cat(
-            [self.propensity(state, self.encoder.describe(view, asked)[0]) for view, state, asked in batches]
-        )
-        in_order = torch.tensor(np.take_along_axis(is_open, order, axis=1))
-        propensity = np.zeros(is_open.shape)
-        np.put_along_axis(
-            propensity, order, (scores.masked_fill(~in_order, -1e9).softmax(-1) * in_order).numpy(), axis=1
-        )
-        return propensity
+    def values(self, scenes: Scenes, actions: Actions) -> Values:
+        view, asked = self.encoder.view(scenes), actions.tensors()
+        states, size = self._states(view), max(1, _ACTIONS_AT_ONCE // actions.types.shape[1])
+        batches = [slice(start, start + size) for start in range(0, max(len(scenes), 1), size)]
+        read = (self.encoder.read(view.rows(rows), asked.rows(rows)) for rows in batches)
+        return self._answer(states, [self._parts(states[rows], next(read)) for rows in batches])
+
+    @torch.no_grad()
+    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
+        # Only open options are read, so they go to the front, and scenes with about as many go together.
+        count, counts = min(count or is_open.shape[1], is_open.shape[1]), is_open.sum(axis=1)
+        by_count, open_first = np.argsort(counts, kind="stable"), np.argsort(~is_open, axis=1, kind="stable")
+        view = self.encoder.view(scenes[by_count])
+        states, asked = self._states(view), offered.columns(open_first).rows(by_count).tensors()
+        chosen, propensities, parts, size = [], [], [], _ACTIONS_AT_ONCE // 24
+        for start in range(0, max(len(scenes), 1), size):
+            rows = slice(start, start + size)
+            own = torch.tensor(counts[by_count[rows]])[:, None]
+            width = max(count, int(own.numpy().max(initial=0)))
+            read, really_open = (
+                self.encoder.read(view.rows(rows), asked.rows((rows, slice(width)))),
+                torch.arange(width) < own,
+            )
+            scores = self.propensity(states[rows], EncodedAction.of(read).features)
+            propensity = (scores.masked_fill(~really_open, -1e9).softmax(-1) * really_open).double().numpy()
+            likeliest = np.argsort(-propensity.round(6), axis=1, kind="stable")[:, :count]
+            chosen.append(likeliest)
+            propensities.append(np.take_along_axis(propensity, likeliest, axis=1))
+            parts.append(self._parts(states[rows], read[torch.arange(len(read))[:, None], torch.tensor(likeliest)]))
+        back = by_count.argsort()
+        columns = np.take_along_axis(open_first, np.concatenate(chosen)[back], axis=1)
+        values = self._answer(states, parts).rows(back)
+        return Weighed(offered.columns(columns), np.concatenate(propensities)[back], values)

@@ -64,6 +64,11 @@ class EncodedAction(NamedTuple):
         return cls(features, keep, *rest.unbind(-1))
 
 
+def side_by_side(state_row: Tensor, features: Tensor) -> Tensor:
+    """A state's features beside those of each of its actions, as the networks take them."""
+    return torch.cat([EncodedState.of(state_row).features.expand(*features.shape[:-1], -1), features], dim=-1)
+
+
 class GeometryEncoder(nn.Module):
     """Turns scenes and actions into the rows that `EncodedState` and `EncodedAction` take apart."""
 
@@ -101,17 +106,21 @@ class GeometryEncoder(nn.Module):
         features = torch.cat([stacked(action_features(view, actions, place)), self._xg_readings(view, places, xg)], -1)
         return self.scale_action(features), xg
 
-    def keep_logits(self, state: Tensor, features: Tensor) -> Tensor:
-        """(..., MEMBERS) for a state's row and an action's features."""
-        state = EncodedState.of(state).features.expand(*features.shape[:-1], -1)
-        return self.keeps(torch.cat([state, features], dim=-1))[..., 0]
+    def read(self, view: SceneTensors, actions: ActionTensors) -> Tensor:
+        """(N, K, ...) rows, whose `keep` is still the xG. `with_keep` finishes them."""
+        features, xg = self.describe(view, actions)
+        danger = 0.006 + 0.5 * self.threat.against((actions.aims + view.ball[:, None]) / 2)
+        rough = [self._rough_value(actions.aims, xg), danger, actions.kinds[..., SHOT], offside_share(view, actions)]
+        return torch.cat([features, torch.stack([xg] * MEMBERS + rough, dim=-1)], dim=-1)
+
+    def with_keep(self, state_row: Tensor, action_row: Tensor) -> Tensor:
+        """Rows from `read`, with each member's chance of keeping the ball in all but the shots'."""
+        action = EncodedAction.of(action_row)
+        logits = self.keeps(side_by_side(state_row, action.features))[..., 0]
+        retains = logits.sigmoid() * (1 - action.offside[..., None])
+        keep = torch.lerp(retains, action.keep, action.is_shot[..., None])
+        return torch.cat([action.features, keep, action_row[..., ACTION_SIZE + MEMBERS :]], dim=-1)
 
     def action(self, view: SceneTensors, state: Tensor, actions: ActionTensors) -> Tensor:
         """(N, K, ...) rows."""
-        features, xg = self.describe(view, actions)
-        is_shot, offside = actions.kinds[..., SHOT], offside_share(view, actions)
-        retains = self.keep_logits(state[:, None], features).sigmoid() * (1 - offside[..., None])
-        keep = torch.lerp(retains, xg[..., None].expand_as(retains), is_shot[..., None])
-        danger = 0.006 + 0.5 * self.threat.against((actions.aims + view.ball[:, None]) / 2)
-        rough = torch.stack([self._rough_value(actions.aims, xg), danger, is_shot, offside], dim=-1)
-        return torch.cat([features, keep, rough], dim=-1)
+        return self.with_keep(state[:, None], self.read(view, actions))

@@ -4,8 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-import torch
-from torch import Tensor
 
 from decision_value.critic.actions import Actions
 from decision_value.critic.features import ActionTensors
@@ -23,7 +21,9 @@ HIDDEN_SHARE = 0.3  # of the decisions are shown again without their frame, and 
 class Examples(NamedTuple):
     """One row per decision shown."""
 
-    scenes: Scenes
+    scenes: Scenes  # of the logged decisions, which are the first rows
+    scene_row: Array  # each row's among them
+    seen: Array  # whether it has a frame, and is shown with it
     actions: Actions
     transitions: Transitions
     kept: Array
@@ -34,8 +34,11 @@ class Examples(NamedTuple):
     def of(cls, matches: list[TrainingMatch], random: np.random.Generator) -> Self:
         table = pl.concat(match.rewards.with_columns(match=pl.lit(index)) for index, match in enumerate(matches))
         episode = table.select(pl.struct("match", "episode").rank("dense") - 1).to_series().to_numpy()
+        scenes = Scenes.join([match.scenes() for match in matches])
         return cls(
-            Scenes.join([match.scenes() for match in matches]),
+            scenes,
+            np.arange(len(scenes)),
+            scenes.seen,
             Actions.played(table),
             Transitions.join([Transitions.of(match.rewards) for match in matches]),
             table["kept"].to_numpy().astype(np.float32),
@@ -52,13 +55,13 @@ class Examples(NamedTuple):
         rows = np.concatenate([np.arange(count), unframed, unsaid])
         actions = self.actions.rows(rows)
         actions.manners[len(rows) - len(unsaid) :] = ANY
-        scenes = Scenes.join([self.scenes, self.scenes[unframed].without_frame(), self.scenes[unsaid]])
-        return type(self)(scenes, actions, self.transitions[rows], self.kept[rows], self.xg[rows], self.resample[rows])
+        seen = np.concatenate([self.seen, np.zeros(len(unframed), dtype=bool), self.seen[unsaid]])
+        rest = self.transitions[rows], self.kept[rows], self.xg[rows], self.resample[rows]
+        return type(self)(self.scenes, rows, seen, actions, *rest)
 
-    def tensors(self, encoder: GeometryEncoder) -> tuple[SceneTensors, ActionTensors]:
-        view = encoder.view(self.scenes)
-        return view, self.actions.tensors(view.ball.device)
-
-
-def chunks(count: int, device: torch.device, size: int = 4096) -> tuple[Tensor, ...]:
-    return torch.arange(count, device=device).split(size)
+    def tensors(self, encoder: GeometryEncoder, rows: Array) -> tuple[SceneTensors, ActionTensors]:
+        """These rows' scenes as they are shown, and their actions."""
+        scenes, seen = self.scenes[self.scene_row[rows]], self.seen[rows]
+        framed_first = Scenes.join([scenes[seen], scenes[~seen].without_frame()])
+        view = encoder.view(framed_first[np.argsort(~seen, kind="stable").argsort()])
+        return view, self.actions.rows(rows).tensors(view.ball.device)

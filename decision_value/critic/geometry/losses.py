@@ -9,9 +9,8 @@ from torch import Tensor
 from decision_value import pitch
 from decision_value.critic.actions import Actions
 from decision_value.critic.aims import fixed_aims
-from decision_value.critic.features import ActionTensors
-from decision_value.critic.geometry.encoder import EncodedAction, EncodedState, GeometryEncoder
-from decision_value.critic.geometry.network import ActionBody
+from decision_value.critic.geometry.encoder import EncodedAction, EncodedState
+from decision_value.critic.geometry.network import ActionBody, Parts
 from decision_value.critic.geometry.replay_buffer import GeometryBuffer
 from decision_value.critic.options import CLEARING_LIMIT
 from decision_value.critic.view import NOWHERE, SceneTensors
@@ -38,11 +37,12 @@ def _thinned(view: SceneTensors) -> SceneTensors:
     )
 
 
-def with_and_without_an_opponent(encoder: GeometryEncoder, view: SceneTensors, actions: ActionTensors) -> list[Encoded]:
+def with_and_without_an_opponent(buffer: GeometryBuffer) -> list[Encoded]:
     """A sample of logged actions, and the same with one more opponent somewhere about their path."""
-    rows = torch.multinomial(view.seen.cpu() + 1e-6, min(EXAMPLES, len(view.ball))).to(view.ball.device)
-    view, actions = _thinned(view.rows(rows)), actions.rows(rows)
-    unsaid = (torch.rand(len(rows), 1) < 0.5).to(rows.device)
+    encoder, seen = buffer.encoder, torch.tensor(buffer.examples.seen & buffer.encoder.use_frame)
+    rows = torch.multinomial(seen + 1e-6, min(EXAMPLES, len(seen)))
+    view, actions = buffer.examples.tensors(encoder, rows.numpy())
+    view, unsaid = _thinned(view), (torch.rand(len(rows), 1) < 0.5).to(buffer.device)
     actions = actions._replace(manners=torch.where(unsaid, ANY, actions.manners))
     along, scatter = 1.2 * torch.rand(len(rows), 1, 1), 1.5 * torch.randn(len(rows), 1, 2)
     extra = view.ball[:, None] + along.to(view.ball) * (actions.aims - view.ball[:, None]) + scatter.to(view.ball)
@@ -60,23 +60,23 @@ def with_and_without_an_opponent(encoder: GeometryEncoder, view: SceneTensors, a
 
 def _unsupported(buffer: GeometryBuffer) -> Encoded:
     """Far shots and attacking clearances, which nobody plays."""
-    rows = torch.randperm(len(buffer.transitions))[:EXAMPLES]
-    ball = buffer.view.ball.cpu().numpy()[rows.numpy()]
+    examples, rows = buffer.examples, torch.randperm(len(buffer.transitions))[:EXAMPLES].numpy()
+    ball = examples.scenes.ball[examples.scene_row[rows]]
     far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 10
     chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
-    rows, ball, types = rows[torch.tensor(chosen)], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
+    rows, ball, types = rows[chosen], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
     actions = Actions.imagined(types[:, None], fixed_aims(ball, types, 0 * ball)[:, None])
-    rows = rows.to(buffer.view.ball.device)
-    return buffer.state(rows), buffer.encode(rows, actions.tensors(rows.device))
+    (view, _), state = examples.tensors(buffer.encoder, rows), buffer.state(torch.tensor(rows, device=buffer.device))
+    return state, buffer.encoder.action(view, state, actions.tensors(buffer.device))[:, 0]
 
 
-def _parts_loss(body: ActionBody, buffer: GeometryBuffer, rows: Tensor, target: Tensor) -> Tensor:
+def _parts_loss(body: ActionBody, parts: Parts, buffer: GeometryBuffer, rows: Tensor, target: Tensor) -> Tensor:
     """Each member's value if kept, or if lost, against the algorithm's target, on its own resample of the episodes.
 
     Errors count for less where more is at stake, or those few moments would leave build-up play unlearned.
     """
     state, action = buffer.state(rows), buffer.logged_action(rows)
-    parts, encoded, kept = body.parts(state, action), EncodedAction.of(action), buffer.kept[rows, None]
+    encoded, kept = EncodedAction.of(action), buffer.kept[rows, None]
     # A shot's own xG is the xG model's to explain. What follows it is all put down to the shots that miss.
     after_shot = (1 - parts.keep) * parts.if_lost + buffer.xg[rows, None]
     predicted = torch.where(
@@ -87,16 +87,21 @@ def _parts_loss(body: ActionBody, buffer: GeometryBuffer, rows: Tensor, target: 
     return (weights * ((predicted - target[:, None]) / body.unit) ** 2).mean()
 
 
-def geometry_losses(buffer: GeometryBuffer, bodies: list[ActionBody]) -> Callable[[Tensor, Tensor], dict[str, Tensor]]:
+def geometry_losses(
+    buffer: GeometryBuffer, bodies: list[ActionBody], is_iql: bool
+) -> Callable[[Tensor, Tensor], dict[str, Tensor]]:
     """The named losses of a batch's rows and their targets."""
     with torch.no_grad():
         unplayed = _unsupported(buffer)
-        free, crowded = with_and_without_an_opponent(buffer.encoder, buffer.view, buffer.actions)
+        free, crowded = with_and_without_an_opponent(buffer)
+
+    def parts_loss(body: ActionBody, rows: Tensor, target: Tensor) -> Tensor:
+        # IQL's own loss has just put these very actions through the body.
+        parts = body.latest if is_iql else body.parts(buffer.state(rows), buffer.logged_action(rows))
+        return _parts_loss(body, parts, buffer, rows, target)
 
     def losses(rows: Tensor, target: Tensor) -> dict[str, Tensor]:
-        named = {
-            "parts_loss": PARTS_WEIGHT * torch.stack([_parts_loss(body, buffer, rows, target) for body in bodies]).sum()
-        }
+        named = {"parts_loss": PARTS_WEIGHT * torch.stack([parts_loss(body, rows, target) for body in bodies]).sum()}
         if not bodies[0].in_goals:
             return named
         odd, busy = (torch.randint(len(part[0]), (BATCH,)).to(rows.device) for part in (unplayed, free))

@@ -5,17 +5,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from decision_value.critic.geometry.encoder import ACTION_SIZE, MEMBERS, STATE_SIZE, EncodedAction, EncodedState
+from decision_value.critic.geometry.encoder import (
+    ACTION_SIZE,
+    MEMBERS,
+    STATE_SIZE,
+    EncodedAction,
+    EncodedState,
+    side_by_side,
+)
 from decision_value.training.layers import EnsembleMlp, mlp
 
 LEEWAY = 3.0  # how far, in log-odds, a network may depart from a rough value; it keeps unplayed actions' values sane
 SECOND_BALL = 0.2  # roughly the share of a place's worth that is left when the ball is lost there
 GOAL = 1.0
-
-
-def _corrected(rough: Tensor, correction: Tensor) -> Tensor:
-    """A rough value in goals, scaled by a bounded factor. It stays between 0 and 1."""
-    return (torch.logit(rough) + LEEWAY * (correction / LEEWAY).tanh()).sigmoid()
 
 
 class Levelled(nn.Module):
@@ -29,11 +31,13 @@ class Levelled(nn.Module):
         self.in_goals, self.unit = in_goals, unit
         self.register_buffer("level", torch.zeros(()))
 
-    def made(self, rough: Tensor, correction: Tensor) -> Tensor:
-        return _corrected(rough, correction + self.level)
+    def corrected(self, rough: Tensor, corrections: Tensor) -> Tensor:
+        """Rough values in goals, each scaled by a bounded factor, so that it stays between 0 and 1.
 
-    def conceded(self, rough: Tensor, correction: Tensor) -> Tensor:
-        return _corrected(rough, correction - self.level)
+        The last axis holds pairs: what the team makes, and what it concedes.
+        """
+        levels = torch.stack([self.level, -self.level] * (rough.shape[-1] // 2))
+        return (torch.logit(rough) + LEEWAY * ((corrections + levels) / LEEWAY).tanh()).sigmoid()
 
 
 class Parts(NamedTuple):
@@ -56,25 +60,30 @@ class ActionBody(Levelled):
     In goals, each value is what the team goes on to make less what the opponent's reply does.
     """
 
+    latest: Parts  # of the last pass that was made for training
+
     def __init__(self, hidden: int, in_goals: bool, unit: float) -> None:
         super().__init__(in_goals, unit)
         self.layers = EnsembleMlp(MEMBERS, STATE_SIZE + ACTION_SIZE, hidden, 4)
 
     def parts(self, state_row: Tensor, action_row: Tensor) -> Parts:
-        state, action = EncodedState.of(state_row), EncodedAction.of(action_row)
-        inputs = torch.cat([state.features.expand(*action.features.shape[:-1], -1), action.features], dim=-1)
-        made_if_kept, conceded_if_kept, made_if_lost, conceded_if_lost = self.layers(inputs).unbind(-1)
-        threat, danger, is_shot, offside = (part[..., None] for part in action[2:])
+        action = EncodedAction.of(action_row)
+        outputs = self.layers(side_by_side(state_row, action.features)).contiguous()
         if self.in_goals:
-            if_kept = self.made(threat, made_if_kept) - self.conceded(state.danger[..., None], conceded_if_kept)
-            second_ball = self.made(SECOND_BALL * threat.clamp(max=0.15), made_if_lost) * (1 - offside)
-            if_lost = second_ball - self.conceded(danger, conceded_if_lost)
+            danger_if_kept = EncodedState.of(state_row).danger.expand_as(action.threat)
+            second_ball = SECOND_BALL * action.threat.clamp(max=0.15)
+            rough = torch.stack([action.threat, danger_if_kept, second_ball, action.danger], dim=-1)
+            made, conceded, made_if_lost, conceded_if_lost = self.corrected(rough[..., None, :], outputs).unbind(-1)
+            if_kept, if_lost = made - conceded, made_if_lost * (1 - action.offside[..., None]) - conceded_if_lost
         else:
-            if_kept, if_lost = made_if_kept, made_if_lost
-        return Parts(action.keep, if_kept + is_shot * (GOAL - if_kept), if_lost)
+            if_kept, _, if_lost, _ = outputs.unbind(-1)
+        return Parts(action.keep, if_kept + action.is_shot[..., None] * (GOAL - if_kept), if_lost)
 
     def forward(self, state_row: Tensor, action_row: Tensor) -> Tensor:
-        return self.parts(state_row, action_row).mean().value()[..., None] / self.unit
+        parts = self.parts(state_row, action_row)
+        if parts.if_kept.requires_grad:
+            self.latest = parts
+        return parts.mean().value()[..., None] / self.unit
 
 
 class StateBody(Levelled):
@@ -86,9 +95,11 @@ class StateBody(Levelled):
 
     def forward(self, state_row: Tensor) -> Tensor:
         state = EncodedState.of(state_row)
-        made, conceded = self.layers(state.features).unbind(-1)
-        value = self.made(state.threat, made) - self.conceded(state.danger, conceded) if self.in_goals else made
-        return value[..., None] / self.unit
+        outputs = self.layers(state.features)
+        if not self.in_goals:
+            return outputs[..., :1] / self.unit
+        made, conceded = self.corrected(torch.stack([state.threat, state.danger], dim=-1), outputs).unbind(-1)
+        return (made - conceded)[..., None] / self.unit
 
 
 class ActorBody(nn.Module):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from decision_value.critic.geometry.encoder import ACTION_SIZE, STATE_SIZE, EncodedState, GeometryEncoder
+from decision_value.critic.geometry.encoder import ACTION_SIZE, STATE_SIZE, GeometryEncoder, side_by_side
 from decision_value.critic.geometry.examples import Examples
 from decision_value.critic.options import nearest_option, options
 from decision_value.football.actions import HEADER
@@ -27,8 +27,7 @@ class PropensityModel(nn.Module):
 
     def forward(self, state_row: Tensor, features: Tensor) -> Tensor:
         """(N, K) scores, from (N, ...) states and their options' (N, K, ACTION_SIZE) features."""
-        state = EncodedState.of(state_row).features[:, None].expand(-1, features.shape[1], -1)
-        return self.score(torch.cat([state, features], dim=-1))[..., 0]
+        return self.score(side_by_side(state_row[:, None], features))[..., 0]
 
 
 @torch.no_grad()

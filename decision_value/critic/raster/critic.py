@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from decision_value.critic.actions import Actions, Values
+from decision_value.critic.actions import Actions, Values, Weighed
 from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.protocol import TrainingMatch
 from decision_value.critic.raster.network import RasterBody
@@ -62,6 +62,8 @@ class RasterCritic(nn.Module):
         unknown = np.full_like(dv, np.nan)
         return Values(dv, unknown, unknown, unknown, dv[..., None], torch.cat(v).double().numpy())
 
-    def propensities(self, scenes: Scenes, offered: Actions, is_open: Array) -> Array:
+    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
         """The thesis has no model of what players choose, so every open option is as likely."""
-        return is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1)
+        columns = np.argsort(~is_open, axis=1, kind="stable")[:, :count]
+        actions, propensity = offered.columns(columns), is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1)
+        return Weighed(actions, np.take_along_axis(propensity, columns, axis=1), self.values(scenes, actions))

@@ -2,13 +2,11 @@
 
 import logging
 from functools import partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from decision_value.critic.creation import critic_bytes, critic_plan, load_critic, new_critic
-from decision_value.critic.protocol import Critic, TrainingMatch
 from decision_value.errors import TrainingError
-from decision_value.football import rasters
 from decision_value.football.actions import IS_SEEN
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.matches import freeze_frames, pcm_rasters, read_scenes
@@ -22,9 +20,13 @@ from decision_value.pipeline.steps.rewards import (
 )
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
+from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import Metrics
-from decision_value.training.loop import TrainingPlan
+
+if TYPE_CHECKING:
+    from decision_value.critic.protocol import Critic, TrainingMatch
+    from decision_value.training.checkpoints import Metrics
+    from decision_value.training.loop import TrainingPlan
 
 # What `train_critic` reads.
 CRITIC_INPUTS = (rewards, freeze_frames, pcm_rasters, possession_value, xg_model, aim_model)
@@ -33,22 +35,42 @@ _LEARNED_FROM = ["type", "aim_x", "aim_y", "height", "body_part", "kept", "xg", 
 log = logging.getLogger(__name__)
 
 
-def _training_match(match: Workspace, settings: ModelSettings) -> TrainingMatch:
+def _read_rasters(match: Workspace, action_ids: Array) -> Array:
+    from decision_value.football.rasters import read_shard
+
+    return read_shard(match.path(pcm_rasters, "rasters.parquet"), action_ids)
+
+
+def _training_match(match: Workspace, settings: ModelSettings, options: bool) -> "TrainingMatch":
+    from decision_value.critic.protocol import TrainingMatch
+
     table = match.table(rewards).filter(IS_SEEN | (settings.encoder != "cnn"))
     if (settings.aim, settings.use_frame) != (match.settings.aim, match.settings.use_frame):
         table = with_aims(match, table, settings)
-    images = partial(rasters.read_shard, match.path(pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
-    return TrainingMatch(table.select(_LEARNED_FROM), partial(read_scenes, match, table.select("action_id")), images)
+    return TrainingMatch(
+        table.select(_LEARNED_FROM).with_columns(pl.col("judged") & options),
+        partial(read_scenes, match, table.select("action_id")),
+        partial(_read_rasters, match, table["action_id"].to_numpy()),
+    )
 
 
-def plan_for(work: Workspace, settings: ModelSettings) -> TrainingPlan:
+def plan_for(work: Workspace, settings: ModelSettings) -> "TrainingPlan":
+    from decision_value.critic.creation import critic_plan
+
     train, _ = work.split()
     return critic_plan(settings, sum(match.metadata(rewards)["rows"] for match in train))
 
 
-def train_critic(work: Workspace, settings: ModelSettings, plan: TrainingPlan) -> tuple[Critic, list[Metrics]]:
-    """A critic with these settings on the version's matches and rewards, and its training curves."""
-    train, validation = ([_training_match(match, settings) for match in part] for part in work.split())
+def train_critic(
+    work: Workspace, settings: ModelSettings, plan: "TrainingPlan", options: bool = False
+) -> "tuple[Critic, list[Metrics]]":
+    """A critic with these settings on the version's matches and rewards, and its training curves.
+
+    Only with `options` does it learn how often each is chosen, which it needs to name a better one.
+    """
+    from decision_value.critic.creation import new_critic
+
+    train, validation = ([_training_match(match, settings, options) for match in part] for part in work.split())
     train, validation = ([match for match in part if len(match.rewards)] for part in (train, validation))
     if not (train and validation):
         raise TrainingError("The thesis's reward and its CNN need training and validation matches with frames.")
@@ -59,6 +81,8 @@ def train_critic(work: Workspace, settings: ModelSettings, plan: TrainingPlan) -
 @step(Scope.MODEL, *CRITIC_INPUTS)
 def critic(work: Workspace) -> Output:
     """Q and V, trained by d3rlpy on the training matches and stopped on the validation matches."""
+    from decision_value.critic.creation import critic_bytes
+
     settings = work.settings
     if settings.preset == "thesis":
         if (kind := work.metadata(possession_value)["delta_pv"]) != "obv":
@@ -66,7 +90,7 @@ def critic(work: Workspace) -> Output:
         log.info(
             "Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged."
         )
-    model, curves = train_critic(work, settings, monitored(work, "critic", plan_for(work, settings)))
+    model, curves = train_critic(work, settings, monitored(work, "critic", plan_for(work, settings)), options=True)
     best = min(curves, key=lambda row: row["validation_error"])
     return Output(
         {"critic.safetensors": critic_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
@@ -76,8 +100,11 @@ def critic(work: Workspace) -> Output:
             "validation_error": best["validation_error"],
             "device": work.device,
         },
+        metrics={f"critic/{name}": value for name, value in best.items()},
     )
 
 
-def read_critic(work: Workspace) -> Critic:
+def read_critic(work: Workspace) -> "Critic":
+    from decision_value.critic.creation import load_critic
+
     return load_critic(work.settings, work.path(critic, "critic.safetensors").read_bytes())

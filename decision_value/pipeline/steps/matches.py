@@ -8,10 +8,9 @@ import polars as pl
 
 from decision_value import files, pitch
 from decision_value.errors import MissingFileError
-from decision_value.football import rasters
 from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View
 from decision_value.football.episodes import episode_table
-from decision_value.football.match import Fixture
+from decision_value.football.match import Fixture, Status
 from decision_value.football.moves import with_moves
 from decision_value.football.preparing import decision_scenes
 from decision_value.football.scenes import Scenes
@@ -27,7 +26,7 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True, revision=2)
+@step(Scope.MATCH, catalogue=True, revision=3)
 def raw_match(work: Workspace) -> Output:
     """One match as its provider reads it: actions, minutes played and scenes, with its content hash.
 
@@ -49,6 +48,8 @@ def raw_match(work: Workspace) -> Output:
         },
         {
             "rows": len(match.actions),
+            "competition_id": match.fixture.competition_id,
+            "season_id": match.fixture.season_id,
             "has_obv": match.actions["obv"].is_not_null().any(),
             "events": match.event_fates,
             "sources": match.files,
@@ -79,9 +80,7 @@ def read_fixture(match: Workspace) -> Fixture:
 def match_columns(match: Workspace) -> list[pl.Expr]:
     """What a per-match table says of its match, and of the match's part in the model."""
     fixture = read_fixture(match)
-    ids = {"match_id": fixture.match_id, "competition_id": fixture.competition_id, "season_id": fixture.season_id}
-    split = pl.lit(match.manifest.split_of(fixture.match_id).value).alias("split")
-    return [*(pl.lit(value, pl.Int64).alias(name) for name, value in ids.items()), split]
+    return [*fixture.id_columns, pl.lit(match.manifest.split_of(fixture.match_id).value).alias("split")]
 
 
 @step(Scope.MATCH, raw_match)
@@ -154,10 +153,22 @@ def orientation(work: Workspace) -> dict[int, str]:
     return _below(work, "keeper_at_right_end", MIN_KEEPERS_AT_RIGHT_END)
 
 
-@step(Scope.MATCH, freeze_frames)
+@step(Scope.MATCH, freeze_frames, only_for=lambda settings: settings.encoder == "cnn")
 def pcm_rasters(work: Workspace) -> Output:
-    """One four-channel 105 × 68 image per decision that was seen: actor, team-mates, opponents and pitch control."""
+    """One four-channel 105 × 68 image per decision that was seen: actor, team-mates, opponents and pitch control.
+
+    Only the thesis's CNN trains on them, so a run makes them only for a model with that encoder.
+    """
+    from decision_value.football import rasters
+
     scenes = read_scenes(work)
-    scenes = scenes[scenes.seen]
-    shard = rasters.shard_bytes(scenes.action_id, rasters.rasterise(scenes))
-    return Output({"rasters.parquet": shard}, {"rows": len(scenes), "megabytes": round(len(shard) / 1e6, 2)})
+    shard = rasters.shard_bytes(scenes[scenes.seen])
+    return Output({"rasters.parquet": shard}, {"rows": int(scenes.seen.sum()), "megabytes": round(len(shard) / 1e6, 2)})
+
+
+def match_title(match: Workspace) -> str:
+    """Such as "Japan v Spain, 2022-12-01". The files may name teams that the listing does not."""
+    verdict, listing = match.verdict(), match.catalogue.matches.get(match.match_id or 0)
+    read = verdict and verdict.status == Status.OK and match.artefact(raw_match).intact(verdict)
+    fixture = read_fixture(match) if read else listing and listing.fixture
+    return f"{fixture.home_team} v {fixture.away_team}, {fixture.date}".removesuffix(", ") if fixture else "withdrawn"

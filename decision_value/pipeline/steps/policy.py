@@ -1,15 +1,12 @@
 """The steps that fit the policy network and the optimal policy, and read each match with them."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-import torch
 
 from decision_value import files, pitch
-from decision_value.critic.threat import Threat
-from decision_value.critic.view import SceneTensors
-from decision_value.critic.xg import ShotModel
 from decision_value.football.actions import in_play, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.step import Output, Scope, step
@@ -17,32 +14,36 @@ from decision_value.pipeline.steps.matches import episodes, freeze_frames, match
 from decision_value.pipeline.steps.rewards import possession_value, read_threat, read_xg_model, rewards, xg_model
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
-from decision_value.policy import surfaces
-from decision_value.policy.behaviour import Plays, fit_network
-from decision_value.policy.logged import Logged, divergence
-from decision_value.policy.network import PolicyNetwork
-from decision_value.policy.optimal import PolicyHeads, fit_league
 from decision_value.policy.phase_rewards import pressure_centroids, retained_reward
 from decision_value.policy.possessions import IS_PLAY, possession_steps
-from decision_value.policy.surfaces import SHOOT, Choices
-from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import load_weights, weights_bytes
-from decision_value.training.loop import TrainingPlan, helper_plan
 from decision_value.training.threads import threads
 
+if TYPE_CHECKING:
+    from decision_value.policy.behaviour import Plays
+    from decision_value.policy.logged import Logged
+    from decision_value.policy.network import PolicyNetwork
+    from decision_value.policy.optimal import PolicyHeads
+
 IS_PASS = pl.col("type") == "pass"
+MOST_MATCHES = 120  # that the policy's networks train on, spread evenly; more would only cost memory
 RECEIVER_RANGE = 8.0  # metres from a completed pass's end within which the nearest team-mate is taken as its receiver
 
 
-def read_plays(matches: list[Workspace]) -> Plays:
+def read_plays(matches: list[Workspace]) -> "Plays":
     """The matches' passes and shots, with their scenes."""
+    from decision_value.policy.behaviour import Plays
+
     tables = [match.table(episodes).filter(IS_PLAY) for match in matches]
     scenes = [read_scenes(match, table) for match, table in zip(matches, tables, strict=True)]
     return Plays(pl.concat(tables), Scenes.join(scenes))
 
 
 def _has_plays(match: Workspace) -> bool:
-    return not match.table(episodes).filter(IS_PLAY, IS_PASS).is_empty()
+    return not match.table(episodes, columns=["type", "restart", "view"]).filter(IS_PLAY, IS_PASS).is_empty()
+
+
+def _at_most(count: int, matches: list[Workspace]) -> list[Workspace]:
+    return [matches[i] for i in np.linspace(0, len(matches) - 1, min(count, len(matches))).round().astype(int)]
 
 
 def seen_split(work: Workspace) -> tuple[list[Workspace], list[Workspace]]:
@@ -51,6 +52,7 @@ def seen_split(work: Workspace) -> tuple[list[Workspace], list[Workspace]]:
     The paper's networks read where everyone stood, so a model that learned from events alone has none of them.
     """
     train, validation = ([match for match in part if _has_plays(match)] for part in work.split())
+    train, validation = _at_most(MOST_MATCHES, train), _at_most(MOST_MATCHES // 4, validation)
     if train and validation:
         return train, validation
     both = train + validation
@@ -66,20 +68,19 @@ def nothing() -> Output:
     return Output(metadata={"rows": 0})
 
 
-def training_threads(settings: ModelSettings) -> int:
-    """A narrow network gains more from leaving the second core to draw its batches."""
-    return 1 if settings.policy_width <= 96 else torch.get_num_threads()
-
-
-@step(Scope.MODEL, episodes, freeze_frames, xg_model)
+@step(Scope.MODEL, episodes, freeze_frames, xg_model, early=True)
 def surface_models(work: Workspace) -> Output:
     """The policy network: selection, success and xG surfaces, and the chance of shooting."""
+    from decision_value.policy.behaviour import fit_network
+    from decision_value.training.checkpoints import weights_bytes
+    from decision_value.training.loop import TrainingPlan
+
     split = seen_split(work)
     if not split[0]:
         return nothing()
     settings, (train, validation) = work.settings, map(read_plays, split)
     plan = TrainingPlan(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
-    with threads(training_threads(settings)):
+    with threads():
         network, curves = fit_network(
             settings,
             read_xg_model(work),
@@ -94,10 +95,17 @@ def surface_models(work: Workspace) -> Output:
         "rows": len(train.table),
         "device": work.device,
     }
-    return Output({"surfaces.safetensors": weights_bytes(network), "surface_curves.parquet": table}, metadata)
+    best = {f"{head}/validation_error": min(row["validation_error"] for row in rows) for head, rows in curves.items()}
+    stored = {"surfaces.safetensors": weights_bytes(network), "surface_curves.parquet": table}
+    return Output(stored, metadata, metrics=best)
 
 
-def read_network(work: Workspace) -> PolicyNetwork:
+def read_network(work: Workspace) -> "PolicyNetwork":
+    from decision_value.critic.threat import Threat
+    from decision_value.critic.xg import ShotModel
+    from decision_value.policy.network import PolicyNetwork
+    from decision_value.training.checkpoints import load_weights
+
     network = PolicyNetwork(work.settings.policy_width, ShotModel(Threat.blank()), work.settings.policy_velocities)
     load_weights(network, work.path(surface_models, "surfaces.safetensors").read_bytes())
     return network
@@ -106,6 +114,10 @@ def read_network(work: Workspace) -> PolicyNetwork:
 @step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, rewards, surface_models)
 def pass_surfaces(work: Workspace) -> Output:
     """One row per pass or shot: the surfaces at its end, and the choices that were open."""
+    from decision_value.critic.view import is_in_view
+    from decision_value.policy import surfaces
+    from decision_value.policy.surfaces import SHOOT
+
     if not (work.metadata(surface_models)["rows"] and _has_plays(work)):
         return nothing()
     table, scenes = read_plays([work])
@@ -120,7 +132,7 @@ def pass_surfaces(work: Workspace) -> Output:
         prediction = surfaces.read(read_network(work), scenes, np.stack([ends, aims], axis=1))
     choice = np.where(table["type"] == "shot", SHOOT, surfaces.sector_of(ends - starts))
     to_mates = np.nan_to_num(pitch.length_of(scenes.mates - ends[:, None]), nan=np.inf)
-    in_view = SceneTensors.of(scenes).sees(torch.tensor(np.stack([starts, ends], axis=1)).float()).numpy().all(axis=1)
+    in_view = is_in_view(scenes, np.stack([starts, ends], axis=1)).all(axis=1)
     result = table.select(
         *match_columns(work),
         "action_id",
@@ -211,7 +223,10 @@ def phase_rewards(work: Workspace) -> Output:
     return Output({"phase_rewards.parquet": result}, {"rows": len(result), "possessions": int(result["last"].sum())})
 
 
-def read_logged(matches: list[Workspace]) -> Logged:
+def read_logged(matches: list[Workspace]) -> "Logged":
+    from decision_value.policy.logged import Logged
+    from decision_value.policy.surfaces import Choices
+
     def of(match: Workspace) -> Logged:
         steps = match.table(phase_rewards)
         return Logged(
@@ -226,6 +241,11 @@ def read_logged(matches: list[Workspace]) -> Logged:
 @step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value)
 def optimal_policy(work: Workspace) -> Output:
     """The league's optimal policy, by off-policy policy gradient on the training matches."""
+    from decision_value.policy.logged import divergence
+    from decision_value.policy.optimal import fit_league
+    from decision_value.training.checkpoints import weights_bytes
+    from decision_value.training.loop import helper_plan
+
     split = seen_split(work)
     if not split[0]:
         return nothing()
@@ -240,20 +260,24 @@ def optimal_policy(work: Workspace) -> Output:
             helper_plan(settings),
         )
         kl = divergence(validation.choices.chance, heads.tilt(validation.choices))
-    work.tracker.metrics({"policy/validation_kl": kl})
     return Output(
         {"policy.safetensors": weights_bytes(heads)},
         {"rows": len(train.steps), "validation_kl": kl, "reward": settings.policy_reward},
+        metrics={"policy/validation_kl": kl},
     )
 
 
-def read_heads(work: Workspace) -> PolicyHeads:
+def read_heads(work: Workspace) -> "PolicyHeads":
+    from decision_value.critic.threat import Threat
+    from decision_value.policy.optimal import PolicyHeads
+    from decision_value.training.checkpoints import load_weights
+
     heads = PolicyHeads(Threat.blank())
     load_weights(heads, work.path(optimal_policy, "policy.safetensors").read_bytes())
     return heads
 
 
-@step(Scope.MODEL, episodes, freeze_frames)
+@step(Scope.MODEL, episodes, freeze_frames, early=True)
 def baseline_models(work: Workspace) -> Output:
     """Naive, logistic and boosted baselines for selection and success."""
     from decision_value.policy.baselines import fit_baselines  # LightGBM and scikit-learn are slow to import

@@ -1,12 +1,17 @@
 """The steps that turn the policies into tables for coaches, and evaluate them."""
 
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
 import polars as pl
 
 from decision_value.analysis.ratings import TEAM
 from decision_value.analysis.standings import SEASON
 from decision_value.analysis.surface_scores import surface_score_table
 from decision_value.pipeline.step import Output, Scope, Until, step
-from decision_value.pipeline.steps.matches import episodes, freeze_frames, raw_match, read_fixture
+from decision_value.pipeline.steps.matches import episodes, freeze_frames
 from decision_value.pipeline.steps.policy import (
     IS_PASS,
     baseline_models,
@@ -21,24 +26,24 @@ from decision_value.pipeline.steps.policy import (
     surface_models,
     with_plays,
 )
-from decision_value.pipeline.steps.scorecard import track
-from decision_value.pipeline.steps.tables import tables, teams
+from decision_value.pipeline.steps.ratings import ratings
+from decision_value.pipeline.steps.scorecard import as_metrics
+from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.pitch import Array
-from decision_value.policy.evaluation import evaluate
-from decision_value.policy.logged import Logged, tilted
-from decision_value.policy.optimal import REWARDS, HeadOutputs
 from decision_value.policy.phase_rewards import EPO_SCALE
-from decision_value.policy.propensities import propensity_table, step_shares
-from decision_value.policy.teams import cross_fitted_tilt, fit_team
 from decision_value.store.manifests import Split
 from decision_value.training.threads import threads
+
+if TYPE_CHECKING:
+    from decision_value.policy.logged import Logged
+    from decision_value.policy.optimal import HeadOutputs
 
 BASELINE_MATCHES = 20  # held-out matches that Table 1 is measured on
 _EPO_COLUMNS = pl.col("actual", "optimal", "gain", "gain_low", "gain_high")
 
 
-@step(Scope.SUMMARY, pass_surfaces, until=Until.REPORT)
+@step(Scope.SUMMARY, pass_surfaces, until=Until.REPORT, by_season=True)
 def passes(work: Workspace) -> Output:
     """One row per open-play pass with a frame; and `surface_scores`, on held-out matches."""
     seen = with_plays(work.each())
@@ -46,19 +51,33 @@ def passes(work: Workspace) -> Output:
         return nothing()
     plays = pl.concat(match.table(pass_surfaces) for match in seen)
     scores = surface_score_table(plays.filter(split=Split.HELD_OUT))
-    track(work, scores, "surfaces")
-    return tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
+    output = tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
+    return replace(output, metrics=as_metrics(scores, "surfaces"))
 
 
-@step(Scope.SUMMARY, episodes, freeze_frames, pass_surfaces, surface_models, baseline_models, until=Until.REPORT)
+def _baseline_matches(work: Workspace) -> list[int]:
+    """The earliest held-out matches with frames, so that a new match changes nothing."""
+    return [match.match_id or 0 for match in with_plays(work.held_out())[:BASELINE_MATCHES]]
+
+
+@step(
+    Scope.SUMMARY,
+    episodes,
+    freeze_frames,
+    pass_surfaces,
+    surface_models,
+    baseline_models,
+    until=Until.REPORT,
+    sample=_baseline_matches,
+)
 def surface_baselines(work: Workspace) -> Output:
     """One row per surface and model: held-out log-loss and size (the paper's Table 1)."""
     from decision_value.policy.baselines import compare
 
-    unseen = with_plays(work.held_out())
-    if not unseen:
+    sample = list(work.each(_baseline_matches(work)))
+    if not sample:
         return nothing()
-    plays = read_plays(unseen[:: len(unseen) // BASELINE_MATCHES + 1]).where(IS_PASS)
+    plays = read_plays(sample).where(IS_PASS)
     with threads():
         table = compare(work.json(baseline_models, "baselines.json"), read_network(work), plays)
     # Times differ from run to run, so they are kept with the record and out of the table.
@@ -69,17 +88,13 @@ def surface_baselines(work: Workspace) -> Output:
     return output
 
 
-def _by_season(matches: list[Workspace]) -> dict[tuple[int, ...], list[Workspace]]:
-    seasons: dict[tuple[int, ...], list[Workspace]] = {}
-    for match in matches:
-        seasons.setdefault(read_fixture(match).season_key, []).append(match)
-    return seasons
-
-
 def _evaluated(
-    outputs: HeadOutputs, logged: Logged, tilt: Array, keys: list[str], model_based: bool
+    outputs: "HeadOutputs", logged: "Logged", tilt: Array, keys: list[str], model_based: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The evaluation in both rewards. Only the reward in goals is also given per match."""
+    from decision_value.policy.evaluation import evaluate
+    from decision_value.policy.optimal import REWARDS
+
     team_matches, summaries = logged.steps.n_unique(["match_id", "team_id"]), []
     labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
     results = {
@@ -103,60 +118,61 @@ def _evaluated(
     return pl.concat(summaries), results["goals"].possessions.with_columns(labels)
 
 
-@step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT)
+@step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT, by_season=True)
 def policy_evaluation(work: Workspace) -> Output:
     """One row per held-out season, reward and estimator: the optimal policy's gain; and `possessions`."""
     unseen = with_plays(work.held_out())
     if not unseen:
         return nothing()
-    heads, results = read_heads(work), []
     with threads():
-        for matches in _by_season(unseen).values():
-            logged = read_logged(matches)
-            outputs = heads.outputs(logged.choices)
-            results.append(_evaluated(outputs, logged, outputs.tilt, SEASON, model_based=True))
-    summary, possessions = (pl.concat(part) for part in zip(*results, strict=True))
+        logged = read_logged(unseen)
+        outputs = read_heads(work).outputs(logged.choices)
+        summary, possessions = _evaluated(outputs, logged, outputs.tilt, SEASON, model_based=True)
     scores = summary.drop_nulls("gain_low").select(
         *SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high"
     )
-    track(work, scores, "policy_gain")
-    return tables(policy_evaluation=summary, possessions=possessions)
+    output = tables(policy_evaluation=summary, possessions=possessions)
+    return replace(output, metrics=as_metrics(scores, "policy_gain"))
 
 
-def _step_values(outputs: HeadOutputs, logged: Logged, tilt: Array) -> pl.DataFrame:
+def _step_values(outputs: "HeadOutputs", logged: "Logged", tilt: Array) -> pl.DataFrame:
     """EPO along each possession: as players go on, and if this one step follows the optimal policy."""
+    from decision_value.policy.logged import tilted
+
     policies = {"": logged.choices.chance, "_optimal": tilted(logged.choices.chance, tilt)}
     q = {"epo": outputs.values("phases") * EPO_SCALE, "epo_goals": outputs.values("goals")}
     values = {name + suffix: (policy * q[name]).sum(axis=1) for name in q for suffix, policy in policies.items()}
     return logged.steps.drop("play", "choice", "length").with_columns(**values)
 
 
-@step(Scope.SUMMARY, raw_match, phase_rewards, pass_surfaces, optimal_policy, teams, until=Until.REPORT)
+@step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, ratings, until=Until.REPORT, by_season=True)
 def team_policies(work: Workspace) -> Output:
     """Each team's own cross-fitted policy, and from it `team_epo`, `propensities` and `possession_steps`."""
+    from decision_value.policy.propensities import propensity_table, step_shares
+    from decision_value.policy.teams import cross_fitted_tilt, fit_team
+
     seen = with_plays(work.each())
     if not seen:
         return nothing()
     heads, fitting = read_heads(work), (work.settings.policy_reward, work.settings.policy_max_kl)
-    made: dict[str, list[pl.DataFrame]] = {"team_epo": [], "propensities": [], "possession_steps": []}
-    team_heads = {}
+    league, team_heads = read_logged(seen), {}
+    league_tilt, made = np.zeros(league.choices.chance.shape), defaultdict(list)
     with threads():
-        for season, matches in _by_season(seen).items():
-            league = read_logged(matches)
-            made["propensities"].append(propensity_table(step_shares(league, heads.tilt(league.choices)), SEASON))
-            for team_id in sorted(set(league.column("team_id"))):
-                logged = league[league.column("team_id") == team_id]
-                outputs = heads.outputs(logged.choices)
-                tilt = cross_fitted_tilt(heads, outputs, logged, *fitting)
-                team_heads["-".join(map(str, (*season, team_id)))] = fit_team(heads, outputs, logged, *fitting)
-                made["team_epo"].append(_evaluated(outputs, logged, tilt, TEAM, model_based=False)[0])
-                made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
-                made["possession_steps"].append(_step_values(outputs, logged, tilt))
-    names = work.table(teams, columns=[*TEAM, "team_name"])
+        for team_id in sorted(set(league.column("team_id"))):
+            own = league.column("team_id") == team_id
+            logged = league[own]
+            outputs = heads.outputs(logged.choices)
+            league_tilt[own], tilt = outputs.tilt, cross_fitted_tilt(heads, outputs, logged, *fitting)
+            team_heads[str(team_id)] = fit_team(heads, outputs, logged, *fitting).tolist()
+            made["team_epo"].append(_evaluated(outputs, logged, tilt, TEAM, model_based=False)[0])
+            made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
+            made["possession_steps"].append(_step_values(outputs, logged, tilt))
+    made["propensities"].insert(0, propensity_table(step_shares(league, league_tilt), SEASON))
+    names = work.table(ratings, "team_workings", [*TEAM, "team_name"])
     joined = {
         name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")
         for name, parts in made.items()
     }
     output = tables(**joined)
-    output.files["team_heads.json"] = {team: head.tolist() for team, head in team_heads.items()}
+    output.files["team_heads.json"] = team_heads
     return output

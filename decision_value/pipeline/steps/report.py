@@ -2,7 +2,7 @@
 
 from decision_value.pipeline.releasing import draft_snapshot
 from decision_value.pipeline.step import Output, Scope, Until, step
-from decision_value.pipeline.steps import critic, matches, policy, policy_tables, scorecard, tables
+from decision_value.pipeline.steps import critic, matches, policy, policy_tables, ratings, scorecard, tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.results import Results
 from decision_value.store.snapshots import REPORT
@@ -13,11 +13,12 @@ from decision_value.store.snapshots import REPORT
     tables.decisions,
     tables.matches,
     tables.goals,
-    tables.profiles,
-    tables.teams,
-    tables.build_up,
-    tables.players,
-    tables.zones,
+    ratings.ratings,
+    ratings.profiles,
+    ratings.teams,
+    ratings.build_up,
+    ratings.players,
+    ratings.zones,
     scorecard.scorecard,
     policy_tables.passes,
     policy_tables.surface_baselines,
@@ -32,6 +33,6 @@ def report(work: Workspace) -> Output:
     """Static pages for coaches: the league, each team, match and ranked player, and how far to trust them."""
     from decision_value.report.build import build_report  # Matplotlib and mplsoccer are slow to import
 
-    pages = build_report(Results(draft_snapshot(work, report.reads)))
+    pages = build_report(Results(draft_snapshot(work, report.reads)), spread=work.map)
     count = sum(name.endswith(".html") for name in pages)
     return Output({REPORT + name: data for name, data in pages.items()}, {"pages": count})

@@ -1,15 +1,12 @@
 """The steps that make a model version's possession value, xG model, aim model and rewards."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis import rewarding
-from decision_value.critic import aims
-from decision_value.critic.threat import Threat
-from decision_value.critic.xg import XG_FEATURES, ShotModel, Shots, fit_shot_model
 from decision_value.errors import SettingsError, TrainingError
-from decision_value.football import rasters
 from decision_value.football.actions import manner_codes, places
 from decision_value.football.match import SHOOT_OUT
 from decision_value.football.scenes import Scenes
@@ -18,16 +15,18 @@ from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.matches import (
     episodes,
     freeze_frames,
-    pcm_rasters,
     raw_match,
     read_scenes,
     spadl_actions,
 )
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import weights_bytes
-from decision_value.training.loop import helper_plan
 from decision_value.training.threads import threads
+
+if TYPE_CHECKING:
+    from decision_value.analysis import rewarding
+    from decision_value.critic.threat import Threat
+    from decision_value.critic.xg import ShotModel, Shots
 
 AIM_PASSES = 16_000  # enough for the aim model; more would only cost memory
 
@@ -58,11 +57,13 @@ def possession_value(work: Workspace) -> Output:
     return Output(stored, metadata, matches=work.manifest.train)
 
 
-def read_threat(work: Workspace) -> Threat:
+def read_threat(work: Workspace) -> "Threat":
+    from decision_value.critic.threat import Threat
+
     return Threat(np.array(work.json(possession_value, "xt.json")))
 
 
-def _shots(matches: list[Workspace]) -> Shots:
+def _shots(matches: list[Workspace]) -> "Shots":
     """Every shot but penalties, with the provider's xG or, where there is none, whether it went in."""
     tables = [match.table(episodes).filter(pl.col("restart").ne_missing("penalty"), type="shot") for match in matches]
     scenes = Scenes.join([read_scenes(match, table) for match, table in zip(matches, tables, strict=True)])
@@ -73,13 +74,19 @@ def _shots(matches: list[Workspace]) -> Shots:
 @step(Scope.MODEL, episodes, freeze_frames, possession_value)
 def xg_model(work: Workspace) -> Output:
     """The chance that a shot scores from any place, for the critic, the policy, and providers that give no xG."""
+    from decision_value.critic.xg import XG_FEATURES, fit_shot_model
+    from decision_value.training.checkpoints import weights_bytes
+    from decision_value.training.loop import helper_plan
+
     train, validation = map(_shots, work.split())
     with threads():
         model = fit_shot_model(read_threat(work), train, validation, helper_plan(work.settings, share=0.5))
     return Output({"xg.safetensors": weights_bytes(model, XG_FEATURES)}, {"rows": len(train[0])})
 
 
-def read_xg_model(work: Workspace) -> ShotModel:
+def read_xg_model(work: Workspace) -> "ShotModel":
+    from decision_value.analysis import rewarding
+
     return rewarding.load_xg_model(work.path(xg_model, "xg.safetensors").read_bytes())
 
 
@@ -94,9 +101,13 @@ def _completed_passes(matches: list[Workspace]) -> tuple[Scenes, pitch.Array]:
     return Scenes.join(scenes), np.concatenate(ends)
 
 
-@step(Scope.MODEL, episodes, freeze_frames)
+@step(Scope.MODEL, episodes, freeze_frames, early=True)
 def aim_model(work: Workspace) -> Output:
     """How far a pass was meant to go, learned from completed passes."""
+    from decision_value.critic import aims
+    from decision_value.training.checkpoints import weights_bytes
+    from decision_value.training.loop import helper_plan
+
     train, (scenes, ends) = map(_completed_passes, work.split())
     with threads():
         model, _ = aims.fit_aim_model(train, (scenes, ends), helper_plan(work.settings, share=0.5))
@@ -104,31 +115,34 @@ def aim_model(work: Workspace) -> Output:
         guesses = {"learned": model.lengths(scenes, directions)[0], "crude": aims.crude_lengths(scenes, directions)}
     errors = {rule: np.abs(lengths - pitch.length_of(ends - scenes.ball)) for rule, lengths in guesses.items()}
     figures = {f"{rule}_mean_error_m": float(error.mean()) for rule, error in errors.items()}
-    work.tracker.metrics({f"aim/{name}": value for name, value in figures.items()})
-    return Output({"aim.safetensors": weights_bytes(model)}, figures | {"rows": len(train[1])})
+    metrics = {f"aim/{name}": value for name, value in figures.items()}
+    return Output({"aim.safetensors": weights_bytes(model)}, figures | {"rows": len(train[1])}, metrics=metrics)
 
 
 def with_aims(work: Workspace, table: pl.DataFrame, settings: ModelSettings) -> pl.DataFrame:
     """The table with the aims that a critic with other settings would value."""
+    from decision_value.analysis import rewarding
+
     model = rewarding.load_aim_model(work.path(aim_model, "aim.safetensors").read_bytes())
     return rewarding.with_aims(table, read_scenes(work, table), settings, model)
 
 
-def _helpers(work: Workspace) -> rewarding.Helpers:
+def _helpers(work: Workspace) -> "rewarding.Helpers":
+    from decision_value.analysis import rewarding
+
     makers = {"xg.safetensors": xg_model, "aim.safetensors": aim_model, "possession_vaep.json": possession_value}
     return rewarding.Helpers.load(
         lambda name: work.path(makers[name], name).read_bytes(), work.metadata(possession_value)["delta_pv"]
     )
 
 
-@step(Scope.MODEL_MATCH, episodes, freeze_frames, pcm_rasters, spadl_actions, possession_value, xg_model, aim_model)
+@step(Scope.MODEL_MATCH, episodes, freeze_frames, spadl_actions, possession_value, xg_model, aim_model)
 def rewards(work: Workspace) -> Output:
     """One row per decision that the model values: its aim, its net xG, its episode, its reward and its return."""
+    from decision_value.analysis import rewarding
+
     decisions = work.table(episodes)
     scenes = read_scenes(work, decisions)
-    control = rasters.read_control(work.path(pcm_rasters, "rasters.parquet"), scenes.action_id[scenes.seen])
     with threads():
-        table = rewarding.reward_table(
-            decisions, scenes, control, work.table(spadl_actions), _helpers(work), work.settings
-        )
+        table = rewarding.reward_table(decisions, scenes, work.table(spadl_actions), _helpers(work), work.settings)
     return Output({"rewards.parquet": table}, {"rows": len(table), "mean_reward": table["reward"].mean() or 0.0})

@@ -1,12 +1,12 @@
 """The steps that set DV beside its peers on held-out matches."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.scorecard import calibration_table, scorecard_table
-from decision_value.critic.actions import Actions
-from decision_value.critic.creation import critic_bytes, load_critic
-from decision_value.critic.protocol import Critic
+from decision_value.analysis.scorecard import NEEDED, calibration_table, scorecard_table
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN, SHOT, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
@@ -14,13 +14,17 @@ from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.critic import CRITIC_INPUTS, critic, plan_for, read_critic, train_critic
 from decision_value.pipeline.steps.matches import freeze_frames, read_scenes, spadl_actions
 from decision_value.pipeline.steps.rewards import aim_model, rewards, with_aims
-from decision_value.pipeline.steps.tables import decisions, matches, tables
+from decision_value.pipeline.steps.tables import decisions, matches
 from decision_value.pipeline.steps.values import decision_values
+from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings
 from decision_value.store.manifests import Split
 from decision_value.training.threads import threads
+
+if TYPE_CHECKING:
+    from decision_value.critic.protocol import Critic
 
 FORWARD = 5.0  # metres that a pass must gain to count as forward
 
@@ -34,6 +38,8 @@ def _with_hindsight(settings: ModelSettings) -> ModelSettings | None:
 @step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions)
 def peer_models(work: Workspace) -> Output:
     """VAEP, and the critic again on recorded ends."""
+    from decision_value.critic.creation import critic_bytes
+
     stored: dict[str, object] = {"vaep.json": vaep.fit_on(work, work.split()[0])}
     if settings := _with_hindsight(work.settings):
         model, _ = train_critic(work, settings, monitored(work, "dv_recorded_ends", plan_for(work, settings)))
@@ -41,8 +47,10 @@ def peer_models(work: Workspace) -> Output:
     return Output(stored)
 
 
-def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]:
+def _probes(model: "Critic", scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]:
     """Ask the critic about a shot instead of each decision, and about each with one more opponent."""
+    from decision_value.critic.actions import Actions
+
     played = Actions.played(table)
 
     def lowered(along: float) -> pl.Expr:
@@ -68,8 +76,11 @@ def _probes(model: Critic, scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]
     return [pl.when(where).then(value).cast(pl.Float64).alias(name) for name, (where, value) in probes.items()]
 
 
-def _ablated(work: Workspace, model: Critic, scenes: Scenes) -> dict[str, pitch.Array]:
+def _ablated(work: Workspace, model: "Critic", scenes: Scenes) -> dict[str, pitch.Array]:
     """DV with hindsight, and from the same critic with the frame hidden."""
+    from decision_value.critic.actions import Actions
+    from decision_value.critic.creation import load_critic
+
     settings, table, found = work.settings, work.table(rewards), {}
     if hindsight := _with_hindsight(settings):
         peer = load_critic(hindsight, work.path(peer_models, "dv_recorded_ends.safetensors").read_bytes())
@@ -102,22 +113,22 @@ def peer_values(work: Workspace) -> Output:
     return Output({"peer_values.parquet": result}, {"rows": len(result)})
 
 
-def track(work: Workspace, table: pl.DataFrame, prefix: str) -> None:
-    """Send a table of scores, with their intervals, to the tracker."""
+def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
+    """A table of scores, with their intervals, as the tracker takes them."""
     figures: dict[str, float] = {}
     for row in table.iter_rows(named=True):
         name = f"{prefix}/{row['competition_id']}-{row['season_id']}/{row['metric']}/{row['model']}"
         figures |= {name: row["value"], f"{name}_low": row["low"], f"{name}_high": row["high"]}
-    work.tracker.metrics(figures)
+    return figures
 
 
-@step(Scope.SUMMARY, decisions, matches, peer_values, until=Until.SCORECARD)
+@step(Scope.SUMMARY, decisions, matches, peer_values, until=Until.SCORECARD, by_season=True)
 def scorecard(work: Workspace) -> Output:
     """One row per season, model and metric on held-out matches, with an interval; and `calibration`."""
-    rows = work.table(decisions).filter(split=Split.HELD_OUT).with_columns(pl.col("xg").fill_null(0))
+    rows = work.table(decisions, columns=NEEDED).filter(split=Split.HELD_OUT).with_columns(pl.col("xg").fill_null(0))
     if len(rows):
         peers = pl.concat(match.table(peer_values) for match in work.held_out())
         rows = rows.join(peers, on=["match_id", "action_id"], maintain_order="left")
     table = scorecard_table(rows, work.table(matches))
-    track(work, table, "scorecard")
-    return tables(scorecard=table, calibration=calibration_table(rows))
+    output = tables(scorecard=table, calibration=calibration_table(rows))
+    return replace(output, metrics=as_metrics(table, "scorecard"))

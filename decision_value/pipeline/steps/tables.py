@@ -1,27 +1,20 @@
-"""The DV tables, over all matches."""
+"""The tables of matches, goals and decisions."""
+
+from collections.abc import Iterator
 
 import msgspec
 import polars as pl
 
-from decision_value.analysis import contributions, ratings
-from decision_value.analysis.build_up import NEEDED as NEEDED_FOR_BUILD_UP
-from decision_value.analysis.build_up import build_up_table, link_table
 from decision_value.analysis.goals import goal_table
-from decision_value.analysis.profiles import TEAMS, profile_table
-from decision_value.analysis.standings import SEASON, team_results
+from decision_value.analysis.standings import SEASON
 from decision_value.football.match import Status
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_fixture
 from decision_value.pipeline.steps.rewards import rewards
 from decision_value.pipeline.steps.values import decision_values
+from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.schemas import SCHEMAS
-
-
-def tables(**named: pl.DataFrame) -> Output:
-    """A summary step's output. Each table is stamped with the model version and held to its schema when written."""
-    first = next(iter(named.values()))
-    return Output({f"{name}.parquet": table for name, table in named.items()}, {"rows": len(first)})
 
 
 def _match_row(match: Workspace) -> dict[str, object]:
@@ -70,7 +63,7 @@ def matches(work: Workspace) -> Output:
     )
 
 
-@step(Scope.SUMMARY, raw_match, until=Until.VALUES)
+@step(Scope.SUMMARY, raw_match, until=Until.VALUES, by_season=True)
 def goals(work: Workspace) -> Output:
     """One row per goal, own goal and kick of a shoot-out."""
     found = (
@@ -80,24 +73,35 @@ def goals(work: Workspace) -> Output:
     return tables(goals=pl.concat(found))
 
 
+def _latest_names(work: Workspace) -> list[pl.Expr]:
+    """Ids are the keys. Where a name was respelled, the latest spelling stands, and the latest nickname."""
+    names = pl.concat(match.table(decision_values, "names") for match in work.each())
+    nickname = pl.col("known_as").filter(pl.col("known_as") != pl.col("player_name")).last()
+    players = names.group_by("player_id").agg(
+        pl.last("player_name"), known_as=pl.coalesce(nickname, pl.last("player_name"))
+    )
+    teams = dict(names.select("team_id", "team_name").rows())
+    return [
+        *(
+            pl.col("player_id").replace_strict(players["player_id"], players[name]).alias(name)
+            for name in ("player_name", "known_as")
+        ),
+        pl.col("team_id").replace_strict(teams).alias("team_name"),
+        pl.col("opponent_id").replace_strict(teams, default=pl.col("opponent")).alias("opponent"),
+    ]
+
+
 @step(Scope.SUMMARY, decision_values, matches, until=Until.VALUES)
 def decisions(work: Workspace) -> Output:
     """One row per valued decision, in every usable match; and `moves`, one per move."""
-    about_match = work.table(matches, columns=["match_id", "competition", "season", "date"])
-    # Ids are the keys. Where a name was respelled, the latest spelling stands, and the latest nickname.
-    nickname = pl.col("known_as").filter(pl.col("known_as") != pl.col("player_name")).last()
-    latest_names = (
-        pl.col("player_name").last().over("player_id"),
-        pl.coalesce(nickname, pl.last("player_name")).over("player_id").alias("known_as"),
-        pl.col("team_name").last().over("team_id"),
-        pl.col("opponent").last().over("opponent_id"),
-    )
+    about_match, names = work.table(matches, columns=["match_id", "competition", "season", "date"]), _latest_names(work)
 
-    def gathered(name: str) -> pl.DataFrame:
-        table = work.gather(decision_values, name).join(about_match, on="match_id", how="left", maintain_order="left")
-        return table.with_columns(latest_names)
+    def pieces(name: str) -> Iterator[pl.DataFrame]:
+        for group in work.in_groups():
+            rows = pl.concat(match.table(decision_values, name) for match in group)
+            yield rows.join(about_match, on="match_id", how="left", maintain_order="left").with_columns(names)
 
-    return tables(decisions=gathered("decision_values"), moves=gathered("moves"))
+    return tables(decisions=pieces("decision_values"), moves=pieces("moves"))
 
 
 @decisions.check(blocking=True)
@@ -117,51 +121,3 @@ def transitions_in_equal_out(work: Workspace) -> dict[int, str]:
         if counts["actions not left out"] != counts["scenes"] or counts["rewards"] != counts["values"]:
             offenders[match_id] = ", ".join(f"{count} {what}" for what, count in counts.items())
     return offenders
-
-
-def _rated(work: Workspace) -> pl.DataFrame:
-    """Restarts too: the ratings keep to open play, and set restarts beside it."""
-    return work.table(decisions, columns=ratings.NEEDED)
-
-
-def _minutes(work: Workspace) -> pl.DataFrame:
-    return pl.concat(match.table(raw_match, "minutes").with_columns(match_columns(match)) for match in work.each())
-
-
-@step(Scope.SUMMARY, decisions, raw_match, until=Until.VALUES)
-def profiles(work: Workspace) -> Output:
-    """One row per player and season, with his rating and other measures; `team_profiles`; and `minutes`."""
-    rows, minutes = work.table(decisions, columns=contributions.NEEDED), _minutes(work)
-    by_team = profile_table(rows, minutes, TEAMS)
-    return tables(profiles=profile_table(rows, minutes), team_profiles=by_team, minutes=minutes)
-
-
-@step(Scope.SUMMARY, decisions, matches, profiles, until=Until.VALUES)
-def teams(work: Workspace) -> Output:
-    """One row per team and season, beside its points; `team_actions` by action type, and `restarts` by restart."""
-    rows = _rated(work)
-    league = ratings.team_table(rows, rows, team_results(work.table(matches)), work.table(profiles, "team_profiles"))
-    by_type = ratings.breakdown(rows, ratings.TEAM, ["type"])
-    return tables(teams=league, team_actions=by_type, restarts=ratings.restart_table(rows))
-
-
-@step(Scope.SUMMARY, decisions, until=Until.VALUES)
-def build_up(work: Workspace) -> Output:
-    """One row per team and way of building up, against its league; and `pass_links`, its main passing pairs."""
-    rows = work.table(decisions, columns=NEEDED_FOR_BUILD_UP)
-    return tables(build_up=build_up_table(rows), pass_links=link_table(rows))
-
-
-@step(Scope.SUMMARY, decisions, profiles, until=Until.VALUES)
-def players(work: Workspace) -> Output:
-    """One row per player, season, club and position played; and `player_actions`, by action type."""
-    rows = _rated(work)
-    table = ratings.player_table(rows, work.table(profiles, "minutes"), work.table(profiles))
-    return tables(players=table, player_actions=ratings.breakdown(rows, ratings.PLAYER, ["position", "type"]))
-
-
-@step(Scope.SUMMARY, decisions, until=Until.VALUES)
-def zones(work: Workspace) -> Output:
-    """One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."""
-    rows = _rated(work)
-    return tables(zones=ratings.zone_table(rows), conceded=ratings.conceded_table(rows))

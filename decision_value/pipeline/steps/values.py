@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from decision_value.analysis.valuing import move_table, value_decisions, with_fixture
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.critic import critic, read_critic
 from decision_value.pipeline.steps.matches import (
@@ -17,6 +16,8 @@ from decision_value.pipeline.workspace import Workspace
 from decision_value.store.schemas import SCHEMAS
 from decision_value.training.threads import threads
 
+_NAMES = ["player_id", "player_name", "known_as", "team_id", "team_name"]
+
 
 def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
     return table.select(column for column in SCHEMAS[name].columns if column in table.columns)
@@ -25,6 +26,8 @@ def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
 @step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic)
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
+    from decision_value.analysis.valuing import move_table, value_decisions, with_fixture
+
     table = work.table(rewards)
     scenes, squads = read_scenes(work, table), work.table(raw_match, "squads")
     with threads():
@@ -33,6 +36,7 @@ def decision_values(work: Workspace) -> Output:
     stored = {
         "decision_values.parquet": _published(table, "decisions"),
         "moves.parquet": _published(move_table(table), "moves"),
+        "names.parquet": table.select(_NAMES).unique(keep="last", maintain_order=True),
     }
     return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0})
 

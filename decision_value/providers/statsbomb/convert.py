@@ -99,6 +99,11 @@ def _with_frames(actions: pl.DataFrame, events: pl.DataFrame, file: ParsedFile) 
     return actions.join(statuses, on="action_id", how="left", maintain_order="left").with_columns(view=view), scenes
 
 
+def _with_single_apostrophes(table: pl.DataFrame) -> pl.DataFrame:
+    """StatsBomb doubles them in some names."""
+    return table.with_columns(pl.col("^(player_name|known_as)$").str.replace_all("''", "'", literal=True))
+
+
 def _with_teams(fixture: Fixture, records: list[Event], name: str) -> Fixture:
     """Where no listing names the teams, the events do. StatsBomb gives the home side's starting eleven first."""
     if fixture.home_team != UNKNOWN_TEAM:
@@ -130,7 +135,7 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
         spadl = to_spadl(events, fixture.match_id, fixture.home_team_id, fidelity)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise BadFileError(f"{name}: socceraction cannot convert it: {error!r}") from None
-    actions = action_table(spadl, events)
+    actions = _with_single_apostrophes(action_table(spadl, events))
     if reason := why_impossible(actions):
         raise BadFileError(f"{name}: {reason}")
 
@@ -151,7 +156,7 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
         spadl,
         _event_fates(events, actions),
         minutes_played(records, events),
-        squads(records, lineups),
+        _with_single_apostrophes(squads(records, lineups)),
         scenes,
         files.checksum(msgspec.msgpack.encode(content)),
         {kind: {"file": file.name, "sha256": file.sha256} for kind, file in parsed.items()},

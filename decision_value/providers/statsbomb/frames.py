@@ -85,8 +85,9 @@ def _reading(frames: _Frames, row: int, sound: Array, may_be_straight: bool, is_
     readings = {"rotated": (SIZE - ours, SIZE - theirs), "teams_swapped": (SIZE - theirs, SIZE - ours)}
     if may_be_straight:
         readings["ok"] = ours, theirs
-    apart = np.where(sound, np.abs(frames.time - frames.time[row]), np.inf)
-    neighbours = [other for other in apart.argsort(kind="stable")[:2] if apart[other] <= NEIGHBOUR_SECONDS]
+    apart = np.abs(frames.time - frames.time[row])
+    near = np.flatnonzero(sound & (apart <= NEIGHBOUR_SECONDS))
+    neighbours = near[apart[near].argsort(kind="stable")[:2]].tolist()
     if neighbours:
         seen = [frames.sides(other, frames.team[row]) for other in neighbours]
         return min(readings, key=lambda name: min(_mismatch(readings[name], sides) for sides in seen))

@@ -1,0 +1,72 @@
+"""Training a step on a worker before its turn comes, on the core that one network at a time would leave idle."""
+
+import json
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, wait
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.step import Step
+from decision_value.pipeline.workspace import Tracker, Workspace
+from decision_value.store.records import Record
+
+_started: dict[Path, Future] = {}  # by progress file
+
+
+class _ProgressFile(Tracker):
+    """Writes down what it hears, a line for each call, for the run's own tracker to hear in turn."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def _note(self, *call: Any) -> None:
+        with self.path.open("a") as file:
+            file.write(json.dumps(call) + "\n")
+
+    def metrics(self, values: dict[str, float], step: int = 0) -> None:
+        self._note("metrics", values, step)
+
+    def epoch(self, network: str, figures: dict[str, float], step: int, most: int) -> None:
+        self._note("epoch", network, figures, step, most)
+
+
+def _progress(step: Step, work: Workspace) -> Path:
+    return work.artefact(step).folder / f"{step.name}.progress"
+
+
+def start(step: Step, work: Workspace, pool: Executor) -> None:
+    path = _progress(step, work)
+    path.write_text("")
+    _started[path] = pool.submit(run_step, step, replace(work.on(None), tracker=_ProgressFile(path)))
+
+
+def is_started(step: Step, work: Workspace) -> bool:
+    return _progress(step, work) in _started
+
+
+def is_busy() -> bool:
+    return not all(future.done() for future in _started.values())
+
+
+def finish(step: Step, work: Workspace) -> Record | None:
+    """Wait for the step, and pass its progress on to `work`'s tracker."""
+    path, heard, done = _progress(step, work), 0, False
+    while not done:
+        done = bool(wait([_started[path]], timeout=1).done)
+        lines = path.read_text().split("\n")[:-1]
+        for method, *arguments in map(json.loads, lines[heard:]):
+            getattr(work.tracker, method)(*arguments)
+        heard = len(lines)
+    path.unlink()
+    return _started.pop(path).result()
+
+
+def abandon(pool: Callable[[], Any]) -> None:
+    """Stop whatever still trains, since a run that has ended must write no more. Its checkpoint stays."""
+    if is_busy():
+        pool().shutdown(kill_workers=True)
+    for path in _started:
+        path.unlink(missing_ok=True)
+    _started.clear()
