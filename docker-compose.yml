@@ -2,8 +2,8 @@
 name: decision-value
 
 x-app: &app
-  build: .
   image: decision-value:local
+  pull_policy: never # the service `code` builds it
   user: "1000:1000"
   init: true
   restart: unless-stopped
@@ -15,6 +15,8 @@ x-environment: &environment
   DV_DAGSTER_DATABASE: postgresql+psycopg2://dv@postgres:5432/dagster
   PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
   DV_MLFLOW_URI: http://mlflow:5000
+  DV_MLFLOW_URL: http://127.0.0.1:5000
+  DV_REPORT_URL: http://127.0.0.1:8000
   DV_CODE_HOST: ${DV_CODE_HOST:-code}
   DV_CODE_PORT: "4000"
   DV_SOURCE: ${DV_SOURCE:-/source}
@@ -80,10 +82,15 @@ services:
       <<: *patience
       test: [CMD, curl, -fsS, "http://127.0.0.1:5000/health"]
 
-  code: *code
+  code:
+    <<: *code
+    build: .
 
+  # CUDA 13, so the host needs NVIDIA's driver 580 or later, and its container toolkit.
   code-gpu:
     <<: *code
+    image: decision-value:gpu
+    build: {context: ., args: {TORCH_BACKEND: cu130}}
     profiles: [gpu]
     deploy:
       resources:
@@ -112,6 +119,27 @@ services:
       <<: *patience
       test: [CMD, dagster-daemon, liveness-check]
 
+  # It starts once there are results.
+  explorer:
+    <<: *app
+    environment: *environment
+    volumes: ["home:/dv"]
+    command: [dv, explore, --host, 0.0.0.0, --port, "8050"]
+    ports: ["127.0.0.1:8050:8050"]
+    healthcheck:
+      <<: *patience
+      test: [CMD, curl, -fsS, -o, /dev/null, "http://127.0.0.1:8050/"]
+
+  report:
+    <<: *app
+    environment: *environment
+    volumes: ["home:/dv:ro"]
+    command: [dv, serve, --host, 0.0.0.0, --port, "8000"]
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      <<: *patience
+      test: [CMD, curl, -fsS, -o, /dev/null, "http://127.0.0.1:8000/"]
+
   dask-scheduler:
     <<: *app
     profiles: [dask]
@@ -125,7 +153,10 @@ services:
     profiles: [dask]
     environment: *environment
     volumes: *data
-    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard, --dashboard-address, "127.0.0.1:8788"]
+    # Left to itself, a worker of one thread takes the host's memory over its cores, which one match may need more than.
+    command:
+      [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --memory-limit, "${DV_WORKER_MEMORY:-6GB}",
+       --no-dashboard, --dashboard-address, "127.0.0.1:8788"]
     deploy:
       replicas: 2
     depends_on:

@@ -32,22 +32,26 @@ def main() -> None:
 @main.command()
 @source_option
 @train_option
-@click.option("--home", type=FOLDER, help="Where to keep the timed run. If it exists, no whole run is timed.")
+@click.option("--home", type=FOLDER, help="A new folder in which to keep the timed run.")
 def speed(source: Path, train: str, home: Path | None) -> None:
-    """Everything, beside the thesis's recipe measured in the same run."""
+    """The commands as users run them, in seconds and in epochs of the thesis's recipe."""
     from benchmarks import product
-    from dv_resources.compute import WORKER_ENVIRONMENT
 
     with tempfile.TemporaryDirectory() as scratch:
-        home = home or Path(scratch) / "home"
-        if not home.exists():
-            show(product.whole_runs(source, train, home))
-        one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
-        subprocess.run(one_core, env=os.environ | WORKER_ENVIRONMENT, check=True)
-        from benchmarks import ratios
+        show(product.timed_commands(source, train, home or Path(scratch) / "home", Path(scratch)))
 
-        show(ratios.training(home))
-        show(product.daily_use(source, home, Path(scratch)))
+
+@main.command()
+@source_option
+@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
+def recipe(source: Path, home: Path) -> None:
+    """Preparing a match, and training, beside the thesis's recipe."""
+    from benchmarks import ratios
+    from dv_resources.compute import WORKER_ENVIRONMENT
+
+    one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
+    subprocess.run(one_core, env=os.environ | WORKER_ENVIRONMENT, check=True)
+    show(ratios.training(home))
 
 
 @main.command(hidden=True)
@@ -61,13 +65,14 @@ def preparation(source: Path) -> None:
 @main.command()
 @source_option
 @train_option
-@click.option("--copies", default=10, show_default=True)
-def scale(source: Path, train: str, copies: int) -> None:
-    """Time and peak memory by stage, on copies of the source under new ids."""
+@click.option("--copies", default=(1, 10), multiple=True, show_default=True, help="Give it once for each run.")
+def scale(source: Path, train: str, copies: tuple[int, ...]) -> None:
+    """Time and peak memory by stage of the whole run, on copies of the source under new ids."""
     from benchmarks.scale import scaled
 
     with tempfile.TemporaryDirectory() as scratch:
-        show(scaled(source, train, copies, Path(scratch)))
+        for count in copies:
+            show(scaled(source, train, count, Path(scratch) / str(count)))
 
 
 @main.command()

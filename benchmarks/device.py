@@ -12,13 +12,22 @@ from benchmarks import Row, open_workspace, ratios
 from benchmarks.training import Epoch, timed_epochs, updates_per_second
 from decision_value import load
 from decision_value.critic.raster import network
-from decision_value.pipeline.steps import policy, rewards
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.steps import matches, policy, rewards
 from decision_value.policy import behaviour
 from decision_value.training.loop import TrainingPlan
 from decision_value.training.threads import threads
 
 # The thesis's network, at learning rates that show progress in a short run.
 CNN = {"encoder": "cnn", "expectile": 0.7, "critic_learning_rate": 1e-4, "actor_interval": 1}
+
+
+def _draw_rasters(home: Path) -> None:
+    """A run makes them only for a model with the CNN."""
+    work = open_workspace(home)
+    with work.home.writing():
+        for match in work.each(work.manifest.seen):
+            run_step(matches.pcm_rasters, match)
 
 
 def _row(name: str, runs: list[list[Epoch]], batch_size: int) -> Row:
@@ -35,7 +44,7 @@ def _policy_epochs(home: Path, width: int, device: str, steps: int) -> list[Epoc
         report=lambda metrics, step: epochs.append(Epoch(time.perf_counter(), step, metrics["validation_error"])),
     )
     train, validation = map(policy.read_plays, policy.seen_split(work))
-    with threads(policy.training_threads(settings)):
+    with threads():
         behaviour.fit_network(settings, rewards.read_xg_model(work), train, validation, plan, device)
     return epochs
 
@@ -46,6 +55,7 @@ def _length(steps: int) -> dict[str, int]:
 
 def speeds(home: Path, device: str, steps: int) -> Iterator[Row]:
     settings = load(home).settings
+    _draw_rasters(home)
     for where in ("cpu", device):
         yield _row(f"Default critic, {where}", [timed_epochs(home, where, **_length(steps))], settings.batch_size)
         for width in (settings.policy_width, 184):
@@ -62,6 +72,7 @@ def speeds(home: Path, device: str, steps: int) -> Iterator[Row]:
 
 def precisions(home: Path, device: str, steps: int, seeds: int, batch_size: int) -> Iterator[Row]:
     """The processor can compute in bfloat16 too, so what it does to the results shows without a GPU."""
+    _draw_rasters(home)
     changes = CNN | _length(steps) | {"batch_size": batch_size}
     for name, mixed in (("float32", False), ("bfloat16", True)):
         with patch.object(network, "mixes_precision", lambda _, mixed=mixed: mixed):

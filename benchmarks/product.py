@@ -1,8 +1,10 @@
 """The commands as users run them."""
 
+import gzip
 import json
-import shutil
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,17 +14,7 @@ import msgspec
 from benchmarks import Row
 from benchmarks.scale import copied
 from benchmarks.usage import Usage, dv, stages
-from decision_value.files import write_json
-
-
-def whole_runs(source: Path, train: str, home: Path) -> Iterator[Row]:
-    run = ["run", "--source", source, "--train", train, "--home", home]
-    first = dv(*run, "--until", "values")
-    yield first.row("`dv run --until values` from an empty home")
-    rest = dv(*run)
-    whole = Usage(first.seconds + rest.seconds, first.samples + rest.samples)
-    yield whole.row("The whole default run")
-    yield from (usage.row(f"… {name}") for name, usage in stages(home, whole).items())
+from decision_value.json_files import read_limited
 
 
 def _drag(home: Path) -> Row:
@@ -43,21 +35,44 @@ def _drag(home: Path) -> Row:
     )
 
 
-def daily_use(source: Path, home: Path, scratch: Path) -> Iterator[Row]:
-    stats = [path.stat() for path in home.rglob("*") if path.is_file() and "downloads" not in path.parts]
+def _correct_a_shot(source: Path, match_id: int) -> None:
+    """The source is made of links, so the link goes and the real file stays as it is."""
+    path = next(source.glob(f"events/{match_id}.json*"))
+    events = json.loads(read_limited(path))
+    next(event for event in events if "shot" in event)["shot"]["statsbomb_xg"] = 0.5
+    path.unlink()
+    (source / f"events/{match_id}.json.gz").write_bytes(gzip.compress(json.dumps(events).encode()))
+
+
+def _load_seconds(home: Path) -> float:
+    started = time.perf_counter()
+    code = "import sys, decision_value; decision_value.load(sys.argv[1]).teams"
+    subprocess.run([sys.executable, "-c", code, home], check=True)
+    return time.perf_counter() - started
+
+
+def timed_commands(source: Path, train: str, home: Path, scratch: Path) -> Iterator[Row]:
+    """Each in seconds and in baseline epochs. The epoch is the mean of two timings, since a machine's speed drifts."""
+    from benchmarks.ratios import baseline_epoch_apart
+    from decision_value import load
+
+    source = copied(source, scratch / "source", 1)
+    run, timed = ["run", "--source", source, "--train", train, "--home"], dict[str, Usage]()
+    timed["From an empty home to the DV tables"] = dv(*run, scratch / "values", "--until", "values")
+    epochs = [baseline_epoch_apart(scratch / "values")]
+    whole = timed["The whole run, from an empty home"] = dv(*run, home)
+    timed |= {f"… {name}": usage for name, usage in stages(home, whole).items()}
+    timed["A run with nothing to do"] = dv("run", "--home", home)
+    _correct_a_shot(source, load(home).matches["match_id"][-1])
+    timed["One corrected match, through to the report"] = dv("run", "--home", home)
+    timed["`dv demo`"] = dv("demo", "--home", scratch / "demo")
+    epochs.append(baseline_epoch_apart(home))
+    yield "One baseline epoch", *(f"{seconds:.0f} s" for seconds in epochs)
+    for name, usage in timed.items():
+        yield *usage.row(name), f"{usage.seconds / statistics.mean(epochs):.2f} epochs"
+    yield "`load().teams` in a new process", f"{statistics.median(_load_seconds(home) for _ in range(3)):.2f} s"
+    yield "`dv --help`", f"{min(dv('--help').seconds for _ in range(3)):.2f} s"
+    yield _drag(home)
+    stats = [path.stat() for path in home.rglob("*") if path.is_file()]
     stored = sum({stat.st_ino: stat.st_size for stat in stats}.values())  # a snapshot's hard links take no space
     yield "The whole home, per match", f"{stored / 1e6 / len(list((home / 'store/matches').iterdir())):.2f} MB"
-    home = shutil.copytree(home, scratch / "copy")
-    yield "`dv --help`", f"{min(dv('--help').seconds for _ in range(3)):.2f} s"
-    dv("run", "--source", source, "--home", home)
-    yield dv("run", "--home", home).row("A run with nothing to do")
-    yield dv("report", "--home", home).row("`dv report`")
-    yield _drag(home)
-    grown = copied(source, scratch / "grown", 2)
-    seasons = json.loads((grown / "competitions.json").read_text())
-    extra = grown / f"matches/{seasons[-1]['competition_id']}/{seasons[-1]['season_id']}.json"
-    write_json(extra, json.loads(extra.read_text())[:1])
-    write_json(grown / "competitions.json", seasons[: len(seasons) // 2])
-    dv("run", "--source", grown, "--home", home, "--until", "values")
-    write_json(grown / "competitions.json", [*seasons[: len(seasons) // 2], seasons[-1]])
-    yield dv("run", "--home", home, "--until", "values").row("One more match, `--until values`")

@@ -4,6 +4,8 @@ import gzip
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +95,26 @@ def preparation(source: Path) -> Iterator[Row]:
 
 
 def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates: int = 5) -> float:
-    match = next(match for match in open_workspace(home).each() if match.metadata(matches.pcm_rasters)["rows"])
+    match = next(m for m in open_workspace(home).each() if m.metadata(matches.freeze_frames)["frame_coverage"])
     table = match.table(rewards).filter(IS_SEEN)
-    images = rasters.read_shard(match.path(matches.pcm_rasters, "rasters.parquet"), table["action_id"].to_numpy())
+    images = rasters.rasterise(matches.read_scenes(match, table))
     earned, terminal = table["reward"].to_numpy(), table["terminal"].to_numpy()
     return baseline.samples_per_second(
         images, Transitions.of(table).actions, earned, terminal, batch_size, device, updates
     )
+
+
+def baseline_epoch(home: Path) -> float:
+    """Seconds for stock d3rlpy IQL to go once through the images of the training and validation matches."""
+    work = open_workspace(home)
+    images = sum(len(match.table(rewards).filter(IS_SEEN)) for match in work.each(work.manifest.seen))
+    return images / baseline_training(home, work.settings.batch_size, updates=10)
+
+
+def baseline_epoch_apart(home: Path) -> float:
+    """In a process of its own, whose threads and memory end with it."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(baseline_epoch, home).result()
 
 
 def training(home: Path) -> Iterator[Row]:
@@ -113,5 +128,3 @@ def training(home: Path) -> Iterator[Row]:
         f"baseline {theirs:.0f}",
         f"{ours / theirs:.0f} times",
     )
-    decisions = sum(seen.metadata(matches.episodes)["rows"] for seen in work.each(work.manifest.seen))
-    yield f"One baseline epoch over {decisions:,} decisions", f"{decisions / theirs:.0f} s"

@@ -1,10 +1,10 @@
-"""The same run on a source and on many copies of it, stage by stage."""
+"""The whole run on copies of a source, stage by stage."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import Row
-from benchmarks.usage import Usage, dv, stages
+from benchmarks.usage import dv, stages
 from decision_value.files import write_json
 from decision_value.json_files import decode, read_limited
 from decision_value.settings import parse_seasons
@@ -34,24 +34,11 @@ def copied(source: Path, folder: Path, copies: int) -> Path:
     return folder
 
 
-def _measure(source: Path, train: str, copies: int, folder: Path) -> tuple[dict[str, Usage], int]:
-    """Each stage's usage, and the number of matches behind the team table."""
+def scaled(source: Path, train: str, copies: int, folder: Path) -> Iterator[Row]:
     seasons = ",".join(f"{c}/{s + 1000 * copy}" for c, s in parse_seasons(train) for copy in range(copies))
     home, source = folder / "home", copied(source, folder / "source", copies)
-    run = ["run", "--source", source, "--train", seasons, "--home", home, "--until", "values"]
-    usage = dv(*run)
-    measured = stages(home, usage) | {"All": usage, "Again, with nothing to do": dv(*run)}
-    return measured, len(trace(Home.at(home), "teams")["matches"])
-
-
-def scaled(source: Path, train: str, copies: int, scratch: Path) -> Iterator[Row]:
-    (small, few), (large, many) = (_measure(source, train, n, scratch / name) for name, n in (("a", 1), ("b", copies)))
-    yield "Stage", f"{few:,} matches", f"{many:,} matches", "Ratio", "Of that, CPU: main process; workers"
-    for name, usage in large.items():
-        first, last = usage.samples[0], usage.samples[-1]
-        yield (
-            name,
-            *(f"{part.seconds:,.0f} s, {part.peak:.1f} GB" for part in (small[name], usage)),
-            f"{usage.seconds / small[name].seconds:.1f}",
-            f"{last.main_cpu - first.main_cpu:,.0f} s; {last.worker_cpu - first.worker_cpu:,.0f} s",
-        )
+    run = ["run", "--source", source, "--train", seasons, "--home", home]
+    whole = dv(*run)
+    yield whole.row(f"{len(trace(Home.at(home), 'teams')['matches']):,} matches, the whole run")
+    yield from (usage.row(f"… {name}") for name, usage in stages(home, whole).items())
+    yield dv(*run).row("Again, with nothing to do")

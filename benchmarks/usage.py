@@ -18,8 +18,6 @@ PAUSE = 0.5  # seconds between samples
 class Sample(NamedTuple):
     when: float
     gigabytes: float  # resident, in all processes
-    main_cpu: float  # seconds so far
-    worker_cpu: float
 
 
 class Usage(NamedTuple):
@@ -38,14 +36,13 @@ class Usage(NamedTuple):
 
 
 def dv(*arguments: object) -> Usage:
-    started, samples, cpu = time.perf_counter(), [], {}
+    started, samples = time.perf_counter(), []
     process = psutil.Popen([sys.executable, "-m", "dv_app", *map(str, arguments)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
-            cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
             resident = sum(member.memory_info().rss for member in family)
-            samples.append(Sample(time.time(), resident / 1e9, cpu[process.pid], sum(cpu.values()) - cpu[process.pid]))
+            samples.append(Sample(time.time(), resident / 1e9))
         with suppress(psutil.TimeoutExpired):
             process.wait(PAUSE)
     if process.returncode:

@@ -1,5 +1,6 @@
 """Launching the stages that are due, each as a Dagster run."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -19,10 +20,12 @@ from dv_assets.graph import asset_definitions
 from dv_assets.variants import VARIANT_TAG, make_variant
 from dv_resources import early
 from dv_resources.compute import DeviceResource, PoolResource
+from dv_resources.instance import planned_together
 from dv_resources.tracking import MlflowResource
 
 # Starting a run costs about as much as recording this many partitions that had nothing to do.
 BRIDGED = 8
+MANY = 20  # matches, from which a run's plan is recorded in one event
 
 
 def spans(positions: list[int]) -> list[tuple[int, int]]:
@@ -87,7 +90,7 @@ class Launcher:
 
     def shows_another_model(self, *assets: str) -> bool:
         """Whether Dagster's last word on any of them is of another model, or it has none, as after a lost database."""
-        events = self.instance.get_latest_materialization_events(map(dg.AssetKey, assets))
+        events = self.instance.get_latest_materialization_events([dg.AssetKey(name) for name in assets])
         shown = [event and event.asset_materialization for event in events.values()]
         versions = [entry.metadata.get("model_version") for entry in shown if entry]
         return len(versions) < len(assets) or any(v and v.value != self.work.version for v in versions)
@@ -109,8 +112,9 @@ class Launcher:
             is_wanted = unshown or any(early.is_started(step, work) or is_due(step, work) for step in stage.steps)
             ranges = [{}] if is_wanted else []
         if as_assets:
-            for tags in ranges:
-                self.launch(stage.job, tags)
+            with planned_together() if stage.steps[0].per_match and len(due) >= MANY else nullcontext():
+                for tags in ranges:
+                    self.launch(stage.job, tags)
         elif ranges:
             steps = {"version": work.version, "steps": names}
             self.launch(make_variant.name, {VARIANT_TAG: self.alias}, build_steps=steps)
@@ -126,16 +130,27 @@ class Launcher:
     def _start_one_early(self, stages: list[graph.Stage]) -> None:
         if early.is_busy() or not self.pool.has_local_workers(self.home):
             return
-        waiting = (step for stage in stages for step in reversed(stage.steps) if step.early)
+        # The latest first: the policy network takes longest, and a run can get on without it for longest too.
+        waiting = (step for stage in reversed(stages) for step in stage.steps if step.early)
         if (step := next(filter(self._can_start_early, waiting), None)) and self.device == "cpu":
             early.start(step, self.work, self.pool.executor(self.home))
+
+    def _next_of(self, stages: list[graph.Stage]) -> graph.Stage:
+        """The first whose inputs are made and that need not wait for a worker; failing that, the first."""
+        to_come = {step for stage in stages for step in stage.steps}
+        for stage in stages:
+            needs = {other for step in stage.steps for other in step.reads}.difference(stage.steps)
+            if not needs & to_come and not any(early.is_busy(step) for step in stage.steps):
+                return stage
+        return stages[0]
 
     def run_model_stages(self, stages: list[graph.Stage]) -> None:
         """Of these stages, those that the alias's model needs beyond prepared matches."""
         stages = [stage for stage in stages if stage.needs_model and stage.steps[0].serves(self.work)]
         try:
-            for index, stage in enumerate(stages):
-                self._start_one_early(stages[index:])
+            while stages:
+                self._start_one_early(stages)
+                stages.remove(stage := self._next_of(stages))
                 self.run_stage(stage)
         finally:
             early.abandon(partial(self.pool.executor, self.home))

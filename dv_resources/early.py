@@ -46,8 +46,9 @@ def is_started(step: Step, work: Workspace) -> bool:
     return _progress(step, work) in _started
 
 
-def is_busy() -> bool:
-    return not all(future.done() for future in _started.values())
+def is_busy(step: Step | None = None) -> bool:
+    """Whether that step, or any, is training now."""
+    return any(not future.done() for path, future in _started.items() if step is None or path.stem == step.name)
 
 
 def finish(step: Step, work: Workspace) -> Record | None:

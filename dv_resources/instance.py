@@ -1,5 +1,6 @@
 """The Dagster instance of a home."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -61,3 +62,17 @@ def partitions_remembered(instance: dg.DagsterInstance) -> Iterator[None]:
         patch.object(instance, "has_dynamic_partition", cache(instance.has_dynamic_partition)),
     ):
         yield
+
+
+@contextmanager
+def planned_together() -> Iterator[None]:
+    """Runs that start in the while record one planned event for each asset, and not one for each of its partitions.
+
+    That halves Dagster's cost per match. If such a run fails, it shows red itself but its partitions do not.
+    """
+    name = "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"
+    os.environ[name] = "true"
+    try:
+        yield
+    finally:
+        del os.environ[name]

@@ -42,7 +42,8 @@ helper_steps = 200
 policy_steps = 60
 """
 CORE = ("decisions", "matches", "teams", "players", "zones")
-PREPARE = [step for step in graph.all_steps() if step.scope is Scope.MATCH]
+PREPARE = [step for step in graph.all_steps() if step.scope is Scope.MATCH and step.only_for is None]
+BRIEFLY = ("--set", "max_steps=10", "--set", "helper_steps=10")
 TINY = {"preset": "quick", "max_steps": 20, "steps_per_epoch": 10, "helper_steps": 10, "policy_steps": 4}
 
 
@@ -118,7 +119,7 @@ def run_steps(steps, home, version="", spread=map):
 
 
 def steps_until(until):
-    return [step for stage in graph.stages_until(until) for step in stage.steps]
+    return [step for stage in graph.stages_until(until) for step in stage.steps if step.only_for is None]
 
 
 def train(source, folder, flags, until=Until.VALUES, spread=map):
@@ -127,7 +128,8 @@ def train(source, folder, flags, until=Until.VALUES, spread=map):
     run_steps(PREPARE, home, spread=spread)
     choice = model_choice.choose(home, "production", flags, retrain=True)
     model_choice.work_on(home, "production", choice)
-    run_steps(steps_until(until), home, choice.manifest.version, spread)
+    rasters = [step for step in graph.all_steps() if step.only_for and step.only_for(choice.manifest.model_settings)]
+    run_steps(rasters + steps_until(until), home, choice.manifest.version, spread)
     return Workspace(home, choice.manifest.version)
 
 

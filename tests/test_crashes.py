@@ -57,7 +57,7 @@ def test_after_kill_9_two_runs_at_once_finish_the_work(new_home, home, league):
 def test_corrupted_files_are_rebuilt_even_after_a_full_disk(own_home, home, results, monkeypatch):
     store = Home.at(own_home)
     damaged = [
-        store.match(FIRST) / "rasters.parquet",
+        store.match(FIRST) / "actions.parquet",
         store.match(LAST) / "scenes.npz",
         store.match(LAST) / "episodes.record.json",
         store.model(results.version) / f"matches/{LAST}/decision_values.parquet",

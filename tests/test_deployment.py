@@ -18,10 +18,10 @@ from tests.kit import (
     LAST,
     ROOT,
     copy_match,
-    dv,
     edit,
     forget_later_parts,
     free_port,
+    listed,
     listening,
     program,
     running,
@@ -38,6 +38,9 @@ def test_services_are_healthchecked_unprivileged_and_private():
         assert service["healthcheck"]["test"], name
         assert service["user"] in ("1000:1000", "postgres"), name
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", [])), name
+    built = [service["image"] for service in COMPOSE.values() if "build" in service]
+    assert sorted(built) == sorted({service["image"] for service in COMPOSE.values()} - {COMPOSE["postgres"]["image"]})
+    assert "--memory-limit" in COMPOSE["dask-worker"]["command"]
     assert COMPOSE["postgres"]["environment"]["POSTGRES_PASSWORD"].startswith("${POSTGRES_PASSWORD:?")
 
 
@@ -72,10 +75,10 @@ def postgres():
 def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
     postgres, own_home, source, results, tmp_path
 ):
-    dv("run", "--source", source, "--home", own_home, "--until", "values")
+    listed(source, own_home)
     shutil.rmtree(own_home / "mlflow")
     forget_later_parts(own_home, results.version)  # so that the sensor stops at values
-    ports = {"5432": postgres} | {port: free_port() for port in ("3000", "4000", "5000")}
+    ports = {"5432": postgres} | {port: free_port() for port in ("3000", "4000", "5000", "8000", "8050")}
     folders = {
         "/dv": own_home,
         "/source": source,
@@ -89,18 +92,25 @@ def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
         word = re.sub(rf"\b({'|'.join(ports)})\b", lambda port: str(ports[port[0]]), word)
         return re.sub(rf"^({'|'.join(folders)})\b", lambda folder: str(folders[folder[0]]), word)
 
+    def options(name):
+        environment = os.environ | {key: here(value) for key, value in COMPOSE[name]["environment"].items()}
+        return {"env": environment | {"PATH": f"{BIN}:{os.environ['PATH']}"}, "cwd": tmp_path}
+
+    def wait_until_healthy(name, port):
+        wait_for(lambda: not port or listening(ports[port]), name)
+        check = list(map(here, COMPOSE[name]["healthcheck"]["test"][1:]))
+        wait_for(lambda: subprocess.run(check, **options(name)).returncode == 0, f"{name}'s health")
+
     with ExitStack() as stack:
-        for name, port in (("mlflow", "5000"), ("code", "4000"), ("webserver", "3000"), ("daemon", None)):
-            service = COMPOSE[name]
-            environment = os.environ | {key: here(value) for key, value in service["environment"].items()}
-            options = {"env": environment | {"PATH": f"{BIN}:{os.environ['PATH']}"}, "cwd": tmp_path}
-            stack.enter_context(running(map(here, service["command"]), **options))
-            wait_for(lambda port=port: not port or listening(ports[port]), name)
-            healthy = list(map(here, service["healthcheck"]["test"][1:]))
-            wait_for(
-                lambda healthy=healthy, options=options: subprocess.run(healthy, **options).returncode == 0,
-                f"{name}'s health",
-            )
+        for group in (
+            {"mlflow": "5000", "code": "4000"},
+            {"webserver": "3000", "explorer": "8050", "report": "8000"},
+            {"daemon": None},
+        ):
+            for name in group:
+                stack.enter_context(running(map(here, COMPOSE[name]["command"]), **options(name)))
+            for name, port in group.items():
+                wait_until_healthy(name, port)
 
         shards = stamps(own_home / "store/matches", "*.parquet")
         copy_match(source, LAST, 1)
@@ -123,3 +133,8 @@ def test_a_match_copied_into_the_source_reaches_decisions_with_no_command(
             params={"name": "decision-value", "alias": "champion"},
         )
         assert {"key": "model_version", "value": results.version} in champion.json()["model_version"]["tags"]
+        (run,) = httpx.post(
+            f"http://127.0.0.1:{ports['5000']}/api/2.0/mlflow/runs/search", json={"experiment_ids": ["1"]}
+        ).json()["runs"]
+        assert (run["info"]["run_name"].split(":")[0], run["info"]["status"]) == ("production", "FINISHED")
+        assert {"key": "held_out_matches", "value": "3 of Simulated League Season 1"} in run["data"]["tags"]

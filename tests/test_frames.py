@@ -215,8 +215,6 @@ def test_real_frames(real, tmp_path):
     assert np.median(pitch.length_of(duels.opponents[:, 0] - duels.ball)) < 3
 
     table, scenes = table.filter(scenes.seen), scenes[scenes.seen]
-    control = rasters.control_at(
-        rasters.rasterise(scenes)[:, rasters.CONTROL], table.select("end_x", "end_y").to_numpy()
-    )
+    control = rasters.control_at(scenes, table.select("end_x", "end_y").to_numpy())
     kept, lost = (np.median(control[table["outcome"] == outcome]) for outcome in ("kept", "lost"))
     assert kept > lost + 0.25

@@ -25,9 +25,11 @@ from decision_value.football.scenes import Scenes
 from decision_value.pipeline import tuning
 from decision_value.pipeline.split import split_off_validation, training_matches
 from decision_value.pipeline.steps import critic, matches, rewards
+from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings, build_settings
+from decision_value.store.home import Home
 from decision_value.training.checkpoints import stored_feature_names, weights_bytes
-from tests.kit import LAST, random_scenes
+from tests.kit import LAST, random_scenes, run_steps
 
 
 def test_the_latest_fifth_is_held_out_and_validation_comes_out_of_the_rest(work):
@@ -115,7 +117,7 @@ def test_mirroring_and_the_order_of_players_change_no_value(results, work):
         values = results.critic.values(*changed)
         np.testing.assert_allclose(values.dv[:, 0], table["dv"], atol=2e-5)
         np.testing.assert_allclose(values.state_value, table["state_value"], atol=2e-5)
-        np.testing.assert_allclose(judge(results.critic, *changed).regret, table["regret"], atol=2e-5)
+        np.testing.assert_allclose(judge(results.critic, *changed, values).regret, table["regret"], atol=2e-5)
 
 
 def test_an_unseen_keeper_is_no_open_goal_and_a_shot_from_the_wing_no_chance(results):
@@ -180,7 +182,9 @@ def test_training_resumed_from_a_checkpoint_ends_with_the_same_weights(results, 
         assert torch.equal(weights, resumed.state_dict()[name]), name
 
 
-def test_the_thesis_cnn_learns_from_streamed_shards(work, monkeypatch):
+def test_the_thesis_cnn_learns_from_streamed_shards(own_home, results, monkeypatch):
+    run_steps([matches.pcm_rasters], Home.at(own_home))
+    work = Workspace(Home.at(own_home), results.version)
     monkeypatch.setattr(streaming, "RASTER_MATCHES", 2)
     chosen = {
         "preset": "thesis",
@@ -192,7 +196,8 @@ def test_the_thesis_cnn_learns_from_streamed_shards(work, monkeypatch):
     settings = build_settings(chosen).for_model()
     model, curves = critic.train_critic(work, settings, critic.plan_for(work, settings))
     assert curves[-1]["v_loss"] < curves[0]["v_loss"]
-    judged = judge(model, random_scenes(3), Actions.imagined(np.full((3, 1), PASS), np.full((3, 1, 2), 30.0)))
+    asked = random_scenes(3), Actions.imagined(np.full((3, 1), PASS), np.full((3, 1, 2), 30.0))
+    judged = judge(model, *asked, model.values(*asked))
     assert (judged.regret >= 0).all()
 
 

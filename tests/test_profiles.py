@@ -97,7 +97,7 @@ def test_everyone_with_enough_minutes_is_ranked_in_the_order_of_the_rating(seaso
 def test_a_transfer_gives_one_profile_and_one_rank(season):
     rows, minutes, profiles = season
     assert profiles.filter(player_id=MOVED).select("clubs", "team_id", "minutes").rows() == [("Sim 1, Sim 2", 2, 720)]
-    players = ratings.player_table(rows, minutes, profiles)
+    players = ratings.player_table(ratings.player_means(rows, minutes), profiles)
     moved = players.filter(player_id=MOVED).sort("team_id").select("team_id", "combined", "decisions", "minutes")
     assert moved.rows() == [(None, True, 240, 720), (1, False, 150, 450), (2, False, 90, 270)]
     assert (

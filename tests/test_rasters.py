@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.path import Path as Polygon
@@ -54,9 +56,19 @@ def test_channels_mark_actor_mates_and_opponents():
     assert [np.argwhere(channel).tolist() for channel in image[:3]] == [[[104, 0]], [[10, 20]], [[3, 3], [60, 67]]]
 
 
-def test_a_shard_gives_back_its_images(tmp_path):
-    images = rasters.rasterise(random_scenes(70))
-    (tmp_path / "shard").write_bytes(rasters.shard_bytes(np.arange(70) * 2, images))
+def test_control_at_a_place_is_the_images_own_also_on_the_lines():
+    scenes, places = random_scenes(300), np.random.default_rng(1).uniform((-5, -5), (110, 73), (300, 2))
+    drawn = rasters.rasterise(scenes)[(np.arange(300), rasters.CONTROL, *pitch.cell_of(places))] / 255
+    np.testing.assert_allclose(rasters.control_at(scenes, places), drawn, atol=1.01 / 255)
+
+
+def test_a_shard_is_drawn_a_part_at_a_time_and_gives_back_its_images(tmp_path, monkeypatch):
+    scenes, drawn = replace(random_scenes(70), action_id=np.arange(70) * 2), []
+    images, rasterise = rasters.rasterise(scenes), rasters.rasterise
+    monkeypatch.setattr(rasters, "_ROW_GROUP", 32)
+    monkeypatch.setattr(rasters, "rasterise", lambda part: drawn.append(len(part)) or rasterise(part))
+    (tmp_path / "shard").write_bytes(rasters.shard_bytes(scenes))
+    assert drawn == [32, 32, 6]
     assert np.array_equal(rasters.read_shard(tmp_path / "shard"), images)
-    assert np.array_equal(rasters.read_control(tmp_path / "shard", [8, 2]), images[[4, 1], rasters.CONTROL])
+    assert np.array_equal(rasters.read_shard(tmp_path / "shard", [130, 2]), images[[65, 1]])
     assert (tmp_path / "shard").stat().st_size < images.nbytes / 5

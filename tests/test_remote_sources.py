@@ -4,20 +4,25 @@ import base64
 import json
 import threading
 import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from decision_value.errors import CredentialsError, SettingsError, SourceError
+from decision_value.errors import CredentialsError, SettingsError, SourceError, ThrottledError, TrainingError
+from decision_value.pipeline import model_choice
 from decision_value.pipeline.engine import is_due
 from decision_value.pipeline.steps import matches
+from decision_value.providers import downloading
 from decision_value.providers.statsbomb import remote
-from decision_value.providers.statsbomb.remote import RemoteSource
+from decision_value.providers.statsbomb.remote import LicensedApi, RemoteSource
+from decision_value.providers.statsbomb.schema import MATCH_FILES
 from decision_value.store.catalogue import refresh_catalogue
 from decision_value.store.home import Home
-from tests.kit import FIRST, dv, file_of, listed, prepare, read
+from tests.kit import FIRST, PREPARE, dv, file_of, listed, prepare, read, run_steps
 
 PASSWORD = "correct-horse-battery"
+STRANGER = {"location": [1, 1], "teammate": True}
 TOKEN = base64.b64encode(f"scout:{PASSWORD}".encode()).decode()
 
 
@@ -31,6 +36,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(404 if body is None else status)
         if status == 302:
             self.send_header("Location", body)
+        if status == 429:
+            self.send_header("Retry-After", body)
         self.end_headers()
         return self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
@@ -46,7 +53,9 @@ def serve(league, monkeypatch):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         paths = remote.API_PATHS if name == "api" else remote.OPEN_DATA_PATHS
         server.paths = {
-            kind: "/" + path.format(*((9000, 1) if kind == "matches" else (FIRST,))) for kind, path in paths.items()
+            kind: "/"
+            + path.format(*((9000, 1) if kind == "matches" else (FIRST,)), version=remote.API_VERSIONS[kind][1])
+            for kind, path in paths.items()
         }
         server.listing = read(league / "matches/9000/1.json")[:1]
         content = {"competitions": read(league / "competitions.json"), "matches": server.listing}
@@ -59,7 +68,7 @@ def serve(league, monkeypatch):
 
     monkeypatch.setenv("SB_USERNAME", "scout")
     monkeypatch.setenv("SB_PASSWORD", PASSWORD)
-    monkeypatch.setattr(remote, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(downloading, "FIRST_WAIT", 0.001)
     yield start
     for server in servers:
         server.shutdown()
@@ -77,7 +86,7 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
     server.asked.clear()
     work.path(matches.raw_match, "actions.parquet").unlink()
     assert prepare(name, tmp_path / "home").verdict().status == "ok"
-    assert len(server.asked) == 2  # the two listings
+    assert not {server.paths[kind] for kind in MATCH_FILES} & {path for path, _ in server.asked}
 
     server.listing[0]["last_updated_360"] = "2030-01-01T00:00:00"
     prepare(name, tmp_path / "home")
@@ -87,9 +96,13 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
     assert TOKEN.encode() not in stored
 
 
-def test_frames_that_answer_404_are_asked_for_again(serve, tmp_path):
+@pytest.mark.parametrize(
+    "answer",
+    [(404, None), (200, b"[]"), (200, b"[{\0}]"), (200, [{"event_uuid": "x", "freeze_frame": [STRANGER]}])],
+)
+def test_frames_that_are_missing_or_corrupt_are_asked_for_again(answer, serve, tmp_path):
     server = serve("open-data")
-    server.first[server.paths["three-sixty"]] = [(404, None)]
+    server.first[server.paths["three-sixty"]] = [answer]
     for views in ({"events"}, {"events", "360"}):
         assert set(prepare("open-data", tmp_path).table(matches.episodes)["view"]) == views
 
@@ -104,7 +117,7 @@ def test_a_season_without_frames_is_read_only_when_it_is_named(name, serve, tmp_
 
 def test_an_outage_is_tried_again_by_the_next_run(serve, tmp_path):
     server = serve("open-data")
-    server.first[server.paths["events"]] = [(500, b"")] * remote.ATTEMPTS
+    server.first[server.paths["events"]] = [(500, b"")] * downloading.ATTEMPTS
     work = prepare("open-data", tmp_path)
     assert "HTTP 500" in work.verdict().reason
     assert is_due(matches.raw_match, work)
@@ -113,8 +126,8 @@ def test_an_outage_is_tried_again_by_the_next_run(serve, tmp_path):
 
 def test_a_silent_server_times_out(serve, tmp_path, monkeypatch):
     server = serve("open-data")
-    server.first[server.paths["competitions"]] = [("slow", None)] * remote.ATTEMPTS
-    monkeypatch.setattr(remote, "TIMEOUT", 0.05)
+    server.first[server.paths["competitions"]] = [("slow", None)] * downloading.ATTEMPTS
+    monkeypatch.setattr(downloading, "TIMEOUT", 0.05)
     with pytest.raises(SourceError, match="ReadTimeout"):
         RemoteSource.open_data(tmp_path).competitions()
 
@@ -123,11 +136,11 @@ def test_credentials_do_not_follow_a_redirect_and_are_not_repeated_in_errors(ser
     elsewhere, server = serve("api"), serve("api")
     path = server.paths["competitions"]
     server.first[path] = [(302, elsewhere.url + path), (401, b"")]
-    assert RemoteSource.api(tmp_path).competitions()[0].competition_id == 9000
+    assert LicensedApi.of(tmp_path).competitions()[0].competition_id == 9000
     assert elsewhere.asked == [(path, None)]
     with pytest.raises(CredentialsError) as refusal:
-        RemoteSource.api(tmp_path).competitions()
-    assert PASSWORD not in str(refusal.value) + repr(RemoteSource.api(tmp_path))
+        LicensedApi.of(tmp_path).competitions()
+    assert PASSWORD not in str(refusal.value) + repr(LicensedApi.of(tmp_path))
 
 
 def test_seasons_lists_names_and_counts(serve, tmp_path):
@@ -138,7 +151,7 @@ def test_seasons_lists_names_and_counts(serve, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["events", "three-sixty"])
-@pytest.mark.parametrize("answers", [[(404, None)], [(500, b"")] * remote.ATTEMPTS])
+@pytest.mark.parametrize("answers", [[(404, None)], [(500, b"")] * downloading.ATTEMPTS])
 def test_a_good_match_outlasts_a_failed_download_and_is_asked_for_again(kind, answers, serve, tmp_path):
     server = serve("open-data")
     good = prepare("open-data", tmp_path).verdict()
@@ -150,3 +163,49 @@ def test_a_good_match_outlasts_a_failed_download_and_is_asked_for_again(kind, an
     assert len(work.table(matches.episodes))
     work = prepare("open-data", tmp_path)
     assert (work.verdict().warning, matches.read_fixture(work).home_score) == ("", 17)
+
+
+def test_the_api_is_read_at_the_versions_that_it_names(serve, tmp_path):
+    server = serve("api")
+    server.pages["/endpoint-versions"] = {"api_events": 99, "api_lineups": "../x", "api_player_mapping": 1}
+    server.pages[f"/v99/events/{FIRST}"] = server.pages.pop(server.paths["events"])
+    assert prepare("api", tmp_path).verdict().warning == ""
+    assert {f"/v99/events/{FIRST}", server.paths["lineups"]} <= {path for path, _ in server.asked}
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_waited_for(as_date, serve, tmp_path, monkeypatch):
+    server, start, slept = serve("open-data"), time.time(), []
+    clock = {"time": staticmethod(lambda: start + sum(slept)), "sleep": staticmethod(slept.append)}
+    monkeypatch.setattr(downloading, "time", type("Clock", (), clock))
+    server.first[server.paths["competitions"]] = [(429, formatdate(start + 50, usegmt=True) if as_date else "50")]
+    assert RemoteSource.open_data(tmp_path).competitions()
+    assert sum(slept) == pytest.approx(50, abs=1)
+
+
+def test_a_long_pause_holds_for_the_whole_host_and_nothing_trains_meanwhile(serve, tmp_path):
+    server = serve("open-data")
+    server.listing.append(server.listing[0] | {"match_id": 2, "match_date": "1999-01-01"})
+    server.first["/events/2.json"] = [(429, "3600")]
+    home = prepare("open-data", tmp_path).home
+    run_steps(PREPARE, home)
+    with pytest.raises(TrainingError, match="could not be fetched"):
+        model_choice.choose(home, "production", {}, retrain=False)
+    server.asked.clear()
+    with pytest.raises(ThrottledError, match="60 more minutes"):
+        refresh_catalogue(home, ["open-data"])
+    assert server.asked == []
+
+
+@pytest.mark.parametrize("throttled", [False, True])
+def test_a_seasons_error_spares_the_listing_but_throttling_stops_it(throttled, serve, tmp_path):
+    server = serve("open-data")
+    seasons = server.pages[server.paths["competitions"]]
+    seasons.append(seasons[0] | {"season_id": 2})
+    server.first["/matches/9000/2.json"] = [(429, "0") if throttled else (500, b"")] * downloading.ATTEMPTS
+    if throttled:
+        with pytest.raises(ThrottledError):
+            refresh_catalogue(Home.at(tmp_path), ["open-data"])
+    else:
+        found = refresh_catalogue(Home.at(tmp_path), ["open-data"])
+        assert (list(found.matches), "HTTP 500" in found.warnings[0]) == ([FIRST], True)

@@ -119,7 +119,8 @@ def test_dagster_shows_the_run(home):
     with open_instance(Home.at(home)) as instance:
         for spec in defs.resolve_all_asset_specs():
             assert spec.description
-            assert instance.get_latest_materialization_event(spec.key), spec.key
+            is_needed = spec.key != dg.AssetKey("pcm_rasters")  # by the CNN alone
+            assert bool(instance.get_latest_materialization_event(spec.key)) == is_needed, spec.key
         for match_id in (FIRST, LAST):
             found = instance.fetch_materializations(
                 dg.AssetRecordsFilter(dg.AssetKey("episodes"), asset_partitions=[str(match_id)]), 1
@@ -135,7 +136,7 @@ def test_dagster_shows_the_run(home):
             for run in instance.get_runs()
             for entry in instance.all_logs(run.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
         ]
-        assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 5
+        assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 6
 
 
 def test_the_checks_can_fail(own_home, results):
@@ -157,7 +158,7 @@ def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own
     run = tracker.client.get_run(champion.run_id)
     assert champion.source.startswith(own_home.as_uri())  # the copy does not point back at the original
     assert run.data.params["reward"] == "goals"
-    assert len(tracker.client.get_metric_history(champion.run_id, "critic/validation_error")) == 4
+    assert len(tracker.client.get_metric_history(champion.run_id, "curves/critic/validation_error")) == 4
     assert "scorecard/9000-1/later_xg_correlation/dv" in run.data.metrics
     stored = {item.path.split("/")[1] for item in tracker.client.list_artifacts(champion.run_id, "checkpoint")}
     assert stored >= {"manifest.json", "critic.safetensors", "aim.safetensors", "xt.json", "policy.safetensors"}

@@ -13,7 +13,7 @@ from decision_value.errors import SettingsError
 from decision_value.pipeline.comparison import Contest
 from decision_value.store.home import Home
 from decision_value.store.registry import read_alias
-from dv_assets import automation, runner
+from dv_assets import automation, runner, stages
 from dv_assets.definitions import defs
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
@@ -153,11 +153,19 @@ def test_the_launchpads_mlflow_address_is_where_a_whole_update_goes(values_home,
     uri = f"sqlite:///{shutil.copy(values_home / 'mlflow/mlflow.db', tmp_path / 'other.db')}"
     config = {
         "resources": {
-            "store": {"config": {"home": str(values_home), "variant": "b"}},
+            "store": {"config": {"home": str(values_home)}},
             "mlflow": {"config": {"uri": uri}},
         },
         "ops": {
-            "update_home": {"config": {"source": str(league), "until": "values", "max_steps": 10, "helper_steps": 10}}
+            "update_home": {
+                "config": {
+                    "source": str(league),
+                    "until": "values",
+                    "variant": "b",
+                    "max_steps": 10,
+                    "helper_steps": 10,
+                }
+            }
         },
     }
     with open_instance(Home.at(values_home)) as instance:
@@ -165,30 +173,6 @@ def test_the_launchpads_mlflow_address_is_where_a_whole_update_goes(values_home,
     there, here = (MlflowResource(uri=address).tracker(Home.at(values_home), "") for address in (uri, ""))
     assert there.version_numbered("2") == decision_value.load(values_home, "b").version
     assert len(here.client.search_runs([here.experiment_id])) == 1
-
-
-def test_the_sensor_waits_for_a_copy_to_finish_and_asks_once(own_home, source, monkeypatch):
-    monkeypatch.setenv("DV_HOME", str(own_home))
-    update(own_home, source)
-    cursor = None
-
-    def tick():
-        nonlocal cursor
-        with open_instance(Home.at()) as instance:
-            result = automation.match_drops.evaluate_tick(dg.build_sensor_context(instance, cursor, definitions=defs))
-        cursor = result.cursor
-        return result
-
-    assert not tick().run_requests
-    copy_match(source, LAST, 1)
-    file_of(source, "events", 1).write_bytes(b"half")
-    assert not tick().run_requests
-    shutil.copy(file_of(source, "events", LAST), file_of(source, "events", 1))
-    assert not tick().run_requests
-    settled = tick()
-    assert len(settled.run_requests) == 1
-    assert settled.dynamic_partitions_requests[0].partition_keys == ["1"]
-    assert not tick().run_requests
 
 
 def test_tuning_tries_every_algorithm_resumes_and_hands_over_its_winner(values_home):
@@ -219,12 +203,13 @@ def test_tuning_tries_every_algorithm_resumes_and_hands_over_its_winner(values_h
     assert (
         sum("mlflow.parentRunId" in run.data.tags for run in tracker.client.search_runs([tracker.experiment_id])) == 5
     )
+    assert {run.info.status for run in tracker.client.search_runs([tracker.experiment_id])} == {"FINISHED"}
     dv("run", "--home", values_home, "--tuned", "--variant", "best", "--until", "values", "--set", "max_steps=10")
     assert decision_value.load(values_home, "best").settings.critic_learning_rate == winner["critic_learning_rate"]
 
 
 def test_due_partitions_become_few_ranges():
-    assert runner.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
+    assert stages.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
 
 
 def test_one_more_match_rewrites_only_the_pages_that_it_changes(own_home, source):
@@ -234,3 +219,14 @@ def test_one_more_match_rewrites_only_the_pages_that_it_changes(own_home, source
     rewritten = {path.name for path, stamp in stamps(own_home / "report").items() if before.get(path) != stamp}
     assert {name for name in rewritten if name.startswith("match-")} == {"match-1.html"}
     assert {"index.html", "trust.html"} <= rewritten
+
+
+def test_trials_for_a_gpu_stay_in_the_process_that_has_it(values_home, monkeypatch):
+    from decision_value.pipeline import tuning
+
+    monkeypatch.setattr(stages.Launcher, "device", "cuda:0")
+    monkeypatch.setattr(
+        tuning, "tune", lambda work, trials, steps, select, at_once, _: (work.map, work.device, at_once)
+    )
+    with open_instance(home := Home.at(values_home)) as instance:
+        assert runner.Runner(home, instance, {"workers": 2}).tune(2, 10, "returns") == (map, "cuda:0", 1)

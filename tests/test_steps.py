@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from decision_value.errors import StoreError, TrainingError
-from decision_value.pipeline import graph, model_choice, provenance
+from decision_value.pipeline import graph, model_choice, provenance, summaries
 from decision_value.pipeline.engine import run_step
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps import critic, matches, scorecard, tables, values
@@ -16,7 +16,7 @@ from decision_value.pipeline.workspace import UndeclaredInputError, Workspace
 from decision_value.store.home import Home
 from decision_value.store.schemas import SCHEMAS
 from decision_value.store.table_schema import SchemaError
-from tests.kit import FIRST, LAST, PREPARE, TINY, edit, file_of, listed, run_steps, steps_until, train
+from tests.kit import FIRST, LAST, PREPARE, TINY, dv, edit, file_of, listed, run_steps, steps_until, train
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_a_raised_revision_rebuilds_just_what_follows_it(own_work, monkeypatch):
         follower.name for follower in everything if tables.decisions in (follower, *follower.reads)
     }
     monkeypatch.setattr(matches.freeze_frames, "revision", 99)
-    assert set(run_steps(PREPARE, home)) == {"freeze_frames", "episodes", "pcm_rasters"}
+    assert set(run_steps(PREPARE, home)) == {"freeze_frames", "episodes"}
     # The standing model's numbers came from the old scenes, so new ones need a new name.
     with pytest.raises(StoreError, match="step freeze_frames has changed"):
         run_steps(everything, home, own_work.version)
@@ -159,7 +159,7 @@ def test_every_published_table_has_a_schema(results):
 )
 def test_a_table_that_breaks_its_schema_is_not_written(damage, cause, own_work, results, monkeypatch):
     def decisions(work):
-        return tables.tables(decisions=damage(results.decisions))
+        return summaries.tables(decisions=damage(results.decisions))
 
     monkeypatch.setattr(tables.decisions, "build", decisions)
     monkeypatch.setattr(tables.decisions, "revision", 99)
@@ -173,3 +173,11 @@ def test_reading_a_table_imports_neither_pytorch_nor_the_pipeline(home):
     modules = set(subprocess.check_output([sys.executable, "-c", code, home], text=True).split())
     assert "polars" in modules
     assert not modules & {"torch", "decision_value.pipeline", "dagster", "mlflow"}
+
+
+def test_a_run_with_nothing_to_do_imports_neither_pytorch_nor_mlflow(own_home):
+    dv("run", "--home", own_home)
+    code = "import sys; from dv_app.cli import dv; dv(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    said = subprocess.check_output([sys.executable, "-c", code, "run", "--home", own_home], text=True)
+    assert "nothing was recomputed" in said
+    assert not set(said.split()) & {"torch", "mlflow"}

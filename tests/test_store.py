@@ -26,6 +26,7 @@ from dv_app.explorer.server import create_app
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
 from tests.kit import (
+    BRIEFLY,
     FIRST,
     LAST,
     SMALL_SETTINGS,
@@ -46,8 +47,6 @@ from tests.kit import (
     update,
     write,
 )
-
-BRIEFLY = ("--set", "max_steps=10", "--set", "helper_steps=10")
 
 
 def test_a_folder_that_is_no_home_is_refused_untouched(league, tmp_path):
@@ -214,7 +213,7 @@ def test_dagsters_and_mlflows_databases_are_rebuilt_from_the_store(values_home, 
         update(values_home, league)
     run_id = client().get_model_version_by_alias("decision-value", "champion").run_id
     assert client().get_run(run_id).info.lifecycle_stage == "active"
-    assert len(client().get_metric_history(run_id, "critic/validation_error")) == 4
+    assert len(client().get_metric_history(run_id, "curves/critic/validation_error")) == 4
 
 
 def test_an_exported_model_gives_identical_values_in_an_oddly_named_empty_home(home, source, results, tmp_path):

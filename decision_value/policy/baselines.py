@@ -83,7 +83,7 @@ def _scorers(
     return {
         "naive": (lambda state, places: np.full(places.shape[:2], naive), int(surface == "success")),
         "logistic regression": (lambda *at: _rows(*at) @ weights[:-1] + weights[-1], len(weights)),
-        "gradient boosting": (lambda *at: np.asarray(trees.predict(_rows(*at), raw_score=True, num_threads=1)), leaves),
+        "gradient boosting": (lambda *at: np.asarray(trees.predict(_rows(*at), raw_score=True)), leaves),
         "policy network": (ours, sum(p.numel() for part in parts for p in part.parameters())),
     }
 

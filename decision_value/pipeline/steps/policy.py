@@ -238,7 +238,7 @@ def read_logged(matches: list[Workspace]) -> "Logged":
     return Logged.join([of(match) for match in matches])
 
 
-@step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value)
+@step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value, early=True)
 def optimal_policy(work: Workspace) -> Output:
     """The league's optimal policy, by off-policy policy gradient on the training matches."""
     from decision_value.policy.logged import divergence
@@ -277,7 +277,7 @@ def read_heads(work: Workspace) -> "PolicyHeads":
     return heads
 
 
-@step(Scope.MODEL, episodes, freeze_frames, early=True)
+@step(Scope.MODEL, episodes, freeze_frames)
 def baseline_models(work: Workspace) -> Output:
     """Naive, logistic and boosted baselines for selection and success."""
     from decision_value.policy.baselines import fit_baselines  # LightGBM and scikit-learn are slow to import

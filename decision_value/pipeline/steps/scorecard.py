@@ -35,7 +35,7 @@ def _with_hindsight(settings: ModelSettings) -> ModelSettings | None:
     return settings.model_copy(update={"aim": "recorded"}) if wanted else None
 
 
-@step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions)
+@step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions, early=True)
 def peer_models(work: Workspace) -> Output:
     """VAEP, and the critic again on recorded ends."""
     from decision_value.critic.creation import critic_bytes

@@ -1,0 +1,51 @@
+"""Summaries by season, and files that are checked by their size and time."""
+
+import os
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from decision_value.pipeline import graph
+from decision_value.pipeline.step import Until
+from decision_value.pipeline.workspace import Workspace
+from decision_value.store.home import Home
+from tests.kit import FIRST, LAST, copy_match, dv, edit, file_of, listed, run_steps, steps_until, write
+
+
+def test_a_correction_remakes_one_season_and_gives_what_a_rebuild_would(own_home, source, results):
+    def run():
+        run_steps(steps_until(Until.REPORT)[:-1], listed(source, own_home), results.version)
+        work = Workspace(Home.at(own_home), results.version)
+        return {step.name: work.metadata(step)["seasons_made"] for step in graph.all_steps() if step.by_season}
+
+    def tables():
+        return {path.name: pl.read_parquet(path) for path in folder.glob("*.parquet")}
+
+    folder = Home.at(own_home).model(results.version) / "tables"
+    copy_match(source, LAST, 1)
+    with edit(source / "matches/9000/1.json") as listing:
+        write(source / "matches/9000/2.json", [listing.pop()])
+    with edit(source / "competitions.json") as seasons:
+        seasons.append(seasons[0] | {"season_id": 2})
+    assert set(run().values()) == {"9000/2"}
+    with edit(file_of(source, "events", 1)) as events:
+        del events[-40:]
+    assert set(run().values()) == {"9000/2"}
+
+    piecemeal = tables()
+    for record in folder.glob("*.record.json"):
+        record.unlink()
+    assert set(run().values()) == {"9000/1, 9000/2"}
+    for name, table in tables().items():
+        assert_frame_equal(table, piecemeal[name], rel_tol=1e-6, abs_tol=1e-9)
+
+
+def test_damage_that_keeps_a_files_size_and_time_is_found_by_verify(own_home):
+    path = Home.at(own_home).match(FIRST) / "episodes.parquet"
+    dv("run", "--home", own_home)
+    whole, before = path.read_bytes(), path.stat()
+    path.write_bytes(bytes(len(whole)))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "nothing was recomputed" in dv("run", "--home", own_home).output
+    dv("run", "--home", own_home, "--verify")
+    assert path.read_bytes() == whole
