@@ -121,18 +121,21 @@ class Launcher:
 
     def _can_start_early(self, step: Step) -> bool:
         work = self.work
-        if early.is_started(step, work) or work.record(step) or provenance.why_untrainable(work):
+        if early.is_started(step, work) or not is_due(step, work):
             return False
-        snapshot = latest_snapshot(self.home, work.version)
-        was_trained = snapshot is not None and step.name in snapshot.index.records  # then it is restored instead
-        return not was_trained and all(is_fresh(other, where) for other, where in inputs(step, work))
+        if step.scope is Scope.MODEL:
+            snapshot = latest_snapshot(self.home, work.version)
+            was_trained = work.record(step) or (snapshot and step.name in snapshot.index.records)  # so it is restored
+            if was_trained or provenance.why_untrainable(work) or self.device != "cpu":
+                return False
+        return all(is_fresh(other, where) for other, where in inputs(step, work))
 
     def _start_one_early(self, stages: list[graph.Stage]) -> None:
         if early.is_busy() or not self.pool.has_local_workers(self.home):
             return
         # The latest first: the policy network takes longest, and a run can get on without it for longest too.
         waiting = (step for stage in reversed(stages) for step in stage.steps if step.early)
-        if (step := next(filter(self._can_start_early, waiting), None)) and self.device == "cpu":
+        if step := next(filter(self._can_start_early, waiting), None):
             early.start(step, self.work, self.pool.executor(self.home))
 
     def _next_of(self, stages: list[graph.Stage]) -> graph.Stage:

@@ -66,7 +66,7 @@ def _whole_asset(step: Step) -> dg.AssetsDefinition:
         **_declaration(step),
         pool=DEVICE_POOL if trains else None,
         kinds={"pytorch", "mlflow"} if trains else {"polars"},
-        op_tags={"dagster/priority": -1} if step.early else None,  # it may be training on a worker already
+        op_tags={"dagster/priority": -1} if step.early else None,  # it may be under way on a worker already
     )
     def asset(
         store: StoreResource, pool: PoolResource, device: DeviceResource, mlflow: MlflowResource

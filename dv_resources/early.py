@@ -1,4 +1,4 @@
-"""Training a step on a worker before its turn comes, on the core that one network at a time would leave idle."""
+"""Building a step on a worker before its turn comes, on the core that one step at a time would leave idle."""
 
 import json
 from collections.abc import Callable
@@ -38,6 +38,7 @@ def _progress(step: Step, work: Workspace) -> Path:
 
 def start(step: Step, work: Workspace, pool: Executor) -> None:
     path = _progress(step, work)
+    path.parent.mkdir(exist_ok=True)
     path.write_text("")
     _started[path] = pool.submit(run_step, step, replace(work.on(None), tracker=_ProgressFile(path)))
 
@@ -47,7 +48,7 @@ def is_started(step: Step, work: Workspace) -> bool:
 
 
 def is_busy(step: Step | None = None) -> bool:
-    """Whether that step, or any, is training now."""
+    """Whether that step, or any, is being built now."""
     return any(not future.done() for path, future in _started.items() if step is None or path.stem == step.name)
 
 
@@ -65,7 +66,7 @@ def finish(step: Step, work: Workspace) -> Record | None:
 
 
 def abandon(pool: Callable[[], Any]) -> None:
-    """Stop whatever still trains, since a run that has ended must write no more. Its checkpoint stays."""
+    """Stop whatever is still being built, since a run that has ended must write no more. Its checkpoint stays."""
     if is_busy():
         pool().shutdown(kill_workers=True)
     for path in _started:

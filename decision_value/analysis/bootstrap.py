@@ -39,12 +39,21 @@ def mean(values: Array, unit: Array, weights: Array) -> Array:
     return ratio(sums(values, unit, weights), sums(np.ones(len(values)), unit, weights))
 
 
-def correlation(x: Array, y: Array, unit: Array, weights: Array) -> Array:
+def moments(x: Array, y: Array, unit: Array, units: int) -> Array:
+    """(6, units) each unit's count and sums, from which `correlations` works."""
     x, y = x - x.mean(), y - y.mean()
-    totals = [np.bincount(unit, values, weights.shape[1]) for values in (None, x, y, x * y, x * x, y * y)]
-    count, *summed = np.stack(totals) @ weights.T
+    return np.stack([np.bincount(unit, values, units) for values in (None, x, y, x * y, x * x, y * y)])
+
+
+def correlations(pairs: Array, weights: Array) -> Array:
+    """(N, draws) Pearson's r, from the (N, 6, units) `moments` of N pairs. One product serves them all."""
+    count, *summed = (pairs.reshape(-1, pairs.shape[-1]) @ weights.T).reshape(len(pairs), 6, -1).swapaxes(0, 1)
     mx, my, xy, xx, yy = (ratio(total, count) for total in summed)
     return ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
+
+
+def correlation(x: Array, y: Array, unit: Array, weights: Array) -> Array:
+    return correlations(moments(x, y, unit, weights.shape[1])[None], weights)[0]
 
 
 def rank_correlation(x: Array, y: Array) -> Array:

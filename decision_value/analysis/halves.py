@@ -56,10 +56,10 @@ def across_halves(
     def totals(column: str, half: Array) -> Array:
         return np.bincount(2 * unit + half, columns[column], 2 * len(starts)).reshape(-1, 2)
 
-    draws, counts = [], []
+    pairs, counts = [], []
     for _ in range(SPLITS):
         half = np.empty(len(unit), dtype=np.int64)
-        half[np.lexsort((random.random(len(unit)), unit))] = np.arange(len(unit)) % 2
+        half[np.argsort(unit + random.random(len(unit)))] = np.arange(len(unit)) % 2
         x, y = (bootstrap.ratio(totals(f"{m}_sum", half), totals(f"{m}_count", half)) for m in (first, second))
         kept = (totals("decisions", half) >= max(least, 1)).all(axis=1) & np.isfinite(x + y).all(axis=1)
         for group in groups:
@@ -67,9 +67,11 @@ def across_halves(
         if kept.sum() >= FEWEST:
             own = [group[kept] for group in groups]
             x, y = (np.concatenate([_centred(part, own) for part in m[kept].T]) for m in (x, y[:, ::-1]))
-            draws.append(bootstrap.correlation(x, y, np.tile(np.flatnonzero(kept), 2), weights))
+            pairs.append(bootstrap.moments(x, y, np.tile(np.flatnonzero(kept), 2), len(starts)))
             counts.append(kept.sum())
-    return Halved(np.mean(draws, axis=0), round(np.mean(counts))) if len(draws) > SPLITS // 2 else UNDEFINED
+    if len(pairs) <= SPLITS // 2:
+        return UNDEFINED
+    return Halved(bootstrap.correlations(np.stack(pairs), weights).mean(axis=0), round(np.mean(counts)))
 
 
 def per_match(decisions: pl.DataFrame, who: list[str], **measures: pl.Expr) -> pl.DataFrame:

@@ -131,8 +131,8 @@ def step(
     outdate what the step stored.
 
     A summary that is made `by_season` sees one season at a time, and one with a `sample` only the matches which that
-    names. A step is left out unless the model's settings are those that it is `only_for`. One that trains `early` does
-    so on a worker, as soon as its inputs are there, while the run goes on.
+    names. A step is left out unless the model's settings are those that it is `only_for`. One that is `early` is built
+    on a worker, as soon as its inputs are there, while the run goes on.
     """
 
     def declare(build: Callable[["Workspace"], Output]) -> Step:

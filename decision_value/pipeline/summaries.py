@@ -43,7 +43,9 @@ def write_table(name: str, content: Pieces, version: str) -> Written:
         if not name.endswith(WORKINGS):
             piece = SCHEMAS[name].conform(name, piece.with_columns(model_version=pl.lit(version)))
         arrow, text = piece.to_arrow(), piece.select(pl.selectors.string()).columns
-        writer = writer or pq.ParquetWriter(buffer, arrow.schema, compression="zstd", use_dictionary=text)
+        writer = writer or pq.ParquetWriter(
+            buffer, arrow.schema, compression="zstd", use_dictionary=text, write_statistics=SEASON
+        )
         writer.write_table(arrow)
         rows += len(piece)
         if set(SEASON) <= set(piece.columns):

@@ -122,7 +122,7 @@ def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
     return figures
 
 
-@step(Scope.SUMMARY, decisions, matches, peer_values, until=Until.SCORECARD, by_season=True)
+@step(Scope.SUMMARY, decisions, matches, peer_values, until=Until.SCORECARD, by_season=True, early=True)
 def scorecard(work: Workspace) -> Output:
     """One row per season, model and metric on held-out matches, with an interval; and `calibration`."""
     rows = work.table(decisions, columns=NEEDED).filter(split=Split.HELD_OUT).with_columns(pl.col("xg").fill_null(0))
