@@ -177,7 +177,8 @@ class Results(Scouting):
         decision = self.decision(event_id, match_id=match_id, action_id=action_id)
         scenes = self.scenes(decision["match_id"])
         names = dict(self.decisions.filter(match_id=decision["match_id"]).select("player_id", "known_as").rows())
-        return Moment.of(scenes.of_actions([decision["action_id"]]), decision, names)
+        label = {"simulated": True} if self.simulated else {}  # so that its pictures say so
+        return Moment.of(scenes.of_actions([decision["action_id"]]), decision | label, names)
 
     @staticmethod
     def scene(

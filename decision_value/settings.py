@@ -23,17 +23,20 @@ class ModelSettings(BaseModel):
     preset: Literal["default", "quick", "thesis"] = Field("default", description="Starting point for the others.")
     train: str = Field("", description="Training seasons as C/S,C/S. Empty: all but each competition's latest 20%.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of the split and of all training.")
-    reward: Literal["goals", "thesis"] = Field("goals", description="Net xG, or Equations 4.1 and 4.2.")
-    possession_value: Literal["auto", "obv", "xt", "vaep"] = Field(
-        "auto", description="The thesis reward's ΔPV. auto: OBV where every training match has it, else xT."
+    reward: Literal["goals", "thesis"] = Field(
+        "goals", description="What is valued: net xG, or the thesis's reward for safe play."
     )
-    turnover_cost: float = Field(1.0, ge=0, description="n of Equation 4.1.")
+    possession_value: Literal["auto", "obv", "xt", "vaep"] = Field(
+        "auto",
+        description="What a place is worth in the thesis's reward. auto: OBV if every training match has it, else xT.",
+    )
+    turnover_cost: float = Field(1.0, ge=0, description="What a lost ball costs in the thesis's reward.")
     aim: Literal["learned", "crude", "recorded"] = Field(
         "learned", description="How a failed pass's unknown aim is inferred; or recorded ends."
     )
     encoder: Literal["geometry", "cnn"] = Field("geometry", description="Geometry features, or the raster CNN.")
     use_frame: bool = Field(True, description="False hides every other player from the geometry encoder.")
-    algorithm: Algorithm = Field("iql", description="The d3rlpy algorithm.")
+    algorithm: Algorithm = Field("iql", description="The learning algorithm, from d3rlpy.")
     gamma: float = Field(1.0, gt=0, le=1, description="Discount per decision, for the critic and the policy alike.")
     expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
     critic_learning_rate: float = Field(2e-3, gt=0, description="Adam's step for the critic.")
@@ -50,7 +53,9 @@ class ModelSettings(BaseModel):
     policy_steps: int = Field(6000, ge=1, description="Most updates of the policy network.")
     policy_velocities: bool = Field(True, description="False hides estimated velocities from the policy network.")
     policy_reward: Literal["goals", "phases"] = Field("goals", description="What the optimal policy maximises.")
-    policy_max_kl: float = Field(0.05, gt=0, le=2, description="Limit on its mean divergence from real play, in nats.")
+    policy_max_kl: float = Field(
+        0.05, gt=0, le=2, description="How far it may depart from real play, as a mean KL divergence."
+    )
 
     @field_validator("train")
     @classmethod

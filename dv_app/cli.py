@@ -1,5 +1,6 @@
 """The `dv` command."""
 
+import gc
 import logging
 import signal
 import sys
@@ -32,6 +33,7 @@ def _for_the_user(error: BaseException | None) -> BaseException | None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default it goes through every imported module again and again
     # Dagster gives SIGTERM the handler of SIGINT, which a shell sets to "ignore" for a background job.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     handler, log = logging.StreamHandler(sys.stderr), logging.getLogger("decision_value")

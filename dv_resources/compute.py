@@ -1,5 +1,6 @@
 """The training device, and the pool that per-match work and tuning trials run on."""
 
+import gc
 import logging
 import os
 import threading
@@ -62,8 +63,9 @@ class DeviceResource(dg.ConfigurableResource):
         return "cuda:0" if name == "cuda" else name
 
 
-def _die_with(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """A worker must not go on writing after its run was killed."""
+    gc.set_threshold(100_000)  # as in the `dv` command
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -93,7 +95,7 @@ class PoolResource(dg.ConfigurableResource):
 
     def executor(self, home: Home) -> Any:
         return loky.get_reusable_executor(
-            self.size(home), timeout=60, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            self.size(home), timeout=60, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )
 
     def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """A small simulated league, and one home that has taken it through every asset."""
 
+import gc
 import os
 import shutil
 
@@ -11,6 +12,7 @@ from decision_value.simulation.league import League
 from decision_value.store.home import Home
 from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit, forget_later_parts, write
 
+gc.set_threshold(100_000)  # as in the `dv` command
 LEAGUE = League(seed=5, teams=4, rounds=5, actions_per_half=220, choice_range=(0.3, 0.8))
 
 

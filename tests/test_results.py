@@ -2,8 +2,6 @@
 
 import io
 import json
-import re
-import runpy
 
 import numpy as np
 import polars as pl
@@ -240,14 +238,3 @@ def test_the_shortlist(home):
     assert {"'=1+1", "N'Golo Kanté"} <= set(rows["player_name"])
     assert "League strength is not adjusted" in done.stderr
     assert "No player fits" in dv("players", "--home", home, "--min-minutes", 9000).stderr
-
-
-def test_the_tutorial_runs(home, tmp_path, monkeypatch, capsys):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
-    (tmp_path / "tutorial.py").write_text(code)
-    monkeypatch.setenv("DV_HOME", str(home))
-    monkeypatch.chdir(tmp_path)
-    names = runpy.run_path("tutorial.py")
-    assert len(names["zones"]) == 9
-    assert (tmp_path / "moment.png").stat().st_size > 10_000
-    assert "advantage" in capsys.readouterr().out

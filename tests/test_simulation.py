@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy.stats import spearmanr
 
-from decision_value.pipeline.steps import tables
+from decision_value.pipeline.steps import ratings
 from decision_value.simulation.league import League
 from decision_value.store.home import Home
 from dv_resources.compute import PoolResource
@@ -22,8 +22,8 @@ def rated(league, folder):
     planted = json.loads((folder / "source/planted.json").read_text())
     teams, players = pl.DataFrame(planted), pl.DataFrame([player for team in planted for player in team["players"]])
     return (
-        work.table(tables.teams).join(teams.rename({"execution": "skill"}), left_on="team_id", right_on="id"),
-        work.table(tables.profiles).join(players, left_on="player_id", right_on="id", suffix="_planted"),
+        work.table(ratings.teams).join(teams.rename({"execution": "skill"}), left_on="team_id", right_on="id"),
+        work.table(ratings.profiles).join(players, left_on="player_id", right_on="id", suffix="_planted"),
     )
 
 

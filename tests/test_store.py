@@ -16,7 +16,7 @@ from decision_value.errors import BadFileError, CheckError, SettingsError, Store
 from decision_value.pipeline import model_choice, sharing
 from decision_value.pipeline.releasing import release
 from decision_value.pipeline.step import Check, Until
-from decision_value.pipeline.steps import tables
+from decision_value.pipeline.steps import ratings
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store import publishing
 from decision_value.store.home import Home
@@ -135,14 +135,14 @@ def test_a_failed_check_or_stage_publishes_nothing(values_home, league, results,
     def impossible(work):
         return {FIRST: "planted"}
 
-    monkeypatch.setattr(tables.teams, "checks", [Check(impossible, blocking=True)])
+    monkeypatch.setattr(ratings.teams, "checks", [Check(impossible, blocking=True)])
     with pytest.raises(CheckError, match=f"impossible failed for match {FIRST}: planted"):
         update(values_home, league, "--retrain", *BRIEFLY)
     assert stamps(values_home / "tables") | stamps(values_home / "report") == before
     assert champion(values_home) == load(values_home).version == results.version
     assert "striker" in dv("players", "--home", values_home).output
 
-    monkeypatch.setattr(tables.teams, "checks", [Check(impossible, blocking=False)])
+    monkeypatch.setattr(ratings.teams, "checks", [Check(impossible, blocking=False)])
     assert "Checks: 5 of 6 passed.\n  Check impossible" in update(values_home, league, "--retrain", *BRIEFLY).output
     assert champion(values_home) == load(values_home).version != results.version
 

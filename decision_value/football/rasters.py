@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from decision_value import files, pitch
+from decision_value import pitch
 from decision_value.football.scenes import Scenes, rows_of_actions
 from decision_value.pitch import Array
 
@@ -92,11 +92,13 @@ def _channels(column: pa.Array) -> Array:
 
 def read_shard(path: Path, action_ids: Array | None = None) -> Array:
     """(N, 4, 105, 68) images of these actions, or all that the shard holds."""
-    stored = files.read_table(path, ["action_id"])["action_id"].to_numpy()
-    rows = np.arange(len(stored)) if action_ids is None else rows_of_actions(stored, action_ids)
-    images, start = np.empty((len(rows), *SHAPE), dtype=np.uint8), 0
     with path.open("rb") as file:
-        for batch in pq.ParquetFile(file).iter_batches(_ROW_GROUP, use_threads=False):
+        shard = pq.ParquetFile(file)
+        rows = np.arange(shard.metadata.num_rows)
+        if action_ids is not None:
+            rows = rows_of_actions(shard.read(["action_id"])["action_id"].to_numpy(), action_ids)
+        images, start = np.empty((len(rows), *SHAPE), dtype=np.uint8), 0
+        for batch in shard.iter_batches(_ROW_GROUP, use_threads=False):
             here = (rows >= start) & (rows < start + len(batch))
             images[here, :CONTROL] = _channels(batch["players"])[rows[here] - start]
             images[here, CONTROL:] = _channels(batch["control"])[rows[here] - start]

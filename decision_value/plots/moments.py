@@ -149,6 +149,7 @@ def what_if(
     """
     unit = unit.removesuffix(" per 100 decisions")
     rows = actions.head(8).rows(named=True) if actions is not None else []
+    is_simulated = is_simulated or bool(moment.decision.get("simulated"))
     figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + 0.7 * bool(surfaces), is_simulated=is_simulated)
     _players(ax, moment)
     if original:
