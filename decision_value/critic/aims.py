@@ -11,6 +11,8 @@ from torch import Tensor, nn
 
 from decision_value import pitch
 from decision_value.critic.view import (
+    HALFWAY,
+    MIDDLE,
     NOWHERE,
     SceneTensors,
     along_and_across,
@@ -72,7 +74,8 @@ def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
     # Each length is judged by the two team-mates who fit it best.
     fit, who = (beyond**2 + 2 * across**2).topk(2, dim=1, largest=False)
     paired = [part.expand_as(beyond).gather(1, who) for part in (beyond.clamp(-15, 15), across.clamp(max=15), offside)]
-    outside = torch.maximum((spots[..., 0] - 52.5).abs() - 52.5, (spots[..., 1] - 34).abs() - 34)
+    from_halfway, from_middle = (spots[..., 0] - HALFWAY).abs(), (spots[..., 1] - MIDDLE).abs()
+    outside = torch.maximum(from_halfway - HALFWAY, from_middle - MIDDLE)
     opponents = distances(spots, view.opponents)
     context = view.named_context()
     features = [
@@ -80,7 +83,7 @@ def _ray_features(view: SceneTensors, directions: Tensor) -> Tensor:
         lengths.log(),
         edges.diff(),
         spots[..., 0],
-        (spots[..., 1] - 34).abs(),
+        from_middle,
         outside.clamp(-10, 3),
         view.sees(spots),
         directions[:, :1],

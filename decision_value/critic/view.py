@@ -9,7 +9,7 @@ from torch import Tensor
 from decision_value import pitch
 from decision_value.football.scenes import CONTEXT_INDEX, Scenes
 
-MIDDLE = pitch.WIDTH / 2
+HALFWAY, MIDDLE = pitch.LENGTH / 2, pitch.WIDTH / 2
 NOWHERE = (-300.0, MIDDLE)  # where empty slots stand: far from everything, and behind the ball
 
 

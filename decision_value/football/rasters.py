@@ -40,7 +40,7 @@ def _nearest_squared(players: Array, xs: Array, ys: Array) -> Array:
 def _control(scenes: Scenes, xs: Array, ys: Array) -> Array:
     ours = _nearest_squared(np.concatenate([scenes.ball[:, None], scenes.mates], axis=1), xs, ys)
     theirs = _nearest_squared(scenes.opponents, xs, ys)
-    return (ours < theirs) * np.uint8(127) + (ours <= theirs) * np.uint8(128)
+    return (ours < theirs) * np.uint8(127) + (ours <= theirs) * np.uint8(128)  # 255, or 128 for a tie
 
 
 def voronoi_control(scenes: Scenes) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm, Normalize, PowerNorm
+from matplotlib.colors import CenteredNorm, Colormap, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
@@ -39,6 +39,10 @@ SURFACES = {
 UNKNOWN = (0.80, 0.82, 0.84, 1.0)  # a grey that is on no scale
 
 
+def _colour_map(norm: Normalize) -> Colormap:
+    return style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING
+
+
 def colouring(name: str, surfaces: dict[str, Array], moment: Moment) -> tuple[Array, Normalize]:
     """A surface's (105, 68, 4) colours and their scale. DV is centred on the passes that the data supports."""
     values, known = surfaces[name] * SURFACES[name].scale, np.ones((pitch.LENGTH, pitch.WIDTH), dtype=bool)
@@ -54,7 +58,7 @@ def colouring(name: str, surfaces: dict[str, Array], moment: Moment) -> tuple[Ar
         norm = PowerNorm(0.6, 0, float(values.max()) or 1.0)
     if name == "success" and len(moment.visible_area) > 2:
         known = Path(moment.visible_area).contains_points(pitch.cell_centres().reshape(-1, 2)).reshape(known.shape)
-    colours = (style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING)(norm(values))
+    colours = _colour_map(norm)(norm(values))
     colours[~known] = UNKNOWN
     return colours, norm
 
@@ -115,8 +119,10 @@ def decision(moment: Moment, title: str = "") -> Figure:
     middle = np.clip((min(shown) + max(shown)) / 2, half - 3, pitch.LENGTH + 3 - half)
     ax.set_xlim(middle - half, middle + half)
     handles = ax.get_legend_handles_labels()[0]
-    arrows = [("aim", f"chosen: {real['type']}", style.INK), ("best", f"better: {real['best_type']}", style.GREEN)]
-    for prefix, label, colour in arrows[: 1 + bool(real["regret"])]:
+    arrows = [("aim", f"chosen: {real['type']}", style.INK)]
+    if real["regret"]:
+        arrows.append(("best", f"better: {real['best_type']}", style.GREEN))
+    for prefix, label, colour in arrows:
         _arrow(ax, moment.ball, (real[f"{prefix}_x"], real[f"{prefix}_y"]), colour, prefix == "best")
         handles.append(
             Line2D([], [], color=colour, linestyle="--" if prefix == "best" else "-", label=label.replace("_", "-"))
@@ -161,7 +167,7 @@ def what_if(
             colours.swapaxes(0, 1),
             origin="lower",
             extent=(0, pitch.LENGTH, 0, pitch.WIDTH),
-            cmap=style.SEQUENTIAL if isinstance(norm, PowerNorm) else style.DIVERGING,
+            cmap=_colour_map(norm),
             norm=norm,
         )
         figure.colorbar(
@@ -172,7 +178,7 @@ def what_if(
             aspect=30,
             pad=0.01,
             extend="both" if show == "dv" else "neither",
-            label=surface.label.format(unit=unit) + f"\ngrey: {surface.grey}" * bool(surface.grey),
+            label=surface.label.format(unit=unit) + (f"\ngrey: {surface.grey}" if surface.grey else ""),
         )
     lines = []
     for number, row in enumerate(rows, 1):
@@ -192,7 +198,7 @@ def what_if(
         lines.append(
             f"{number}  {row['type'].replace('_', '-')}: DV {row['dv']:+.3f}, xT {row['xt']:.3f}"
             + (f", {row['real_dv']:+.3f} as it was" if "real_dv" in row else "")
-            + ", unsupported" * (not row["supported"])
+            + ("" if row["supported"] else ", unsupported")
         )
     ax.legend(
         loc="lower center",

@@ -91,7 +91,9 @@ def new_figure(
         for side in {"top", "right"} & set(ax.spines):
             ax.spines[side].set_visible(False)
         ax.tick_params(labelsize=10, color=GREY)
-    if heading := textwrap.fill(title + " (simulated data)" * is_simulated, int(9.5 * width)).strip():
+    if is_simulated:
+        title += " (simulated data)"
+    if heading := textwrap.fill(title, int(9.5 * width)).strip():
         figure.suptitle(plain(heading), fontsize=12, fontweight="bold", color=INK)
     return figure, axes
 

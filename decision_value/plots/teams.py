@@ -34,10 +34,8 @@ def zones(
         index = pitch.ZONES.index(zone)
         certainty[index] = Z * difference / margin if margin else 0
         x, y = (np.array(divmod(index, 3)) + 0.5) * pitch.SIZE / 3
-        digits, box = (
-            1 if value == "turnover" else 2,
-            {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "boxstyle": "round"},
-        )
+        digits = 1 if value == "turnover" else 2
+        box = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "boxstyle": "round"}
         ax.text(
             x,
             y,
@@ -78,11 +76,8 @@ def propensities(rows: pl.DataFrame, view: str = "lane") -> Figure:
     )
     for ax, play in zip(axes, plays, strict=True):
         shown = rows.filter(view=view, play=play)
-        y, actual, count = (
-            np.array([places.index(place) for place in shown["where"]]),
-            shown["actual"].to_numpy(),
-            shown["decisions"].to_numpy(),
-        )
+        y = np.array([places.index(place) for place in shown["where"]])
+        actual, count = shown["actual"].to_numpy(), shown["decisions"].to_numpy()
         margin = Z * np.sqrt(actual * (1 - actual) / count)
         ax.barh(
             y - 0.2,

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from decision_value.critic.view import MIDDLE, distances, fade, lane_threats, norm
+from decision_value.critic.view import HALFWAY, MIDDLE, distances, fade, lane_threats, norm
 from decision_value.policy.channels import State, place_channels
 
 CELL_SIZE = 50
@@ -61,7 +61,7 @@ def cell_channels(state: State, places: Tensor) -> Tensor:
     pressing = fade(norm(*opponents.unbind(-1)), 4)[:, None]
     targets, overhit = in_line(mates, 1.0, 0.12)
     lane, skipped = (blocks * passed).sum(1), (targets * overhit).sum(1)
-    edge = torch.minimum(52.5 - (x - 52.5).abs(), MIDDLE - (y - MIDDLE).abs())
+    edge = torch.minimum(HALFWAY - (x - HALFWAY).abs(), MIDDLE - (y - MIDDLE).abs())
     context = view.named_context()
     channels = [
         length / 30,

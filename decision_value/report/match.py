@@ -35,7 +35,7 @@ def find_match(results: Results, match: str, team_id: int | None) -> Row:
 
 def result_words(match: Row, goals: pl.DataFrame, extra_time: bool) -> str:
     (home, away), score = (match["home_team"], match["away_team"]), (match["home_score"], match["away_score"])
-    after = " after extra time" * extra_time
+    after = " after extra time" if extra_time else ""
     if score[0] != score[1]:
         winner, loser = (home, away) if score[0] > score[1] else (away, home)
         return f"{winner} beat {loser} {max(score)}–{min(score)}{after}."

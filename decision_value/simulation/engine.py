@@ -32,6 +32,8 @@ _CARRIES = pitch.unit(np.array([[1, 0], [1, 1], [1, -1], [0, 1], [0, -1]], dtype
 OPTION_TYPES = np.array([PASS] * 11 + [CARRY] * len(_CARRIES) + [TAKE_ON, CLEARANCE, SHOT])
 OPEN_PLAY, KICK_OFF, GOAL_KICK, THROW_IN, CORNER, FREE_KICK, PENALTY = range(7)
 PENALTY_XG = 0.78
+# Log-weights of options that nobody takes. Both are finite, so that one is taken where there is no other.
+_UNTHINKABLE, _FORBIDDEN = -50, -1e3
 _SETTLING = 6.0  # seconds in which a player covers most of the way to where they want to be
 
 # Log-weights that a policy adds to the home players' own: (scenes, (M, options, 2) aims) → (M, options).
@@ -101,7 +103,7 @@ class Matches:
 
     def start_period(self, side: int) -> None:
         self.seconds[:], self.side[:] = 0, side
-        self._kick_off(self.rows >= 0)
+        self._kick_off(np.ones(len(self.rows), dtype=bool))
 
     def _kick_off(self, where: Array) -> None:
         self.places[where], self.velocities[where] = _ANCHORS * [0.72, 1], 0
@@ -115,7 +117,7 @@ class Matches:
             ball + 5 * _CARRIES,
             ball + 3 * pitch.unit(pitch.GOAL - ball),
             ball + np.array([28, 0]),
-            0 * ball + pitch.GOAL,
+            np.broadcast_to(pitch.GOAL, ball.shape),
         ]
         aims = pitch.clip(np.concatenate([ours, *fixed], axis=1))
         length, direction = pitch.length_of(aims - ball), pitch.unit(aims - ball)
@@ -134,15 +136,17 @@ class Matches:
         habit = np.select(
             [passes, OPTION_TYPES == CARRY, OPTION_TYPES == TAKE_ON, OPTION_TYPES == CLEARANCE],
             [
-                np.where((length > 2) & (aims[..., 0] <= line), 1.9 - length / 10 + 0.8 * direction[..., 0], -50),
+                np.where(
+                    (length > 2) & (aims[..., 0] <= line), 1.9 - length / 10 + 0.8 * direction[..., 0], _UNTHINKABLE
+                ),
                 -1.2 + 0.5 * direction[..., 0],
-                np.where(pressed < 3.5, -0.8, -50),
-                np.where((pressed < 5) & (ball[..., 0] < 35), -0.3, -50),
+                np.where(pressed < 3.5, -0.8, _UNTHINKABLE),
+                np.where((pressed < 5) & (ball[..., 0] < 35), -0.3, _UNTHINKABLE),
             ],
-            np.where(far < 30, 2.6 - far / 6, -50),
+            np.where(far < 30, 2.6 - far / 6, _UNTHINKABLE),
         )
         allowed = np.where((self.restart == PENALTY)[:, None], OPTION_TYPES == SHOT, passes)
-        habit = np.where((self.restart != OPEN_PLAY)[:, None] & ~allowed, -1e3, habit)
+        habit = np.where((self.restart != OPEN_PLAY)[:, None] & ~allowed, _FORBIDDEN, habit)
         return aims, odds, habit, threats
 
     def _choose(
@@ -153,7 +157,7 @@ class Matches:
         worth[:, -1] = xg
         stakes = 0.12 * (place_value(ball) + place_value(pitch.rotate(ball)))[:, None]
         share, taste = (quality[self.rows, self.side, self.actor][:, None] for quality in (self.choice, self.risk))
-        thought = np.where(habit > -40, habit + worth / stakes, -1e4)
+        thought = np.where(habit > _UNTHINKABLE, habit + worth / stakes, 10 * _FORBIDDEN)
         chances = share * softmax(thought, axis=1) + (1 - share) * softmax(habit, axis=1)
         chances = chances * np.exp(taste * _risk_apart_from_worth(1 - keep, worth, chances))
         chances /= chances.sum(axis=1, keepdims=True)

@@ -19,7 +19,8 @@ def _frame(step: Step, period: int, seconds: float, lag: float) -> Json:
     """Places from the centre spot. The home team attacks to the right in the first half."""
     ours, theirs = step.ours + lag * step.our_velocities, step.theirs + lag * step.their_velocities
     turn = 1 if (step.side == 0) == (period == 1) else -1
-    home, away = ((turn * (side - pitch.SIZE / 2)).round(2).tolist() for side in (ours, theirs)[:: 1 - 2 * step.side])
+    sides = (ours, theirs) if step.side == 0 else (theirs, ours)
+    home, away = ((turn * (side - pitch.SIZE / 2)).round(2).tolist() for side in sides)
     ball = (home, away)[step.side][step.actor]
 
     def players(side: list[list[float]]) -> list[Json]:

@@ -60,7 +60,7 @@ def tune(home: str | None, trials: int, steps: int, select: str, **settings: Any
         "seconds",
     ]
     rows = (
-        (r["algorithm"], r["trial"], *(f"{r[name]:.4g}" for name in figures), "winner" * r["winner"])
+        (r["algorithm"], r["trial"], *(f"{r[name]:.4g}" for name in figures), "winner" if r["winner"] else "")
         for r in table.rows(named=True)
     )
     show_table(

@@ -105,8 +105,9 @@ def seasons(source: tuple[str, ...], home: str | None) -> None:
 
 def _season_row(source: "Source", season: "Season") -> tuple[object, ...]:
     from decision_value.errors import BadFileError, SourceError
+    from decision_value.settings import season_label
 
-    names = f"{season.competition_id}/{season.season_id}", season.competition, season.season
+    names = season_label(season.key), season.competition, season.season
     try:
         matches = source.matches(season)
     except (BadFileError, SourceError) as error:

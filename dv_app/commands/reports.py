@@ -40,7 +40,7 @@ def report(
     team_id = results.find_team(team) if team else None
     if match and window.describe():
         raise click.UsageError("--match reviews one match, so it takes no --last, --from or --to.")
-    parts = [results.version * (model != "production"), f"team-{team_id}" * bool(team), window.folder()]
+    parts = ["" if model == "production" else results.version, f"team-{team_id}" if team else "", window.folder()]
     with opened.writing():
         results = results.latest()  # a run may have published while this waited
         if match:

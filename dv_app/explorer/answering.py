@@ -96,8 +96,8 @@ def for_the_page(results: Results, question: Question) -> dict[str, Any]:
 def picture(results: Results, question: Question) -> bytes:
     moment, original, actions, grids = answer(results, question)
     real = moment.decision
-    title = (
-        f"{'Edited: ' * bool(original)}{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
-    )
+    title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
+    if original:
+        title = f"Edited: {title}"
     figure = plots.what_if(moment, actions, grids, question.surface, title, results.simulated, results.unit, original)
     return plots.png(figure, dpi=200)

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 from kloppy.domain import BodyPart, GoalkeeperActionType, Orientation, PassType, SetPieceType
 
+from decision_value import pitch
 from decision_value.errors import BadFileError
 from decision_value.football.actions import Restart
 from decision_value.football.match import Fixture, Match
@@ -70,10 +71,8 @@ def _spadl_names(event: Any, marks: set[Any]) -> tuple[str, str] | None:
     if kind == "GOALKEEPER":
         return next(((name, "success") for mark, name in _KEEPER_ACTIONS.items() if mark in marks), None)
     if kind in _PLAIN_TYPES:
-        return _PLAIN_TYPES[kind], "fail" if result in _FAILURES or kind in (
-            "MISCONTROL",
-            "FOUL_COMMITTED",
-        ) else "success"
+        failed = result in _FAILURES or kind in ("MISCONTROL", "FOUL_COMMITTED")
+        return _PLAIN_TYPES[kind], "fail" if failed else "success"
     return None
 
 
@@ -121,11 +120,12 @@ def _in_metres(dataset: Any, actions: pl.DataFrame) -> pl.DataFrame:
 
 def _with_pass_ends(actions: pl.DataFrame) -> pl.DataFrame:
     """A pass with no end, or with a corner of the pitch standing for none, ends where the ball was next played."""
-    in_a_corner = ((pl.col("end_x") - 52.5).abs() > 52.4) & ((pl.col("end_y") - 34).abs() > 33.9)
+    on_a_goal_line = ~pl.col("end_x").is_between(0.1, pitch.LENGTH - 0.1)
+    in_a_corner = on_a_goal_line & ~pl.col("end_y").is_between(0.1, pitch.WIDTH - 0.1)
     unknown = pl.col("type_name").str.contains("pass|cross|throw_in|goalkick|_short") & in_a_corner.fill_null(True)
     same_team = pl.col("team_id").shift(-1) == pl.col("team_id")
     ends = {}
-    for axis, size in (("x", 105), ("y", 68)):
+    for axis, size in (("x", pitch.LENGTH), ("y", pitch.WIDTH)):
         next_place = pl.when(same_team).then(pl.col(axis).shift(-1)).otherwise(size - pl.col(axis).shift(-1))
         ends[f"end_{axis}"] = pl.when(unknown).then(next_place.over("period")).otherwise(f"end_{axis}")
     return actions.with_columns(**ends)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from decision_value import pitch
 from decision_value.football.match import SHOOT_OUT, SQUAD_SCHEMA
 from decision_value.football.minutes import UNKNOWN, Sighting, minutes_table
 from decision_value.json_files import MAX_BYTES
@@ -53,11 +54,10 @@ def wyscout_roles(feed: Feed) -> dict[str, str]:
     return {str(p.get("wyId")): _WYSCOUT_ROLES.get((p.get("role") or {}).get("code2", ""), UNKNOWN) for p in players}
 
 
-def _names(player: Any) -> tuple[str, str]:
+def _name(player: Any) -> str:
     full = " ".join(filter(None, [player.first_name, player.last_name])) or player.name or str(player.player_id)
     # Wyscout's open data escapes accents twice.
-    full = json.loads(f'"{full}"') if "\\u" in full and '"' not in full else full
-    return full, full
+    return json.loads(f'"{full}"') if "\\u" in full and '"' not in full else full
 
 
 class Squads:
@@ -79,15 +79,18 @@ class Squads:
         held = [position for start, position in player.positions.items.items() if not time < start and position]
         position = held[-1] if held else player.starting_position
         group = position_group(position)
-        return dict(
-            zip(["team_id", "player_id", "player_name", "known_as"], (*self.ids(player), *_names(player)), strict=True)
-        ) | {
+        (team_id, player_id), name = self.ids(player), _name(player)
+        return {
+            "team_id": team_id,
+            "player_id": player_id,
+            "player_name": name,
+            "known_as": name,
             "position": self.roles.get(str(player.player_id), UNKNOWN) if group == UNKNOWN else group,
             "position_detail": str(position) if position else None,
         }
 
     def table(self) -> pl.DataFrame:
-        rows = [(*self.ids(player), player.jersey_no, _names(player)[1]) for player in self.players]
+        rows = [(*self.ids(player), player.jersey_no, _name(player)) for player in self.players]
         return pl.DataFrame(rows, schema=SQUAD_SCHEMA, orient="row")
 
     def _from_line_ups(self) -> Iterator[Sighting]:
@@ -115,7 +118,8 @@ class Squads:
         """The actions with wide players told from central ones where only lines are known; minutes; and notes."""
         notes = []
         if self.roles:
-            wide = (pl.col("y") - 34).abs().filter(pl.col("restart").is_null()).median().over("player_id") > WIDE
+            from_middle = (pl.col("y") - pitch.WIDTH / 2).abs()
+            wide = from_middle.filter(pl.col("restart").is_null()).median().over("player_id") > WIDE
             flank = pl.col("position").replace(
                 {"centre-back": "full-back", "midfielder": "winger", "striker": "winger"}
             )
