@@ -11,11 +11,13 @@ import dagster as dg
 from decision_value import files
 from decision_value.errors import DecisionValueError
 from decision_value.pipeline.model_choice import reach
+from decision_value.pipeline.steps.tables import decisions
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import Catalogue, accepted_catalogue, refresh_catalogue
 from decision_value.store.home import Home
 from decision_value.store.registry import read_alias
+from decision_value.store.snapshots import latest_snapshot
 from dv_assets.catalogue import MATCHES
 from dv_assets.jobs import retrain, update
 from dv_assets.launchpad import in_launchpad_words
@@ -57,20 +59,32 @@ def _unfinished(context: dg.SensorEvaluationContext, home: Home) -> bool:
     return bool(last and last.is_failure) or any(verdict is None or verdict.retry for verdict in verdicts)
 
 
+def _is_behind(home: Home) -> bool:
+    """Whether production lacks matches that a variant's run, or a study's, has already taken in."""
+    snapshot = latest_snapshot(home, read_alias(home).published)
+    record = snapshot.index.records.get(decisions.name) if snapshot else None
+    return record is not None and record.matches != Workspace(home).usable
+
+
 def _request(home: Home) -> dg.RunRequest:
     known, until = accepted_catalogue(home), reach(home, read_alias(home).published)
     config = {"source": known.sources, "seasons": known.wanted, "until": until.value}
     return dg.RunRequest(run_config={"ops": {"update_home": {"config": config}}})
 
 
+def _silence(listed: Catalogue | None) -> str:
+    """What to say where one of several sources could not be read."""
+    return in_launchpad_words(" ".join(listed.warnings)) if listed and listed.silent else ""
+
+
 def _react(context: dg.SensorEvaluationContext, home: Home, listed: Catalogue) -> dg.SensorResult | dg.SkipReason:
     known, state, now = accepted_catalogue(home), json.loads(context.cursor or "{}"), time.time()
     seen = files.fingerprint(listed)
-    changed = listed != known and seen != state.get("requested")
+    changed = seen != state.get("requested") and (listed != known or _is_behind(home))
     retry = now - state.get("requested_at", 0) > RETRY_SECONDS and (listed != known or _unfinished(context, home))
     if not (changed or retry):
         if listed.silent:
-            raise dg.Failure(in_launchpad_words(" ".join(listed.warnings)))
+            raise dg.Failure(_silence(listed))
         return dg.SkipReason("Nothing has changed.")
     if seen != state.get("seen"):  # a file that is still being copied looks different at the next tick
         context.update_cursor(json.dumps(state | {"seen": seen}))
@@ -98,7 +112,7 @@ def match_drops(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
     except (DecisionValueError, OSError) as error:
         listed, fault = None, in_launchpad_words(f"The source cannot be read: {error}")
     if set(accepted_catalogue(home).sources) & set(REMOTE_SOURCES) or not (listed or fault):
-        files.write_json(rest, {"until": time.time() + REMOTE_SECONDS, "fault": fault})
+        files.write_json(rest, {"until": time.time() + REMOTE_SECONDS, "fault": fault or _silence(listed)})
     if fault:
         raise dg.Failure(fault)
     if listed:

@@ -1,5 +1,6 @@
 """The asset graph and its jobs, all derived from the library's steps."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -28,6 +29,7 @@ RESOURCES: dict[str, Any] = {
 @cache
 def _assets() -> list[dg.AssetsDefinition]:
     """With their resources bound to them. As the code location's, those would show in every job's launchpad."""
+    warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)  # else said at every reload
     checks = [asset_check_of(step, check) for step in all_steps() for check in step.checks]
     return list(
         dg.with_resources([match_catalogue, training_set, *map(asset_of, all_steps()), snapshot, *checks], RESOURCES)

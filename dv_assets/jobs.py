@@ -39,6 +39,13 @@ def _own_source() -> dict[str, Any]:
 PREFILLED = _own_source()
 
 
+def _is_meant_for(home: Home, flags: dict[str, Any]) -> bool:
+    """False where the source was left as prefilled, and is either empty or another home's than this one's own."""
+    if any(flags.get(name) != value for name, value in PREFILLED.items()):
+        return True
+    return bool(PREFILLED["source"]) and (home.root == Home.at().root or not accepted_catalogue(home).sources)
+
+
 def _reworded(record: logging.LogRecord) -> bool:
     record.msg, record.args = in_launchpad_words(record.getMessage()), ()
     return True
@@ -52,12 +59,8 @@ def _runner(context: dg.OpExecutionContext, store: StoreResource, mlflow: Mlflow
     try:
         with explained():
             home, flags = store.open(), {name: value for name, value in config.items() if name in ALL_SETTINGS}
-            untouched = all(flags.get(name) == value for name, value in PREFILLED.items())
-            if untouched and (not flags["source"] or accepted_catalogue(home).sources):
-                del (
-                    flags["source"],
-                    flags["seasons"],
-                )  # the home's own, which may have changed since they were filled in
+            if not _is_meant_for(home, flags):
+                flags = {name: value for name, value in flags.items() if name not in PREFILLED}
             yield Runner(home, context.instance, flags, alias_of_variant(config.get("variant", "")), mlflow)
     finally:
         for handler in handlers:

@@ -1,5 +1,7 @@
 """The two assets around a model version: the choice of one, and the publishing of its results."""
 
+from typing import Any
+
 import dagster as dg
 import msgspec
 
@@ -56,7 +58,7 @@ def snapshot(context: dg.AssetExecutionContext, store: StoreResource, mlflow: Ml
             Workspace(home, store.version()), PRODUCTION, context.op_execution_context.op_config.get("pin")
         )
         mlflow.follow(home)
-    metadata = describe.links(mlflow.tracker(home, published.manifest.version)) | {
+    metadata: dict[str, Any] = describe.links(mlflow.tracker(home, published.manifest.version)) | {
         "model_version": published.manifest.version,
         "tables": ", ".join(published.table_names),
         "path": dg.MetadataValue.path(home.published() / "tables"),

@@ -44,7 +44,8 @@ def start(step: Step, work: Workspace, pool: Executor) -> None:
 
 
 def is_started(step: Step, work: Workspace) -> bool:
-    return _progress(step, work) in _started
+    """Also by an earlier run, which ended before it could tell Dagster and MLflow of the step."""
+    return _progress(step, work).exists()
 
 
 def is_busy(step: Step | None = None) -> bool:
@@ -56,19 +57,19 @@ def finish(step: Step, work: Workspace) -> Record | None:
     """Wait for the step, and pass its progress on to `work`'s tracker."""
     path, heard, done = _progress(step, work), 0, False
     while not done:
-        done = bool(wait([_started[path]], timeout=1).done)
+        done = path not in _started or bool(wait([_started[path]], timeout=1).done)
         lines = path.read_text().split("\n")[:-1]
         for method, *arguments in map(json.loads, lines[heard:]):
             getattr(work.tracker, method)(*arguments)
         heard = len(lines)
     path.unlink()
-    return _started.pop(path).result()
+    if path in _started:
+        return _started.pop(path).result()
+    return run_step(step, work) or work.record(step)
 
 
 def abandon(pool: Callable[[], Any]) -> None:
     """Stop whatever is still being built, since a run that has ended must write no more. Its checkpoint stays."""
     if is_busy():
         pool().shutdown(kill_workers=True)
-    for path in _started:
-        path.unlink(missing_ok=True)
     _started.clear()

@@ -19,7 +19,7 @@ from decision_value.settings import Environment, build_settings
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import read_manifest
 from decision_value.store.records import Artefact, Record, code_version, records_in
-from decision_value.store.registry import Alias, read_aliases
+from decision_value.store.registry import CHALLENGER, Alias, read_aliases
 from decision_value.store.snapshots import latest_snapshot
 from dv_resources import links
 from dv_resources.mlflow_database import artifacts_uri, database_path, open_database
@@ -57,7 +57,10 @@ class MlflowResource(dg.ConfigurableResource):
             return
         any_run.end_killed_runs()
         production = aliases.get(PRODUCTION, Alias())
-        scores = shared_scores(sorted(snapshots.values(), key=lambda s: s.manifest.version != production.published))
+        # A challenger has seen all but the newest matches, and would leave the others only those to be scored on.
+        standing = [production.published, *(version for name, version in published.items() if name != CHALLENGER)]
+        scores = shared_scores([snapshots[version] for version in dict.fromkeys(standing) if version in snapshots])
+        scores |= shared_scores([snapshot for version, snapshot in snapshots.items() if version not in standing])
         for version in dict.fromkeys([*published.values(), *production.history[-2:]]):
             tracker = self.tracker(home, version)
             number = tracker.register()

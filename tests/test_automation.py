@@ -15,7 +15,7 @@ from decision_value.store.home import Home
 from decision_value.store.registry import update_alias
 from dv_assets import automation
 from dv_assets.definitions import defs
-from tests.kit import LAST, copy_match, edit, file_of, listed
+from tests.kit import LAST, copy_match, edit, file_of, listed, prepare
 
 
 @pytest.fixture
@@ -70,6 +70,12 @@ def test_what_failed_is_tried_again_after_an_hour_and_no_sooner(trouble, tick, o
     assert not tick().run_requests
     pass_time(monkeypatch, 3700)
     assert [len(tick().run_requests) for _ in range(2)] == [1, 0]
+
+
+def test_production_catches_up_with_a_match_that_a_variants_run_took_in(tick, own_home, source):
+    copy_match(source, LAST, 1)
+    prepare(source, own_home, 1)
+    assert [len(tick().run_requests) for _ in range(3)] == [0, 1, 0]
 
 
 def test_a_vanished_folder_fails_the_tick_with_its_cause(tick, source):

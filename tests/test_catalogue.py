@@ -7,7 +7,7 @@ import pytest
 from decision_value.errors import SettingsError
 from decision_value.pipeline.steps import matches
 from decision_value.simulation.league import League
-from decision_value.store.catalogue import accepted_catalogue, refresh_catalogue
+from decision_value.store.catalogue import Catalogue, accepted_catalogue, refresh_catalogue, write_catalogue
 from decision_value.store.home import Home
 from tests.kit import FIRST, LAST, copy_match, dv, edit, file_of, listed, prepare, read, stamps, table, update, write
 
@@ -75,3 +75,10 @@ def test_a_renamed_season_has_one_new_name_and_the_same_content(own_home, source
     for name in ("matches", "decisions", "teams", "players"):
         assert table(own_home, name).select("competition", "season").unique().rows() == [("Renamed", "2001/02")]
     assert set(results.matches["content_hash"]) < set(table(own_home, "matches")["content_hash"])
+
+
+def test_a_source_that_never_answered_stops_every_first_run(league, tmp_path):
+    home, sources = Home.at(tmp_path / "home").create(), [str(league), str(tmp_path / "absent")]
+    write_catalogue(home, Catalogue(sources))  # as a failed first run leaves it
+    with pytest.raises(SettingsError, match="absent"):
+        refresh_catalogue(home)

@@ -1,13 +1,12 @@
 """The manual's code runs, on the test league in the World Cup's place, and its links and names are real."""
 
-import gzip
 import re
 import shlex
 
 import pytest
 
 from decision_value.settings import Settings
-from tests.kit import ROOT, dv
+from tests.kit import ROOT, dv, read, write
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -24,6 +23,12 @@ def run_page(name, languages=("python", "sh")):
     return names
 
 
+def as_socceraction_needs(event):
+    """Its loader needs fields that the simulator leaves out, though it does not read them."""
+    with_ids = {key: {"id": 0, "name": ""} | event.get(key, {}) for key in ("type", "play_pattern")}
+    return {"under_pressure": False, "counterpress": False} | event | with_ids
+
+
 def test_the_tutorial_runs(home, tmp_path, monkeypatch):
     monkeypatch.setenv("DV_HOME", str(home))
     monkeypatch.chdir(tmp_path)
@@ -34,9 +39,8 @@ def test_the_tutorial_runs(home, tmp_path, monkeypatch):
 def test_the_recipes_run_and_give_results(own_home, league, tmp_path, monkeypatch):
     monkeypatch.setenv("DV_HOME", str(own_home))
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "open-data/data/events").mkdir(parents=True)
     for path in (league / "events").iterdir():
-        (tmp_path / "open-data/data/events" / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+        write(tmp_path / "open-data/data/events" / path.stem, [as_socceraction_needs(event) for event in read(path)])
     made = run_page("recipes.md")
     assert min(len(made[name]) for name in ("shortlist", "others", "sides")) > 0
     assert (len(made["joined"]), made["joined"]["dv"].count()) == (len(made["actions"]), len(made["values"]))

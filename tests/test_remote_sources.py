@@ -97,12 +97,18 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
 
 
 @pytest.mark.parametrize(
-    "answer",
-    [(404, None), (200, b"[]"), (200, b"[{\0}]"), (200, [{"event_uuid": "x", "freeze_frame": [STRANGER]}])],
+    "answers",
+    [
+        [(404, None)],
+        [(200, b"[]")],
+        [(200, b"[{\0}]")],
+        [(200, [{"event_uuid": "x", "freeze_frame": [STRANGER]}])],
+        [(200, b'[{"event_uuid": ')] * downloading.ATTEMPTS,
+    ],
 )
-def test_frames_that_are_missing_or_corrupt_are_asked_for_again(answer, serve, tmp_path):
+def test_frames_that_are_missing_or_corrupt_are_asked_for_again(answers, serve, tmp_path):
     server = serve("open-data")
-    server.first[server.paths["three-sixty"]] = [answer]
+    server.first[server.paths["three-sixty"]] = list(answers)
     for views in ({"events"}, {"events", "360"}):
         assert set(prepare("open-data", tmp_path).table(matches.episodes)["view"]) == views
 

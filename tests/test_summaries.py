@@ -7,9 +7,18 @@ from polars.testing import assert_frame_equal
 
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Until
+from decision_value.pipeline.steps.ratings import teams
+from decision_value.pipeline.steps.tables import matches
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
-from tests.kit import FIRST, LAST, copy_match, dv, edit, file_of, listed, run_steps, steps_until, write
+from tests.kit import FIRST, LAST, TINY, copy_match, dv, edit, file_of, listed, run_steps, steps_until, train, write
+
+
+def move_last_to_a_second_season(source):
+    with edit(source / "matches/9000/1.json") as listing:
+        write(source / "matches/9000/2.json", [listing.pop()])
+    with edit(source / "competitions.json") as seasons:
+        seasons.append(seasons[0] | {"season_id": 2})
 
 
 def test_a_correction_remakes_one_season_and_gives_what_a_rebuild_would(own_home, source, results):
@@ -23,10 +32,7 @@ def test_a_correction_remakes_one_season_and_gives_what_a_rebuild_would(own_home
 
     folder = Home.at(own_home).model(results.version) / "tables"
     copy_match(source, LAST, 1)
-    with edit(source / "matches/9000/1.json") as listing:
-        write(source / "matches/9000/2.json", [listing.pop()])
-    with edit(source / "competitions.json") as seasons:
-        seasons.append(seasons[0] | {"season_id": 2})
+    move_last_to_a_second_season(source)
     assert set(run().values()) == {"9000/2"}
     with edit(file_of(source, "events", 1)) as events:
         del events[-40:]
@@ -49,3 +55,12 @@ def test_damage_that_keeps_a_files_size_and_time_is_found_by_verify(own_home):
     assert "nothing was recomputed" in dv("run", "--home", own_home).output
     dv("run", "--home", own_home, "--verify")
     assert path.read_bytes() == whole
+
+
+def test_a_season_in_which_the_model_values_nothing_is_left_unrated(source, tmp_path):
+    copy_match(source, LAST, 1)
+    file_of(source, "three-sixty", 1).unlink()
+    move_last_to_a_second_season(source)
+    work = train(source, tmp_path / "home", TINY | {"reward": "thesis", "train": "9000/1"}, Until.REPORT)
+    assert work.table(matches).filter(match_id=1)["decisions"].to_list() == [0]
+    assert set(work.table(teams)["season_id"]) == {1}

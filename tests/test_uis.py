@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 
 from decision_value import load
+from decision_value.pipeline import model_choice
 from decision_value.pipeline.steps import critic
 from decision_value.store.home import Home
 from dv_app.report_server import create_app
@@ -16,7 +17,7 @@ from dv_assets.launchpad import in_launchpad_words
 from dv_resources import links
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
-from tests.kit import BRIEFLY, LAST, copy_match, dv, edit, file_of, update, write
+from tests.kit import BRIEFLY, LAST, copy_match, dv, edit, file_of, listed, update, write
 
 
 def shown(home, asset):
@@ -81,6 +82,28 @@ def test_a_variant_is_named_and_scored_like_production_and_leaves_its_assets_alo
     assert teams["mlflow_run"].startswith(f"http://127.0.0.1:5123/#/experiments/1/runs/{theirs.info.run_id}")
     assert teams["report"] == "http://127.0.0.1:8123/report/index.html"
     assert mlflow_runs(values_home)[results.version].info.run_name.startswith("earlier production")
+
+
+def test_a_variant_keeps_productions_split_when_one_of_its_matches_is_gone(own_home, source, results):
+    with edit(source / "matches/9000/1.json") as listing:
+        gone = listing.pop(0)["match_id"]
+    variant = model_choice.choose(listed(source, own_home), "other", {"seed": 3}, retrain=False).manifest
+    assert gone in results.manifest.seen
+    assert set(variant.train) == set(results.manifest.train) - {gone}
+    assert set(variant.validation) == set(results.manifest.validation) - {gone}
+
+
+def test_a_step_that_a_stopped_run_finished_early_is_shown_by_the_next(own_home, results):
+    def made_at():
+        with open_instance(Home.at(own_home)) as instance:
+            return instance.get_latest_materialization_event(dg.AssetKey("optimal_policy")).timestamp
+
+    before, progress = made_at(), Home.at(own_home).model(results.version) / "optimal_policy.progress"
+    progress.write_text('["metrics", {"heard": 1.0}, 0]\n')
+    dv("run", "--home", own_home)
+    assert made_at() > before
+    assert mlflow_runs(own_home)[results.version].data.metrics["heard"] == 1
+    assert not progress.exists()
 
 
 def test_a_run_that_a_kill_left_running_is_ended_by_the_next(own_home, results):

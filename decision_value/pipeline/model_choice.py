@@ -87,10 +87,15 @@ def _wanted_settings(home: Home, base: Choice | None, flags: dict[str, Any]) -> 
     return build_settings(standing | from_files | by_hand | flags).for_model(), by_hand | flags
 
 
+def _usable_split(manifest: Manifest, usable: dict[int, str]) -> tuple[list[int], list[int]]:
+    """A model's training and validation matches, less those that are no longer usable."""
+    return [i for i in manifest.train if i in usable], [i for i in manifest.validation if i in usable]
+
+
 def successor(home: Home, outdated: Choice) -> Choice:
     """A version that today's code can run, from the same matches and settings."""
-    old, usable = outdated.manifest, usable_matches(home)
-    train, validation = ([i for i in part if i in usable] for part in (old.train, old.validation))
+    old = outdated.manifest
+    train, validation = _usable_split(old, usable_matches(home))
     if not (train and validation):
         raise TrainingError(
             f"Model {old.version} needs a successor, but the matches that it learned from are not here. "
@@ -154,13 +159,15 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
     _require_whole_source(home, wanted.train)
     # A variant learns from the matches of the model that it starts from, so that only what was changed differs.
     if base and not retrain and name != PRODUCTION and wanted.train == base.manifest.settings["train"]:
-        pool = list(base.manifest.seen) if set(base.manifest.seen) <= set(usable) else []
-    else:
-        pool = []
+        train, validation = _usable_split(base.manifest, usable)
+        if train and validation:
+            if gone := len(base.manifest.seen) - len(train) - len(validation):
+                log.warning("%d of model %s's matches are no longer usable, and are left out.", gone, base_version)
+            return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
     # Some matches' dates are known only from their files.
     work = Workspace(home)
     listed = [replace(work.catalogue.matches[i], fixture=read_fixture(work.on(i))) for i in usable]
-    train, validation = split_off_validation(pool or training_matches(listed, wanted.train), wanted.seed)
+    train, validation = split_off_validation(training_matches(listed, wanted.train), wanted.seed)
     return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
 
 

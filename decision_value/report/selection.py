@@ -42,7 +42,7 @@ class Window:
 
 def sides_in(results: Results, window: Window) -> pl.DataFrame:
     """One row for each team and valued match that a report covers, in the order they were played."""
-    valued = results.matches.filter(status="ok").select(
+    valued = results.matches.filter(pl.col("decisions") > 0).select(
         *SEASON, "match_id", "date", team_id=pl.concat_list("home_team_id", "away_team_id")
     )
     played = valued.explode("team_id")

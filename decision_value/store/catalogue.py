@@ -100,14 +100,14 @@ def _look_at(
 
 
 def _look(home: Home, sources: list[str], asked: list[SeasonKey], known: Catalogue) -> _Look:
-    """A source that the home has had before may fail without stopping the others."""
+    """A source that an earlier run succeeded with may fail without stopping the others."""
     look, errors = _Look(), []
     for name in sources:
         try:
             seasons, listings, tracking, warnings = _look_at(home, name, asked)
         except (BadFileError, SettingsError, SourceError) as error:
             errors.append(error)
-            if name not in known.sources or len(errors) == len(sources):
+            if not known.matches or name not in known.sources or len(errors) == len(sources):
                 raise
             look.silent.add(name)
             look.warnings.append(f"A source was not read, and its matches stay as they were: {error}")

@@ -20,6 +20,8 @@ def ratings(work: Workspace) -> Output:
     and the workings of `profiles`, `teams` and `players`, whose ratings also borrow from other seasons."""
     minutes = pl.concat(match.table(raw_match, "minutes").with_columns(match_columns(match)) for match in work.each())
     rows = work.table(decisions, columns=list(dict.fromkeys(rating.NEEDED + contributions.NEEDED)))
+    if rows.is_empty():  # a model that needs frames values nothing in a season without them
+        return tables(minutes=minutes)
     return tables(
         team_actions=rating.breakdown(rows, rating.TEAM, ["type"]),
         player_actions=rating.breakdown(rows, rating.PLAYER, ["position", "type"]),
@@ -57,6 +59,8 @@ def players(work: Workspace) -> Output:
 def build_up(work: Workspace) -> Output:
     """One row per team and way of building up, against its league; and `pass_links`, its main passing pairs."""
     rows = work.table(decisions, columns=building.NEEDED)
+    if rows.is_empty():
+        return tables()
     return tables(build_up=building.build_up_table(rows), pass_links=building.link_table(rows))
 
 
@@ -64,4 +68,6 @@ def build_up(work: Workspace) -> Output:
 def zones(work: Workspace) -> Output:
     """One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."""
     rows = work.table(decisions, columns=rating.NEEDED)
+    if rows.is_empty():
+        return tables()
     return tables(zones=rating.zone_table(rows), conceded=rating.conceded_table(rows))

@@ -53,6 +53,10 @@ API_VERSIONS = {
 EVENT_MEGABYTES, FRAME_MEGABYTES = 3, 8  # of a match, as plain JSON
 
 
+class _NotWholeError(SourceError):
+    """The host answers, but with an error page or a cut-off body."""
+
+
 @dataclass
 class RemoteSource(StatsBombSource):
     """Listings are fetched every time. A match's files are cached until its listing's timestamps change."""
@@ -75,7 +79,7 @@ class RemoteSource(StatsBombSource):
             except BadFileError as error:
                 if data.lstrip().startswith(b"[") and data.rstrip().endswith(b"]"):
                     raise  # it arrived whole, so the damage is in the source's copy
-                raise SourceError(str(error)) from None
+                raise _NotWholeError(str(error)) from None
 
         return self.downloader.fetch(url, read)
 
@@ -113,7 +117,12 @@ class RemoteSource(StatsBombSource):
         with suppress(BadFileError):  # absent or damaged: fetch it
             data = read_limited(path)
             return ParsedFile(parse(data, kind, url), url, checksum(data))
-        data, content = self._fetch(url, kind)
+        try:
+            data, content = self._fetch(url, kind)
+        except _NotWholeError as error:
+            if kind == "events":
+                raise
+            raise NotServedError(str(error)) from None  # the match does without it until a sound copy comes
         write_bytes(path, gzip.compress(data, compresslevel=3, mtime=0))
         for outdated in set(path.parent.glob(f"{kind}.*.json.gz")) - {path}:
             outdated.unlink()
