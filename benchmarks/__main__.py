@@ -47,10 +47,10 @@ def speed(source: Path, train: str, home: Path | None) -> None:
 def recipe(source: Path, home: Path) -> None:
     """Preparing a match, and training, beside the thesis's recipe."""
     from benchmarks import ratios
-    from dv_resources.compute import WORKER_ENVIRONMENT
+    from dv_resources import worker
 
     one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
-    subprocess.run(one_core, env=os.environ | WORKER_ENVIRONMENT, check=True)
+    subprocess.run(one_core, env=os.environ | worker.ENVIRONMENT, check=True)
     show(ratios.training(home))
 
 

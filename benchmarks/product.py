@@ -1,7 +1,5 @@
 """The commands as users run them."""
 
-import gzip
-import json
 import statistics
 import subprocess
 import sys
@@ -12,9 +10,8 @@ from pathlib import Path
 import msgspec
 
 from benchmarks import Row
-from benchmarks.scale import copied
+from benchmarks.scale import copied, correct_a_shot
 from benchmarks.usage import Usage, dv, stages
-from decision_value.json_files import read_limited
 
 
 def _drag(home: Path) -> Row:
@@ -35,15 +32,6 @@ def _drag(home: Path) -> Row:
     )
 
 
-def _correct_a_shot(source: Path, match_id: int) -> None:
-    """The source is made of links, so the link goes and the real file stays as it is."""
-    path = next(source.glob(f"events/{match_id}.json*"))
-    events = json.loads(read_limited(path))
-    next(event for event in events if "shot" in event)["shot"]["statsbomb_xg"] = 0.5
-    path.unlink()
-    (source / f"events/{match_id}.json.gz").write_bytes(gzip.compress(json.dumps(events).encode()))
-
-
 def _load_seconds(home: Path) -> float:
     started = time.perf_counter()
     code = "import sys, decision_value; decision_value.load(sys.argv[1]).teams"
@@ -54,7 +42,6 @@ def _load_seconds(home: Path) -> float:
 def timed_commands(source: Path, train: str, home: Path, scratch: Path) -> Iterator[Row]:
     """Each in seconds and in baseline epochs. The epoch is the mean of two timings, since a machine's speed drifts."""
     from benchmarks.ratios import baseline_epoch_apart
-    from decision_value import load
 
     source = copied(source, scratch / "source", 1)
     run, timed = ["run", "--source", source, "--train", train, "--home"], dict[str, Usage]()
@@ -63,7 +50,7 @@ def timed_commands(source: Path, train: str, home: Path, scratch: Path) -> Itera
     whole = timed["The whole run, from an empty home"] = dv(*run, home)
     timed |= {f"… {name}": usage for name, usage in stages(home, whole).items()}
     timed["A run with nothing to do"] = dv("run", "--home", home)
-    _correct_a_shot(source, load(home).matches["match_id"][-1])
+    correct_a_shot(source, home)
     timed["One corrected match, through to the report"] = dv("run", "--home", home)
     timed["`dv demo`"] = dv("demo", "--home", scratch / "demo")
     epochs.append(baseline_epoch_apart(home))

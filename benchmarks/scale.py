@@ -1,10 +1,13 @@
 """The whole run on copies of a source, stage by stage."""
 
+import gzip
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import Row
 from benchmarks.usage import dv, stages
+from decision_value import load
 from decision_value.files import write_json
 from decision_value.json_files import decode, read_limited
 from decision_value.settings import parse_seasons
@@ -34,6 +37,16 @@ def copied(source: Path, folder: Path, copies: int) -> Path:
     return folder
 
 
+def correct_a_shot(source: Path, home: Path) -> None:
+    """In the home's last match. The source is made of links, so the link goes and the real file stays as it is."""
+    match_id = load(home).matches["match_id"][-1]
+    path = next(source.glob(f"events/{match_id}.json*"))
+    events = json.loads(read_limited(path))
+    next(event for event in events if "shot" in event)["shot"]["statsbomb_xg"] = 0.5
+    path.unlink()
+    (source / f"events/{match_id}.json.gz").write_bytes(gzip.compress(json.dumps(events).encode()))
+
+
 def scaled(source: Path, train: str, copies: int, folder: Path) -> Iterator[Row]:
     seasons = ",".join(f"{c}/{s + 1000 * copy}" for c, s in parse_seasons(train) for copy in range(copies))
     home, source = folder / "home", copied(source, folder / "source", copies)
@@ -42,3 +55,5 @@ def scaled(source: Path, train: str, copies: int, folder: Path) -> Iterator[Row]
     yield whole.row(f"{len(trace(Home.at(home), 'teams')['matches']):,} matches, the whole run")
     yield from (usage.row(f"… {name}") for name, usage in stages(home, whole).items())
     yield dv(*run).row("Again, with nothing to do")
+    correct_a_shot(source, home)
+    yield dv(*run).row("One corrected match, through to the report")

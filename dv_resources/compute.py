@@ -1,10 +1,7 @@
 """The training device, and the pool that per-match work and tuning trials run on."""
 
-import gc
 import logging
 import os
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any
@@ -15,21 +12,10 @@ from pydantic import Field
 
 from decision_value.errors import SettingsError
 from decision_value.store.home import Home
+from dv_resources import worker
 
 DEVICE_POOL = "gpu"
 MAX_WORKERS = 8
-WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "POLARS_MAX_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",  # importing PyTorch is no leak
-    # glibc would hand each large array back to the system and fault it in again, a third of the time of a surface.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-}
-_ONE_AT_A_TIME = threading.Lock()
 
 log = logging.getLogger("decision_value.compute")
 
@@ -63,24 +49,6 @@ class DeviceResource(dg.ConfigurableResource):
         return "cuda:0" if name == "cuda" else name
 
 
-def _start_worker(parent: int) -> None:
-    """A worker must not go on writing after its run was killed."""
-    gc.set_threshold(100_000)  # as in the `dv` command
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _alone(function: Callable[[Any], Any], item: Any) -> Any:
-    """PyTorch's seed and thread count belong to the process, so a Dask worker's threads take turns."""
-    with _ONE_AT_A_TIME:
-        return function(item)
-
-
 class PoolResource(dg.ConfigurableResource):
     """Local processes, or a Dask cluster whose workers see the home and the source at the same paths."""
 
@@ -95,7 +63,7 @@ class PoolResource(dg.ConfigurableResource):
 
     def executor(self, home: Home) -> Any:
         return loky.get_reusable_executor(
-            self.size(home), timeout=60, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+            self.size(home), timeout=60, initializer=worker.start, initargs=(os.getpid(),), env=worker.ENVIRONMENT
         )
 
     def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
@@ -126,5 +94,5 @@ def _dask_map(address: str, function: Callable[[Any], Any], items: list[Any]) ->
     except (OSError, ValueError) as error:
         raise SettingsError(f"No Dask scheduler with workers answers at {address}: {error}") from None
     with client:
-        for future in client.map(partial(_alone, function), items, pure=False):
+        for future in client.map(partial(worker.alone, function), items, pure=False):
             yield future.result()

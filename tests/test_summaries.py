@@ -3,15 +3,33 @@
 import os
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
+from decision_value.analysis import valuing
+from decision_value.errors import CheckError
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Until
 from decision_value.pipeline.steps.ratings import teams
 from decision_value.pipeline.steps.tables import matches
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
-from tests.kit import FIRST, LAST, TINY, copy_match, dv, edit, file_of, listed, run_steps, steps_until, train, write
+from tests.kit import (
+    FIRST,
+    LAST,
+    TINY,
+    copy_match,
+    dv,
+    edit,
+    file_of,
+    listed,
+    run_steps,
+    stamps,
+    steps_until,
+    train,
+    update,
+    write,
+)
 
 
 def move_last_to_a_second_season(source):
@@ -64,3 +82,12 @@ def test_a_season_in_which_the_model_values_nothing_is_left_unrated(source, tmp_
     work = train(source, tmp_path / "home", TINY | {"reward": "thesis", "train": "9000/1"}, Until.REPORT)
     assert work.table(matches).filter(match_id=1)["decisions"].to_list() == [0]
     assert set(work.table(teams)["season_id"]) == {1}
+
+
+def test_a_value_that_is_no_number_fails_a_check_and_is_not_published(values_home, source, monkeypatch):
+    sound, before = valuing.value_decisions, stamps(values_home / "tables")
+    monkeypatch.setattr(valuing, "value_decisions", lambda *given: sound(*given).with_columns(xt=float("nan")))
+    copy_match(source, LAST, 1)
+    with pytest.raises(CheckError, match="match 1: xt not finite"):
+        update(values_home, source, "--workers", 1)
+    assert stamps(values_home / "tables") == before

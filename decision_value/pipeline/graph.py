@@ -54,6 +54,11 @@ def gates() -> list[Step]:
     return [step for step in all_steps() if step.is_gate]
 
 
+def _kind(step: Step) -> tuple[object, bool]:
+    """What steps in one stage share. One that may wait for a worker's summary must not hold the others up."""
+    return step.only_for, any(other.early and other.scope is Scope.SUMMARY for other in step.reads)
+
+
 def _grouped(steps: list[Step], done: set[Step]) -> list[Stage]:
     """The steps, given in order, in few stages: each takes every step of one scope whose inputs are ready."""
     stages, done = [], set(done)
@@ -61,7 +66,7 @@ def _grouped(steps: list[Step], done: set[Step]) -> list[Stage]:
         for scope in Scope:
             ready: list[Step] = []
             for step in steps:
-                alike = not ready or step.only_for is ready[0].only_for
+                alike = not ready or _kind(step) == _kind(ready[0])
                 if step.scope is scope and alike and step not in done and done.issuperset(step.reads):
                     ready.append(step)
                     done.add(step)
