@@ -30,4 +30,5 @@ def find_one(query: str | int, names: Mapping[int, Sequence[str]], kind: str) ->
         return found[0]
     options = sorted(f"{names[key][0]} ({key})" for key in found or names)
     choose = f" Choose from: {', '.join(options[:MOST_LISTED])}." if found or len(options) <= MOST_LISTED else ""
-    raise SettingsError(f"{f'Several {kind}s match' if found else f'No {kind} matches'} {query!r}.{choose}")
+    fault = f"Several {kind}s match" if found else f"No {kind} matches"
+    raise SettingsError(f"{fault} {query!r}.{choose}")

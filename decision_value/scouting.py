@@ -8,7 +8,7 @@ from decision_value.analysis import shortlist
 from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
 from decision_value.names import find_one, matching
-from decision_value.settings import build_settings, parse_seasons
+from decision_value.settings import build_settings, parse_seasons, season_label
 
 
 class Scouting:
@@ -40,8 +40,8 @@ class Scouting:
             return table
         have = table.select(SEASON).unique().sort(SEASON).rows()
         if absent := [key for key in keys if key not in have]:
-            names = ", ".join(f"{competition}/{season}" for competition, season in have)
-            raise SettingsError(f"There is no season {absent[0][0]}/{absent[0][1]}. There are: {names}.")
+            names = ", ".join(map(season_label, have))
+            raise SettingsError(f"There is no season {season_label(absent[0])}. There are: {names}.")
         return table.join(pl.DataFrame(keys, SEASON, orient="row"), on=SEASON, how="semi", maintain_order="left")
 
     def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:

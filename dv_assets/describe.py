@@ -20,7 +20,9 @@ _FIRST = (
 
 def _cell(value: Any) -> str:
     """Names come from users' files, and must not be read as Markdown."""
-    text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
     return re.sub(r"([^\w\s.]|_)", lambda mark: f"&#{ord(mark[1])};", " ".join(text.split()))
 
 

@@ -24,11 +24,13 @@ _RESTARTS = {
 def amount(value: float, unit: str = "goals") -> str:
     """Such as "0.46 goals" or "0.004 goals"."""
     digits = 2 if abs(value) >= 0.095 else 3
-    return f"{round(value, digits) + 0:.{digits}f} {unit}".replace("-", "−")
+    return f"{value:z.{digits}f} {unit}".replace("-", "−")
 
 
 def chance(probability: float) -> str:
-    return "under 1%" if 0 < probability < 0.005 else "over 99%" if probability >= 0.995 else f"{probability:.0%}"
+    if 0 < probability < 0.005:
+        return "under 1%"
+    return "over 99%" if probability >= 0.995 else f"{probability:.0%}"
 
 
 def _direction(dx: float, dy: float) -> str:

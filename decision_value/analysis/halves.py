@@ -30,8 +30,9 @@ def _codes(table: pl.DataFrame, columns: list[str]) -> Array:
 
 def _centred(values: Array, groups: list[Array]) -> Array:
     """Less each group's mean. Groupings that cross are taken out in turn until nothing is left of either."""
-    for group in groups * (1 if len(groups) == 1 else 10):
-        values = values - (np.bincount(group, values) / np.maximum(np.bincount(group), 1))[group]
+    for _ in range(1 if len(groups) == 1 else 10):
+        for group in groups:
+            values = values - (np.bincount(group, values) / np.maximum(np.bincount(group), 1))[group]
     return values
 
 

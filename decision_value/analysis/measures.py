@@ -23,11 +23,9 @@ def _pair(table: pl.DataFrame, first: str, second: str) -> tuple[Array, Array]:
 
 def mean_of(decisions: pl.DataFrame, column: str) -> Draws:
     rows = decisions.drop_nulls(column)
-    return (
-        (bootstrap.mean(rows[column].cast(pl.Float64).to_numpy(), *bootstrap.units_of(rows)), len(rows))
-        if len(rows)
-        else UNDEFINED
-    )
+    if rows.is_empty():
+        return UNDEFINED
+    return bootstrap.mean(rows[column].cast(pl.Float64).to_numpy(), *bootstrap.units_of(rows)), len(rows)
 
 
 def later_xg_correlation(decisions: pl.DataFrame, column: str) -> Draws:
@@ -102,11 +100,10 @@ def _team_matches(decisions: pl.DataFrame, column: str) -> pl.DataFrame:
     table = decisions.group_by("team_id", "match_id", maintain_order=True).agg(
         y=value.sum(), n=1 if per_match else value.count()
     )
-    return (
-        table.with_columns(y=2 * pl.col("y") - pl.col("y").sum().over("match_id"))
-        if column == "xg_difference"
-        else table
-    )
+    if column != "xg_difference":
+        return table
+    conceded = pl.col("y").sum().over("match_id") - pl.col("y")
+    return table.with_columns(y=pl.col("y") - conceded)
 
 
 def points_spearman(decisions: pl.DataFrame, column: str, matches: pl.DataFrame, later: bool = False) -> Draws:
@@ -117,17 +114,12 @@ def points_spearman(decisions: pl.DataFrame, column: str, matches: pl.DataFrame,
     table = _team_matches(decisions, column).join(
         team_results(matches), on=["team_id", "match_id"], maintain_order="left"
     )
-    early = pl.struct("date", "match_id").rank("ordinal") <= (pl.len() + 1) // 2
-    y, n, points = (
-        pl.col(name).filter(early != (name == "points")) if later else pl.col(name) for name in ("y", "n", "points")
-    )
-    teams = (
-        table.group_by("team_id")
-        .agg(y=y.sum() / n.sum(), points=points.mean())
-        .fill_nan(None)
-        .drop_nulls()
-        .sort("team_id")
-    )
-    return (
-        (bootstrap.rank_correlation(*_pair(teams, "y", "points")), len(teams)) if len(teams) >= MIN_TEAMS else UNDEFINED
-    )
+    y, n, points = pl.col("y"), pl.col("n"), pl.col("points")
+    if later:
+        early = pl.struct("date", "match_id").rank("ordinal") <= (pl.len() + 1) // 2
+        y, n, points = y.filter(early), n.filter(early), points.filter(~early)
+    teams = table.group_by("team_id").agg(y=y.sum() / n.sum(), points=points.mean())
+    teams = teams.fill_nan(None).drop_nulls().sort("team_id")
+    if len(teams) < MIN_TEAMS:
+        return UNDEFINED
+    return bootstrap.rank_correlation(*_pair(teams, "y", "points")), len(teams)

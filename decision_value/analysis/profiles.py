@@ -149,7 +149,8 @@ def _reliabilities(rows: pl.DataFrame, table: pl.DataFrame, minutes: pl.DataFram
                 across_halves(part, [subject.key], [subject.peers], name, name, 1)[0]
             )
             row |= {f"{name}_reliability": value, f"{name}_repeats": low is not None and low > 0}
-            row |= {"reliability_low": low, "reliability_high": high} if name == "rating" else {}
+            if name == "rating":
+                row |= {"reliability_low": low, "reliability_high": high}
         found.append(row)
     figures = pl.selectors.contains("reliability")
     return pl.DataFrame(found).with_columns(figures.cast(pl.Float64))

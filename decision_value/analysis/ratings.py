@@ -29,7 +29,7 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
     """
     regret = pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret")
     place = pl.col("x") // 7, (pl.col("y") - pitch.WIDTH / 2).abs() // 12
-    decisions = decisions.filter(("restart" in by) != IS_OPEN_PLAY).with_columns(
+    decisions = decisions.filter(~IS_OPEN_PLAY if "restart" in by else IS_OPEN_PLAY).with_columns(
         regret=regret,
         excess_regret=regret - regret.mean().over(*SEASON, *place),
         turnover=(pl.col("outcome") == "lost").cast(pl.Float64),

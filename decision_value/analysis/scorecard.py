@@ -90,12 +90,9 @@ def paired(
     lead, low, high = bootstrap.summarise(ours[0] - theirs[0])
     if low is None or high is None:
         return None, None, None, None
-    return (
-        lead,
-        low,
-        high,
-        f"{names[0]} ahead" if low > 0 else f"{names[1]} ahead" if high < 0 else "no clear difference",
-    )
+    if low <= 0 <= high:
+        return lead, low, high, "no clear difference"
+    return lead, low, high, f"{names[0] if low > 0 else names[1]} ahead"
 
 
 def _ranking_rows(decisions: pl.DataFrame, matches: pl.DataFrame, models: list[str]) -> Iterator[tuple[object, ...]]:
@@ -164,10 +161,9 @@ def comparison_table(
     for season, a in first.partition_by(SEASON, as_dict=True).items():
         b = second.filter(**dict(zip(SEASON, season, strict=True)))
         for metric, (measure, column) in tests.items():
-            draws = measure(a, column), measure(b, column)
-            if np.isfinite(draws[0][0][0] + draws[1][0][0]):
-                rows.append(
-                    (*season, metric, *(float(part[0][0]) for part in draws), draws[0][1], *paired(*draws, names))
-                )
+            (ours, count), theirs = measure(a, column), measure(b, column)
+            values = float(ours[0]), float(theirs[0][0])
+            if np.isfinite(values).all():
+                rows.append((*season, metric, *values, count, *paired((ours, count), theirs, names)))
     columns = [*SEASON, "metric", "first", "second", "n", "difference", "low", "high", "verdict"]
     return pl.DataFrame(rows, schema=columns, orient="row")

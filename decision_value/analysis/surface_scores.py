@@ -27,9 +27,8 @@ def _auc(rows: pl.DataFrame, column: str) -> Draws:
         weights @ np.bincount(unit[part] * _BINS + ranks[part], minlength=weights.shape[1] * _BINS).reshape(-1, _BINS)
         for part in (completed, ~completed)
     )
-    return bootstrap.ratio(
-        (won * (lost.cumsum(axis=1) - lost / 2)).sum(axis=1), won.sum(axis=1) * lost.sum(axis=1)
-    ), len(rows)
+    in_order = (won * (lost.cumsum(axis=1) - lost / 2)).sum(axis=1)
+    return bootstrap.ratio(in_order, won.sum(axis=1) * lost.sum(axis=1)), len(rows)
 
 
 def surface_score_table(plays: pl.DataFrame) -> pl.DataFrame:

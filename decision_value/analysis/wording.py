@@ -8,11 +8,11 @@ Row = dict[str, Any]
 
 
 def number(value: float | None, digits: int = 2) -> str:
-    return "–" if value is None else f"{round(value, digits) + 0:,.{digits}f}".replace("-", "−")
+    return "–" if value is None else f"{value:z,.{digits}f}".replace("-", "−")
 
 
 def per_100(value: float | None, signed: bool = True) -> str:
-    return "–" if value is None else f"{round(value * 100, 2) + 0:{'+' if signed else ''}.2f}".replace("-", "−")
+    return "–" if value is None else f"{value * 100:{'+' if signed else ''}z.2f}".replace("-", "−")
 
 
 def percent(value: float | None) -> str:

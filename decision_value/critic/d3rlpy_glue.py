@@ -102,7 +102,12 @@ def mini_batch(buffer: ReplayBuffer, rows: Array, steps: Array, gamma: float, un
     data = buffer.transitions
     after, rewards = data.ahead(rows, steps, gamma)
     terminal, after = after == END, np.where(after == END, rows, after)
-    columns = {"rewards": rewards / unit, "returns_to_go": 0 * rewards, "terminals": terminal, "intervals": steps}
+    columns = {
+        "rewards": rewards / unit,
+        "returns_to_go": np.zeros_like(rewards),
+        "terminals": terminal,
+        "intervals": steps,
+    }
     parts = {
         "observations": rows[:, None],
         "actions": data.actions[rows],

@@ -107,9 +107,13 @@ def options(scenes: Scenes, headed: Array | None = None) -> tuple[Actions, Array
     """
     ball, passes = scenes.ball[:, None].astype(float), _pass_aims(scenes.in_play())
     others = np.array([TAKE_ON, SHOT, CLEARANCE])
-    aims = np.concatenate([passes, ball + CARRY_LENGTH * _COMPASS, fixed_aims(ball, others[None], 0 * ball)], axis=1)
+    aims = np.concatenate(
+        [passes, ball + CARRY_LENGTH * _COMPASS, fixed_aims(ball, others[None], np.zeros_like(ball))], axis=1
+    )
     types = np.tile([PASS] * passes.shape[1] + [CARRY] * len(_COMPASS) + list(others), (len(scenes), 1))
-    manners = np.full_like(types, ANY) if headed is None else np.where(headed[:, None], HEADER, ANY + 0 * types)
+    manners = np.full_like(types, ANY)
+    if headed is not None:
+        manners[headed] = HEADER
     exists = ~np.isnan(aims[..., 0])
     actions = Actions(types, np.where(exists[..., None], aims, ball), manners)
     return actions, exists & ~np.any(list(objections(scenes, actions).values()), axis=0)

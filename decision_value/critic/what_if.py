@@ -79,10 +79,8 @@ def value_actions(
         offered = offer(critic, scene, np.array([_real_manner(moment) == HEADER]), None)
         is_open = np.flatnonzero(offered.propensity[0] > 0)
         actions = offered.actions.columns(is_open[None])
-        destinations, extra = (
-            actions.aims[0],
-            {"propensity": offered.propensity[0, is_open], "on": was_on(offered)[0, is_open]},
-        )
+        destinations = actions.aims[0]
+        extra = {"propensity": offered.propensity[0, is_open], "on": was_on(offered)[0, is_open]}
     if not actions.types.size:
         raise SettingsError("No option is open in this moment. Name the actions to value.")
     values, (types, aims, manners) = critic.values(scene, actions), actions.rows(0)

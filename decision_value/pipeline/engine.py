@@ -230,7 +230,8 @@ def run_step(step: Step, work: Workspace) -> Record | None:
         return None
     if step.scope is not Scope.MATCH:
         provenance.require_runnable(work.manifest)
-    make = _read_match if step.is_gate else {Scope.MODEL: _train, Scope.SUMMARY: _summarise}.get(step.scope, _build)
+    by_scope = {Scope.MATCH: _build, Scope.MODEL_MATCH: _build, Scope.MODEL: _train, Scope.SUMMARY: _summarise}
+    make = _read_match if step.is_gate else by_scope[step.scope]
     record, contents = make(step, work)
     work.artefact(step).write(record, contents)
     return record

@@ -93,9 +93,9 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
     critic = load_critic(manifest.model_settings, stored["critic.safetensors"])
     scene, a_pass = Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[[70.0, 30.0]]])
     values = critic.values(scene, Actions.imagined(np.array([[PASS]]), a_pass))
-    return (
-        "" if np.isfinite([values.dv.item(), values.state_value.item()]).all() else "its critic gives no finite value"
-    )
+    if not np.isfinite([values.dv.item(), values.state_value.item()]).all():
+        return "its critic gives no finite value"
+    return ""
 
 
 def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes]]:

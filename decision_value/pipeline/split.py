@@ -6,7 +6,7 @@ from collections import defaultdict
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.files import fingerprint
 from decision_value.providers.base import Listing
-from decision_value.settings import parse_seasons
+from decision_value.settings import parse_seasons, season_label
 
 HELD_OUT_SHARE = 0.2
 VALIDATION_SHARE = 0.2
@@ -18,8 +18,8 @@ def training_matches(listed: list[Listing], train: str) -> list[int]:
     fixtures = [listing.fixture for listing in sorted(listed, key=lambda listing: listing.order)]
     if seasons := parse_seasons(train):
         present = {fixture.season_key for fixture in fixtures}
-        if absent := [f"{c}/{s}" for c, s in seasons if (c, s) not in present]:
-            have = ", ".join(f"{c}/{s}" for c, s in sorted(present))
+        if absent := [season_label(key) for key in seasons if key not in present]:
+            have = ", ".join(map(season_label, sorted(present)))
             raise SettingsError(f"The training season {', '.join(absent)} has no usable match. Those that do: {have}.")
         return [fixture.match_id for fixture in fixtures if fixture.season_key in seasons]
     competitions = defaultdict(list)

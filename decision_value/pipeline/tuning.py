@@ -40,9 +40,8 @@ def _run_trial(job: tuple[Workspace, Json]) -> Json:
     except TrainingError:
         return {}
     best = min(curves, key=lambda row: row["validation_error"])
-    return {name: best[name] for names in OBJECTIVES.values() for name in names} | {
-        "seconds": time.perf_counter() - started
-    }
+    figures = {name: best[name] for names in OBJECTIVES.values() for name in names}
+    return figures | {"seconds": time.perf_counter() - started}
 
 
 def nearest_pareto_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:

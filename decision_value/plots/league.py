@@ -62,14 +62,8 @@ def player_scatter(
     best = players.sort(pl.col(x).rank() + pl.col(y).rank(), descending=True, maintain_order=True).head(named)
     handles = []
     for (across, up, name), marker in zip(best.select(x, y, "known_as").rows(), "os^vDP*X<>", strict=False):
-        handles.append(
-            (
-                ax.scatter(
-                    across, up, s=55, marker=marker, color=style.BLUE, edgecolors="white", linewidths=0.5, zorder=3
-                ),
-                plain(name, 26),
-            )
-        )
+        dot = ax.scatter(across, up, s=55, marker=marker, color=style.BLUE, edgecolors="white", lw=0.5, zorder=3)
+        handles.append((dot, plain(name, 26)))
     ax.set(xlabel=labels[0], ylabel=labels[1])
     figure.legend(*zip(*handles, strict=True), loc="outside lower center", ncols=2, frameon=False)
     return figure

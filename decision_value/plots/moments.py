@@ -156,7 +156,7 @@ def what_if(
     unit = unit.removesuffix(" per 100 decisions")
     rows = actions.head(8).rows(named=True) if actions is not None else []
     is_simulated = is_simulated or bool(moment.decision.get("simulated"))
-    figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + 0.7 * bool(surfaces), is_simulated=is_simulated)
+    figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + (0.7 if surfaces else 0), is_simulated=is_simulated)
     _players(ax, moment)
     if original:
         were = np.array([player[:2] for player in (original.ball, *original.teammates, *original.all_opponents)])

@@ -19,10 +19,8 @@ def profile(row: dict[str, Any]) -> Figure:
     title = f"{row['known_as' if is_player else 'team_name']}, {row['competition']} {row['season']}"
     figure, (ax,) = style.new_figure(title, 6.4, is_simulated=bool(row.get("simulated")), subplot_kw={"polar": True})
     labels = [f"{textwrap.fill(m.label, 14)}\n{figure_words(row[name], name)}" for name, m in MEASURES.items()]
-    colours = [
-        FADED if not row[f"{name}_repeats"] else style.SKY if measure.per_90 else style.BLUE
-        for name, measure in MEASURES.items()
-    ]
+    blues = {name: style.SKY if measure.per_90 else style.BLUE for name, measure in MEASURES.items()}
+    colours = [blue if row[f"{name}_repeats"] else FADED for name, blue in blues.items()]
     PyPizza(
         labels,
         background_color="white",

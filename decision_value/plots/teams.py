@@ -39,7 +39,7 @@ def zones(
         ax.text(
             x,
             y,
-            f"{round(difference * PER, digits) + 0:+.{digits}f}\n± {margin * PER:.{digits}f}",
+            f"{difference * PER:+z.{digits}f}\n± {margin * PER:.{digits}f}",
             ha="center",
             va="center",
             fontsize=12,

@@ -95,9 +95,8 @@ def compare(fitted: dict[str, Any], network: PolicyNetwork, passes: Plays) -> pl
     completed, cells = passes.column(pl.col("completed")).numpy(), (ends[:, 0].long() * pitch.WIDTH + ends[:, 1].long())
     rows = []
     for surface in ("selection", "success"):
-        sample = np.random.default_rng(0).permutation(len(ends))[
-            : min(SCORED_SURFACES, len(ends) // 40 + 1) if surface == "selection" else 5
-        ]
+        count = min(SCORED_SURFACES, len(ends) // 40 + 1) if surface == "selection" else 5  # success's are only timed
+        sample = np.random.default_rng(0).permutation(len(ends))[:count]
         scenes = [state.rows(slice(row, row + 1)) for row in sample]
         for model, (logits, parameters) in _scorers(fitted[surface], network, surface).items():
             started = time.perf_counter()

@@ -52,9 +52,9 @@ def cell_channels(state: State, places: Tensor) -> Tensor:
     def in_line(players: Tensor, base: float, growth: float) -> tuple[Tensor, Tensor]:
         """How nearly each player is in each direction, and whether they stand short of the place."""
         reach = norm(*players.unbind(-1))[..., None]
-        aligned = torch.bmm(players / reach, directions).sub_(1).mul_(
-            2 * (reach / (base + growth * reach)) ** 2
-        ).clamp_(min=-20).exp_() * (reach < 200)
+        sharpness = 2 * (reach / (base + growth * reach)) ** 2
+        cosine = torch.bmm(players / reach, directions)
+        aligned = cosine.sub_(1).mul_(sharpness).clamp_(min=-20).exp_() * (reach < 200)
         return aligned, (length[:, None] - reach).mul_(0.4).add_(0.5).clamp_(0, 1)
 
     blocks, passed = in_line(opponents, 0.8, 0.1)

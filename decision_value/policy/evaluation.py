@@ -61,7 +61,7 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     behavioural policy's chances are.
     """
     behaviour, possession, first = logged.choices.chance, logged.possession, logged.column("step") == 0
-    behaviour, policy = tilted(behaviour, 0 * tilt), tilted(behaviour, tilt)
+    behaviour, policy = tilted(behaviour, np.zeros_like(tilt)), tilted(behaviour, tilt)
     rewards, discount = logged.column(f"reward_{reward}"), logged.gamma ** logged.column("step")
     through, before = _cumulative_weights(logged, tilt)
     residual = rewards - logged.taken(q)

@@ -94,9 +94,8 @@ class PolicyNetwork(nn.Module):
     def selection(self, encoding: Encoding, places: Tensor, cells: Tensor) -> Tensor:
         """(N, K) logits at places whose `cell_channels` are `cells`. Their softmax over all cells is the surface."""
         where = (places / places.new_tensor(pitch.SIZE) * 2 - 1).flip(-1)[:, None]
-        context = nn.functional.grid_sample(encoding.context, where, padding_mode="border", align_corners=False)[
-            :, :, 0
-        ]
+        sampled = nn.functional.grid_sample(encoding.context, where, padding_mode="border", align_corners=False)
+        context = sampled[:, :, 0]
         blobs = encoding.blobs.at(places - encoding.ball)
         return self.select(cells, torch.cat([context, blobs], dim=1)) + blobs.mean(1)
 

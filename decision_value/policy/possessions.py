@@ -28,7 +28,9 @@ class _Possession:
 def phase_at(x: float, in_transition: bool = False) -> str:
     if in_transition:
         return "transition"
-    return "build-up" if x < pitch.LENGTH / 2 else "established" if x < 2 * pitch.LENGTH / 3 else "attack"
+    if x < pitch.LENGTH / 2:
+        return "build-up"
+    return "established" if x < 2 * pitch.LENGTH / 3 else "attack"
 
 
 def _follow(actions: list[dict[str, Any]], team_id: int) -> list[dict[str, Any]]:

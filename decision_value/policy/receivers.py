@@ -46,7 +46,7 @@ def mate_features(state: State) -> Tensor:
         x / 35 - 1.5,
         (y - MIDDLE) / 17,
         (y - MIDDLE).abs() / 17 - 1,
-        turned(0 * y, (y - MIDDLE) / 17)[1],
+        turned(torch.zeros_like(y), (y - MIDDLE) / 17)[1],
         ((x - view.line[:, None]) / 8).clamp(-2, 2),
         soft_step(x - view.line[:, None]),
         *turned(context["came_x"], context["came_y"]),

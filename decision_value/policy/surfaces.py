@@ -114,10 +114,8 @@ def _read_cells(network: PolicyNetwork, state: State, encoding: Encoding, asked:
 def _read_scenes(network: PolicyNetwork, scenes: Scenes, places: Array) -> Prediction:
     state, (x, y) = State.of(scenes, network.velocities), pitch.cell_of(places)
     view, centres, asked = state.view, all_cells(state)[0], torch.from_numpy(x * pitch.WIDTH + y)
-    encoding, blocks = (
-        network.encode(view, CoarseInputs.of(state)),
-        (slice(i, i + _BLOCK) for i in range(0, len(x), _BLOCK)),
-    )
+    encoding = network.encode(view, CoarseInputs.of(state))
+    blocks = (slice(i, i + _BLOCK) for i in range(0, len(x), _BLOCK))
     parts = [_read_cells(network, state.rows(rows), encoding.rows(rows), asked[rows]) for rows in blocks]
     mass, drawn, log_selection, success = map(torch.cat, zip(*parts, strict=True))
 

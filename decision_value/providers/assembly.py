@@ -1,5 +1,6 @@
 """A `Match` from a plain list of actions, for providers that record less than StatsBomb does."""
 
+import math
 from typing import Any
 
 import msgspec
@@ -162,10 +163,9 @@ def assemble(
         raise BadFileError(f"{name}: {reason}")
     fixture, actions = with_final_score(fixture, actions), actions.select(list(ACTION_SCHEMA))
     fates = dict(actions.group_by(pl.col("left_out").fill_null("decision")).len().iter_rows())
-    for fate in (
-        actions.filter(pl.col("event_id").str.ends_with("-carry"))["left_out"] if len(actions) > recorded else []
-    ):
-        fates[fate or "decision"] -= 1  # an inferred carry is none of the provider's events
+    if len(actions) > recorded:  # an inferred carry is none of the provider's events
+        for fate in actions.filter(pl.col("event_id").str.ends_with("-carry"))["left_out"]:
+            fates[fate or "decision"] -= 1
     fates["not_a_decision"] = fates.get("not_a_decision", 0) + other_events
     content = files.fingerprint([fixture, actions.rows(), minutes.rows()])
     said = [f"{provider} has no frames; {', '.join(notes)}"] if notes else []
@@ -193,10 +193,11 @@ def match_of_spadl(rows: list[dict[str, Any]], fixture: Fixture) -> Match:
     def action(number: int, row: dict[str, Any]) -> dict[str, Any]:
         kind, part, event = name_of("type", row), name_of("bodypart", row), row.get("original_event_id")
         player = row.get("player_name") or str(whole("player", row["player_id"]))
+        has_id = event is not None and not (isinstance(event, float) and math.isnan(event))
         moves_the_ball = kind not in ("clearance", "take_on")
         return {
             "action_id": row.get("action_id"),
-            "event_id": str(event).lower() if event == event and event is not None else f"action-{number}",
+            "event_id": str(event).lower() if has_id else f"action-{number}",
             "period": int(row["period_id"]),
             "seconds": float(row["time_seconds"]),
             "team_id": whole("team", row["team_id"]),
@@ -207,7 +208,7 @@ def match_of_spadl(rows: list[dict[str, Any]], fixture: Fixture) -> Match:
             "type_name": kind,
             "result_name": name_of("result", row),
             "height": "high" if kind.endswith("_crossed") else None,
-            "body_part": "head" if part.startswith("head") else "foot" if part.startswith("foot") else "other",
+            "body_part": next((name for name in ("head", "foot") if part.startswith(name)), "other"),
             "x": row["start_x"],
             "y": row["start_y"],
             "end_x": row["end_x"] if moves_the_ball else None,

@@ -97,7 +97,7 @@ def zone_map(found: list[Finding], question: str, said: list[Finding], opponent:
         {
             "zone": finding.zone_for(opponent),
             "shade": round(max(-1, min(1, finding.merit / 4)), 2),
-            "text": f"{round(100 * finding.difference, digits) + 0:+.{digits}f}".replace("-", "−"),
+            "text": f"{100 * finding.difference:+z.{digits}f}".replace("-", "−"),
             "grade": finding.grade if finding in said else "",
         }
         for finding in found

@@ -97,7 +97,9 @@ def _against_norm(today: Row, norm: Row | None, value: str) -> str:
         return "nothing to compare"
     margin = sum((row[f"{value}_high"] - row[value]) ** 2 for row in (today, norm)) ** 0.5
     difference = (today[value] - norm[value]) * (-1 if "regret" in value else 1)
-    return "as usual" if abs(difference) <= margin else "better" if difference > 0 else "worse"
+    if abs(difference) <= margin:
+        return "as usual"
+    return "better" if difference > 0 else "worse"
 
 
 def build_review(results: Results, match: Row, team_id: int | None = None) -> dict[str, bytes]:

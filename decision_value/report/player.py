@@ -17,19 +17,21 @@ def _extremes(player: Row) -> tuple[list[str], list[str]]:
         if name not in _NO_VIRTUE and player[f"{name}_repeats"] and player[f"{name}_percentile"] is not None
     }
     rising = sorted(known, key=known.__getitem__)
-    return [name for name in rising[::-1] if known[name] >= 100 - NOTABLE][:2], [
-        name for name in rising if known[name] <= NOTABLE
-    ][:2]
+    high = [name for name in reversed(rising) if known[name] >= 100 - NOTABLE]
+    low = [name for name in rising if known[name] <= NOTABLE]
+    return high[:2], low[:2]
 
 
 def summary(player: Row, peers: int) -> str:
-    ranks = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
-    said = "{} is {} of {} {} for how well he chooses, and could be anywhere from {} to {}.".format(
-        player["known_as"], next(ranks), peers, plural(player["position"]), *ranks
+    rank, best, worst = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
+    said = (
+        f"{player['known_as']} is {rank} of {peers} {plural(player['position'])} for how well he chooses, "
+        f"and could be anywhere from {best} to {worst}."
     )
-    high, low = _extremes(player)
-    said += f" He is in their top quarter for {' and '.join(high)}." if high else ""
-    return said + (f" He is in their bottom quarter for {' and '.join(low)}." if low else "")
+    for quarter, measures in zip(("top", "bottom"), _extremes(player), strict=True):
+        if measures:
+            said += f" He is in their {quarter} quarter for {' and '.join(measures)}."
+    return said
 
 
 def _largest(moves: list[Row], verdict: str | None, by: str) -> list[Row]:

@@ -39,17 +39,20 @@ def _advice(tables: dict[str, pl.DataFrame], gain: Row | None) -> list[Row]:
     return changes.sort(pl.col("change").abs() * pl.col("decisions"), descending=True).head(ADVICE).rows(named=True)
 
 
+def _by_phase(tables: dict[str, pl.DataFrame]) -> list[Row]:
+    return [
+        {"phase": phase, "own": own, "conceded": conceded}
+        for phase in PHASES
+        for own in tables["phases"].filter(phase=phase).rows(named=True)
+        for conceded in tables["conceded_phases"].filter(phase=phase).rows(named=True)
+    ]
+
+
 def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches: list[Row]) -> None:
     """`tables` hold this team's rows alone."""
     team, found = tables["teams"].row(0, named=True), findings(tables)
     (strengths, weaknesses), gain = worth_saying(found), policy_gain(tables.get("team_epo"))
     moments = notable(tables["shown"], MOMENTS)
-    phases = [
-        {"phase": phase, "own": own, "conceded": conceded}
-        for phase in (PHASES if "phases" in tables else ())
-        for own in tables["phases"].filter(phase=phase).rows(named=True)
-        for conceded in tables["conceded_phases"].filter(phase=phase).rows(named=True)
-    ]
     site.page(
         team_page(team),
         "team",
@@ -65,7 +68,7 @@ def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches:
         matches=matches,
         gain=gain,
         advice=_advice(tables, gain),
-        phases=phases,
+        phases=_by_phase(tables) if "phases" in tables else [],
         downloads={
             key: site.download(f"{team_page(team)}-{key}", tables[key])
             for key in ("zones", "conceded", "build_up", "propensities")

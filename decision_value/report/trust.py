@@ -95,10 +95,11 @@ FIGURES = {
     "success_auc_by_direction": "Whether it arrives, from its direction alone: AUC",
     "xg_log_loss_gap": "xG log-loss, less that of the provider's xG",
 }
-_WHOLE = "matches accounting teams profiles scorecard calibration surface_scores surface_baselines policy_evaluation"
 # The tables that the page reads, each with its columns unless it reads all.
-_TABLES: dict[str, list[str] | None] = dict.fromkeys([*_WHOLE.split(), "possessions"]) | {
-    "decisions": ["type", "outcome", "kept", "terminal", "end_x", "end_y", "pitch_control", "reward_thesis"]
+_TABLES: dict[str, list[str] | None] = {
+    **dict.fromkeys(["matches", "accounting", "teams", "profiles", "scorecard", "calibration"]),
+    **dict.fromkeys(["surface_scores", "surface_baselines", "policy_evaluation", "possessions"]),
+    "decisions": ["type", "outcome", "kept", "terminal", "end_x", "end_y", "pitch_control", "reward_thesis"],
 }
 
 

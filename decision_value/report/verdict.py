@@ -17,13 +17,11 @@ def _values(scores: pl.DataFrame, title: str) -> tuple[bool, str]:
     if not slope or not against_xt or against_xt["lead_low"] is None:
         return False, f"Comparing moments in {title}: too few matches were held out to check the values."
     sound = slope["low"] <= ON_LEVEL[1] and slope["high"] >= ON_LEVEL[0] and against_xt["lead_high"] > 0
-    lead = (
-        "better than"
-        if against_xt["lead_low"] > 0
-        else "about as well as"
-        if against_xt["lead_high"] > 0
-        else "worse than"
-    )
+    lead = "about as well as"
+    if against_xt["lead_low"] > 0:
+        lead = "better than"
+    elif against_xt["lead_high"] <= 0:
+        lead = "worse than"
     return sound, (
         f"Comparing moments and teams in {title}. On matches that the model never saw, its values foresaw what "
         f"followed {lead} the ball's place alone. A gap of 1 between two values turned out as {slope['value']:.2f}."
@@ -57,9 +55,11 @@ def verdict(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
             season,
             SEASON,
         )
-        uses += [_values(mine["scorecard"], title)] if len(mine.get("scorecard", [])) else []
+        if len(mine.get("scorecard", [])):
+            uses.append(_values(mine["scorecard"], title))
         uses.append(_ranks(mine["profiles"].row(0, named=True), title))
-        policies += [_policy(gain, title)] if (gain := policy_gain(mine.get("policy_evaluation"))) else []
+        if gain := policy_gain(mine.get("policy_evaluation")):
+            policies.append(_policy(gain, title))
     uses.append((True, "Finding moments to watch again. The video has the last word: the model sees no body shape."))
     uses.append((False, "Adding up what better options would have gained, as goals lost; or comparing leagues."))
     return {

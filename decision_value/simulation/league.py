@@ -60,9 +60,8 @@ class League:
         choice = random.permutation(self.teams)
         shuffles = random.permuted(np.tile(np.arange(self.teams), (50, 1)), axis=1)
         execution = shuffles[np.abs((shuffles - shuffles.mean()) @ choice).argmin()]
-        return np.linspace(*self.choice_range, self.teams)[choice], np.linspace(*self.execution_range, self.teams)[
-            execution
-        ]
+        choices, executions = (np.linspace(*limits, self.teams) for limits in (self.choice_range, self.execution_range))
+        return choices[choice], executions[execution]
 
     def player_qualities(self) -> tuple[Array, Array, Array]:
         """(teams, 11) choice, execution and taste for risk. A team's players average out at its own."""
@@ -80,24 +79,20 @@ class League:
         """The truth about each team and its players."""
         (choice, execution), own = self.qualities(), np.stack(self.player_qualities(), axis=-1).tolist()
         names = ("choice", "execution", "risk")
-        return [
-            self.team(i)
-            | {"choice": float(choice[i]), "execution": float(execution[i])}
-            | {
-                "players": [
-                    export.player(self.team(i), slot) | dict(zip(names, own[i][slot], strict=True))
-                    for slot in range(11)
-                ]
-            }
-            for i in range(self.teams)
-        ]
+        teams = []
+        for i in range(self.teams):
+            team = self.team(i)
+            players = [export.player(team, slot) | dict(zip(names, own[i][slot], strict=True)) for slot in range(11)]
+            teams.append(team | {"choice": float(choice[i]), "execution": float(execution[i]), "players": players})
+        return teams
 
     def fixtures(self) -> Array:
         """(matches, 2) home and away teams, round by round, by the circle method."""
         pairs = []
         for turn in range(self.rounds):
             order = [0, *np.roll(np.arange(1, self.teams), turn)]
-            pairs += [(order[i], order[-1 - i])[:: 1 if turn % 2 else -1] for i in range(self.teams // 2)]
+            facing = [(order[i], order[-1 - i]) for i in range(self.teams // 2)]
+            pairs += facing if turn % 2 else [(away, home) for home, away in facing]
         return np.array(pairs)
 
     def write(self, folder: Path) -> Path:
@@ -108,11 +103,8 @@ class League:
         for index, pair in enumerate(fixtures):
             steps = [[Step(*(part[index] for part in step)) for step in half] for half in halves]
             teams = [self.team(int(team)) for team in pair]
-            records.append(
-                self._record(
-                    index, teams, [int(s.side) for half in steps for s in half if s.kind == SHOT and s.success]
-                )
-            )
+            scorers = [int(step.side) for half in steps for step in half if step.kind == SHOT and step.success]
+            records.append(self._record(index, teams, scorers))
             events, frames = export.match_files(steps, teams, random)
             match_id, contents = records[-1]["match_id"], {"events": events, "lineups": export.lineups(teams)}
             for kind, content in (contents | ({"three-sixty": frames} if self.frames else {})).items():

@@ -30,7 +30,9 @@ def _show(title: str, rows: list[dict[str, Any]]) -> None:
         return printing.number(value, "+.3f")
 
     def remark(row: dict[str, Any]) -> str:
-        return f"unsupported by the data: {row['note']}" if row["note"] else "" if row.get("on", True) else "seldom on"
+        if row["note"]:
+            return f"unsupported by the data: {row['note']}"
+        return "" if row.get("on", True) else "seldom on"
 
     printing.show_table(
         title,
@@ -133,11 +135,9 @@ def what_if(
             "moment": moment,
             "actions": table.rows(named=True),
         }
-        click.echo(
-            msgspec.json.encode(
-                answer | ({"surface": {name: grid.tolist() for name, grid in grids.items()}} if surface else {})
-            )
-        )
+        if surface:
+            answer["surface"] = {name: grid.tolist() for name, grid in grids.items()}
+        click.echo(msgspec.json.encode(answer))
         return
     _show(f"{title} ({results.moment_unit})", table.rows(named=True))
     for sentence in table["explanation"].head(len(actions) or 1):

@@ -7,6 +7,10 @@ import click
 from dv_app.commands.options import home_option, model_option, open_home
 
 
+def _cells(row: object) -> list[object]:
+    return list(row.values()) if isinstance(row, dict) else [row]
+
+
 @click.command()
 @click.argument("subject")
 @home_option
@@ -27,12 +31,7 @@ def lineage(subject: str, home: str | None, model: str, as_json: bool) -> None:
     for name, value in found.items():
         if isinstance(value, dict | list) and value:
             click.echo(f"{name} ({len(value)}):")
-            rows = (
-                value.items()
-                if isinstance(value, dict)
-                else (row.values() if isinstance(row, dict) else [row] for row in value)
-            )
-            for row in rows:
-                click.echo("  " + "  ".join(str(cell) for cell in row))
+            for row in value.items() if isinstance(value, dict) else map(_cells, value):
+                click.echo("  " + "  ".join(map(str, row)))
         elif value:
             click.echo(f"{name}: {value}")

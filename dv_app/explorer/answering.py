@@ -53,22 +53,25 @@ def _carried_back(action: Action, edited: Moment, real: Moment) -> Action:
     return kind, x, y
 
 
+def surfaces_of(results: Results) -> list[str]:
+    return [name for name in SURFACES if results.has_policy or name in ("dv", "pitch_control", "xt")]
+
+
 def answer(results: Results, question: Question) -> Answer:
-    if question.surface not in SURFACES or not (
-        results.has_policy or question.surface in ("dv", "pitch_control", "xt")
-    ):
+    if question.surface not in surfaces_of(results):
         raise DecisionValueError(f"There is no surface {question.surface!r}.")
     real, asked = results.moment(question.event_id, match_id=question.match_id), question.moment
     edits = {name: getattr(asked, name) for name in ("teammates", "opponents", "keeper", "empty_goal")}
     moment = replace(real, **edits, seen=real.seen or bool(asked.teammates or asked.all_opponents))
     moment = moment if asked.ball == real.ball else moment.with_ball(asked.ball)
     better = better_option(results.critic, moment)
-    actions = [
-        _choice(moment),
-        *([better] if better else []),
-        *(("pass", *at) for at in question.passes[-MOST_PASSES:]),
-    ]
-    roles = ["chosen", *["better"] * bool(better), *["tried"] * MOST_PASSES][: len(actions)]
+    actions, roles = [_choice(moment)], ["chosen"]
+    if better:
+        actions.append(better)
+        roles.append("better")
+    for x, y in question.passes[-MOST_PASSES:]:
+        actions.append(("pass", x, y))
+        roles.append("tried")
     table = results.what_if(moment, actions).with_columns(role=pl.Series(roles))
     if moment != real:
         before = [_choice(real), *(_carried_back(action, moment, real) for action in actions[1:])]

@@ -43,11 +43,9 @@ def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
         one, other = " ".join(words[: versus[0]]), " ".join(words[versus[0] + 1 :])
         met = _named(_named(moves, one, ["team_id"], ["team_name"]), other, ["opponent_id"], ["opponent"])
         return moves.join(met, on="match_id", how="semi", maintain_order="left")
-    return (
-        _named(moves, " ".join(words), ["player_id", "team_id"], ["known_as", "player_name", "team_name"])
-        if words
-        else moves
-    )
+    if not words:
+        return moves
+    return _named(moves, " ".join(words), ["player_id", "team_id"], ["known_as", "player_name", "team_name"])
 
 
 def find(results: Results, search: Search) -> dict[str, object]:

@@ -30,7 +30,6 @@ def _json(value: Any, status: int = 200) -> Response:
 
 def _overview(results: Results) -> dict[str, Any]:
     matches = results.matches.filter(status="ok").with_columns(key=pl.format("{}/{}", *SEASON))
-    shown = [name for name in SURFACES if results.has_policy or name in ("dv", "pitch_control", "xt")]
     teams = results.teams.select("team_id", "team_name", key=pl.format("{}/{}", *SEASON)).sort("team_name")
     return {
         "version": results.version,
@@ -38,7 +37,7 @@ def _overview(results: Results) -> dict[str, Any]:
         "unit": results.moment_unit,
         "credit": credit(results),
         "glossary": [GLOSSARY[name] for name in ("dv", "net_xg", "spell", "advantage", "xt")],
-        "surfaces": {name: SURFACES[name].name for name in shown},
+        "surfaces": {name: SURFACES[name].name for name in answering.surfaces_of(results)},
         "seasons": matches.select("key", "competition", "season").unique(maintain_order=True).rows(named=True),
         "matches": matches.select("key", "match_id", "date", "^(home|away)_team.*$").reverse().rows(named=True),
         "teams": teams.rows(named=True),
@@ -50,9 +49,8 @@ def _surroundings(results: Results, real: dict[str, Any]) -> dict[str, Any]:
     match = results.decisions.filter(match_id=real["match_id"])
     spell = match.filter(spell=real["spell"]).select(*BRIEF, "action_id")
     if "possession_steps" in results.table_names:
-        steps = results.possession_steps.filter(match_id=real["match_id"])[
-            "action_id", "epo_goals", "epo_goals_optimal"
-        ]
+        steps = results.possession_steps.filter(match_id=real["match_id"])
+        steps = steps.select("action_id", "epo_goals", "epo_goals_optimal")
         spell = spell.join(steps, on="action_id", how="left", maintain_order="left")
     events = [None, *match["event_id"], None]
     at, page = events.index(real["event_id"]), f"{REPORT}{match_page(real)}.html"

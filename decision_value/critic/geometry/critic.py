@@ -131,10 +131,8 @@ class GeometryCritic(nn.Module):
             rows = slice(start, start + size)
             own = torch.tensor(counts[by_count[rows]])[:, None]
             width = max(count, int(own.numpy().max(initial=0)))
-            read, really_open = (
-                self.encoder.read(view.rows(rows), asked.rows((rows, slice(width)))),
-                torch.arange(width) < own,
-            )
+            read = self.encoder.read(view.rows(rows), asked.rows((rows, slice(width))))
+            really_open = torch.arange(width) < own
             scores = self.propensity(states[rows], EncodedAction.of(read).features)
             propensity = (scores.masked_fill(~really_open, -1e9).softmax(-1) * really_open).double().numpy()
             likeliest = np.argsort(-propensity.round(6), axis=1, kind="stable")[:, :count]

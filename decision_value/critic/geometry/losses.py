@@ -49,7 +49,7 @@ def with_and_without_an_opponent(buffer: GeometryBuffer) -> list[Encoded]:
     crowded = view._replace(
         opponents=torch.cat([view.opponents, extra], dim=1),
         outfield=torch.cat([view.outfield, extra], dim=1),
-        opponent_velocities=torch.cat([view.opponent_velocities, 0 * extra], dim=1),
+        opponent_velocities=torch.cat([view.opponent_velocities, torch.zeros_like(extra)], dim=1),
     )
     states = [encoder.state(scenes) for scenes in (view, crowded)]
     return [
@@ -65,7 +65,7 @@ def _unsupported(buffer: GeometryBuffer) -> Encoded:
     far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 10
     chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
     rows, ball, types = rows[chosen], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
-    actions = Actions.imagined(types[:, None], fixed_aims(ball, types, 0 * ball)[:, None])
+    actions = Actions.imagined(types[:, None], fixed_aims(ball, types, np.zeros_like(ball))[:, None])
     (view, _), state = examples.tensors(buffer.encoder, rows), buffer.state(torch.tensor(rows, device=buffer.device))
     return state, buffer.encoder.action(view, state, actions.tensors(buffer.device))[:, 0]
 
@@ -82,8 +82,10 @@ def _parts_loss(body: ActionBody, parts: Parts, buffer: GeometryBuffer, rows: Te
     predicted = torch.where(
         encoded.is_shot[:, None] > 0, after_shot, torch.where(kept > 0, parts.if_kept, parts.if_lost)
     )
-    stakes = encoded.threat + encoded.danger + EncodedState.of(state).threat if body.in_goals else body.unit
-    weights = buffer.resample[rows] * (body.unit / (stakes + 0 * target))[:, None]
+    weights = buffer.resample[rows]
+    if body.in_goals:
+        stakes = encoded.threat + encoded.danger + EncodedState.of(state).threat
+        weights = weights * (body.unit / stakes)[:, None]
     return (weights * ((predicted - target[:, None]) / body.unit) ** 2).mean()
 
 

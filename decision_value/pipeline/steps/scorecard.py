@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from decision_value import pitch
@@ -57,7 +58,8 @@ def _probes(model: "Critic", scenes: Scenes, table: pl.DataFrame) -> list[pl.Exp
         extra = scenes.ball + along * (played.aims[:, 0] - scenes.ball)
         return pl.col("dv") > pl.Series(model.values(scenes.with_opponent(extra), played).dv[:, 0]) + 1e-7
 
-    shot = model.values(scenes, Actions.imagined(0 * played.types + SHOT, 0 * played.aims + pitch.GOAL)).dv[:, 0]
+    shots = Actions.imagined(np.full_like(played.types, SHOT), np.full_like(played.aims, pitch.GOAL))
+    shot = model.values(scenes, shots).dv[:, 0]
     passes = (pl.col("type") == "pass") & IS_OPEN_PLAY
     forward = passes & IS_SEEN & (pl.col("aim_x") > pl.col("x") + FORWARD)
     probes = {

@@ -86,14 +86,9 @@ def _inside(folder: Path, name: object) -> Path:
     if not path.resolve().is_relative_to(folder.resolve()):
         raise ValueError(f"{name!r} lies outside the folder")
     if not path.exists() and path.parent.is_dir():
-        return next(
-            (
-                _inside(folder, str(other.relative_to(folder)))
-                for other in path.parent.iterdir()
-                if other.name.lower() == path.name.lower() and other.exists()
-            ),
-            path,
-        )
+        for other in path.parent.iterdir():
+            if other.name.lower() == path.name.lower() and other.exists():
+                return _inside(folder, str(other.relative_to(folder)))
     return path
 
 
@@ -147,10 +142,8 @@ def load(feed: Feed, kind: str) -> Loaded:
     checksums: list[str] = []
     with ExitStack() as stack:
         for argument, group in paths.items():
-            limit, thin = (
-                TRACKING_BYTES if kind == "tracking" else EVENT_BYTES,
-                (feed.provider, argument) == ("pff", "raw_data"),
-            )
+            limit = TRACKING_BYTES if kind == "tracking" else EVENT_BYTES
+            thin = (feed.provider, argument) == ("pff", "raw_data")
             opened, sums = zip(*(stack.enter_context(unpacked(path, limit, thin)) for path in group), strict=True)
             arguments[argument] = list(opened) if argument.endswith("_feeds") else opened[0]
             checksums += sums

@@ -32,14 +32,12 @@ def _head(path: Path) -> bytes:
 
 
 def _kind(path: Path, head: bytes) -> str | None:
-    """By its content or, for a file of frames or line-ups that is too damaged to tell, by its name."""
-    fitting = (kind for kind, keys in _KEYS.items() if all(key in head for key in keys))
-    named = (
-        "three-sixty"
-        if re.search(r"(?<!\d)360(?!\d)|three.?sixty|frames", f"{path.parent.name} {path.name}", re.I)
-        else None
-    )
-    return next(fitting, named if path.name.lower().endswith((".json", ".json.gz")) else None)
+    """By its content or, for a file of frames that is too damaged to tell, by its name."""
+    for kind, keys in _KEYS.items():
+        if all(key in head for key in keys):
+            return kind
+    name = f"{path.parent.name} {path.name}"
+    return "three-sixty" if re.search(r"(?<!\d)360(?!\d)|three.?sixty|frames", name, re.IGNORECASE) else None
 
 
 def parsed_file(path: Path, kind: str) -> ParsedFile:
@@ -53,10 +51,8 @@ class LooseFiles:
     def __init__(self, root: Path, paths: list[Path]) -> None:
         heads = {path: _head(path) for path in paths if path.name.lower().endswith((".json", ".json.gz"))}
         kinds = {path: kind for path, head in heads.items() if (kind := _kind(path, head))}
-        self.root, self.season = (
-            root,
-            own_season("statsbomb", "Loose files", "–", any(b'"simulated"' in head for head in heads.values())),
-        )
+        simulated = any(b'"simulated"' in head for head in heads.values())
+        self.root, self.season = root, own_season("statsbomb", "Loose files", "–", simulated)
         numbers = {path: re.findall(r"\d{4,15}", path.relative_to(root).as_posix()) for path in kinds}
         ids = {path: int(max(found, key=len)) for path, found in numbers.items() if found}
         events = [path for path, kind in kinds.items() if kind == "events"]
@@ -65,7 +61,9 @@ class LooseFiles:
             unnamed = own_id("statsbomb", "match", first_event[0] if first_event else root.name, 10)
             ids = dict.fromkeys(kinds, ids.get(events[0]) or next(iter(ids.values()), unnamed))
         self.matches_found: dict[int, dict[str, Path]] = defaultdict(dict)
-        for path, kind in kinds.items() if events else ():
+        if not events:
+            return
+        for path, kind in kinds.items():
             if path not in ids or kind in self.matches_found[ids[path]]:
                 raise SettingsError(
                     f"{path}: cannot tell which match it is of. Put the match's id in each file's name."
