@@ -38,13 +38,18 @@ def decision_values(work: Workspace) -> Output:
         "moves.parquet": _published(move_table(table), "moves"),
         "names.parquet": table.select(_NAMES).unique(keep="last", maintain_order=True),
     }
-    numbers = stored["decision_values.parquet"].select(pl.selectors.float())
-    not_finite = [column.name for column in numbers if not column.is_finite().all()]
-    return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0, "not_finite": not_finite})
+    return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0})
 
 
 @decision_values.check(blocking=True)
 def finite_values(work: Workspace) -> dict[int, str]:
     """Every place, reward and value is a finite number."""
-    broken = {match_id: work.on(match_id).metadata(decision_values).get("not_finite") for match_id in work.usable}
-    return {match_id: f"{', '.join(columns)} not finite" for match_id, columns in broken.items() if columns}
+    offenders = {}
+    for match_id in work.usable:
+        match = work.on(match_id)
+        if match.record(decision_values) is None:
+            continue
+        numbers = match.table(decision_values).select(pl.selectors.float())
+        if broken := [column.name for column in numbers if not column.is_finite().all()]:
+            offenders[match_id] = f"{', '.join(broken)} not finite"
+    return offenders
