@@ -22,7 +22,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile --durations 8
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 8
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks speed --source $(SOURCE)

@@ -20,11 +20,16 @@ NEEDED = [
 _BUILDING = (pl.col("type") == "pass") & (pl.col("x") < 2 * pitch.LENGTH / 3)
 
 
+def _band(value: pl.Expr, limits: tuple[float, float], names: tuple[str, str, str]) -> pl.Expr:
+    low, middle, high = map(pl.lit, names)
+    return pl.when(value <= limits[0]).then(low).when(value <= limits[1]).then(middle).otherwise(high)
+
+
 def _kinds(decisions: pl.DataFrame) -> pl.DataFrame:
     """One row per pass and aspect: open-play passes from behind the final third that go forward, and restarts."""
     metres = ((pl.col("aim_x") - pl.col("x")) ** 2 + (pl.col("aim_y") - pl.col("y")) ** 2).sqrt()
-    length = metres.cut([SHORT, LONG], labels=["short", "medium", "long"]).cast(pl.String)
-    side = pl.col("aim_y").cut([pitch.WIDTH / 3, 2 * pitch.WIDTH / 3], labels=["right", "centre", "left"])
+    length = _band(metres, (SHORT, LONG), ("short", "medium", "long"))
+    side = _band(pl.col("aim_y"), (pitch.WIDTH / 3, 2 * pitch.WIDTH / 3), pitch.SIDES)
     forward = decisions.filter(_BUILDING, IS_OPEN_PLAY, pl.col("aim_x") > pl.col("x"))
     restarts = decisions.filter(pl.col("restart").is_in(["goal_kick", "throw_in", "free_kick", "corner"]), type="pass")
     ways: list[tuple[pl.DataFrame, str, pl.Expr | pl.Series]] = [
@@ -42,7 +47,7 @@ def _kinds(decisions: pl.DataFrame) -> pl.DataFrame:
             "value_added",
             aspect=pl.lit(aspect),
             among=pl.col("restart").fill_null(""),
-            kind=kind.cast(pl.String),
+            kind=kind,
         )
         for rows, aspect, kind in ways
     )
