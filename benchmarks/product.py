@@ -1,5 +1,6 @@
 """The commands as users run them."""
 
+import shutil
 import statistics
 import subprocess
 import sys
@@ -50,8 +51,10 @@ def timed_commands(source: Path, train: str, home: Path, scratch: Path) -> Itera
     whole = timed["The whole run, from an empty home"] = dv(*run, home)
     timed |= {f"… {name}": usage for name, usage in stages(home, whole).items()}
     timed["A run with nothing to do"] = dv("run", "--home", home)
-    correct_a_shot(source, home)
-    timed["One corrected match, through to the report"] = dv("run", "--home", home)
+    altered = shutil.copytree(home, scratch / "altered")  # the home that is kept must hold no made-up shot
+    dv("run", "--home", altered)  # a copy's files are all read once
+    correct_a_shot(source, altered)
+    timed["One corrected match, through to the report"] = dv("run", "--home", altered)
     timed["`dv demo`"] = dv("demo", "--home", scratch / "demo")
     epochs.append(baseline_epoch_apart(home))
     yield "One baseline epoch", *(f"{seconds:.0f} s" for seconds in epochs)

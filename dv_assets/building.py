@@ -1,5 +1,6 @@
 """Building one step on the run's resources. Production's assets and the variants' job both do it here."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -52,4 +53,5 @@ def build_whole(
         tracker.lineage(step.name, lineage.of_record(work.home, work.artefact(step).folder, made))
     if made and trains:
         tracker.keep(made)
+        gc.collect()  # the training data hangs on reference cycles, which would outlast the run
     return made

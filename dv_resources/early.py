@@ -1,5 +1,6 @@
 """Building a step on a worker before its turn comes, on the core that one step at a time would leave idle."""
 
+import gc
 import json
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, wait
@@ -36,11 +37,17 @@ def _progress(step: Step, work: Workspace) -> Path:
     return work.artefact(step).folder / f"{step.name}.progress"
 
 
+def _build(step: Step, work: Workspace) -> Record | None:
+    record = run_step(step, work)
+    gc.collect()  # else the worker would keep the training data
+    return record
+
+
 def start(step: Step, work: Workspace, pool: Executor) -> None:
     path = _progress(step, work)
     path.parent.mkdir(exist_ok=True)
     path.write_text("")
-    _started[path] = pool.submit(run_step, step, replace(work.on(None), tracker=_ProgressFile(path)))
+    _started[path] = pool.submit(_build, step, replace(work.on(None), tracker=_ProgressFile(path)))
 
 
 def is_started(step: Step, work: Workspace) -> bool:

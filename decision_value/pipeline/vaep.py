@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import scipy
 
 from decision_value.pipeline.steps.matches import spadl_actions
 from decision_value.pipeline.workspace import Workspace
@@ -10,18 +11,20 @@ from decision_value.pitch import Array
 MAX_MATCHES = 400  # the features of more would not fit in a laptop's memory
 
 
-def _features(match: Workspace) -> tuple[pl.DataFrame, Array]:
+def _examples(match: Workspace) -> tuple[Array, "scipy.sparse.csr_matrix"]:
+    """A match's labels and features. Most features are zero, and dense ones would take four times the memory."""
     from decision_value.analysis import vaep
 
-    return vaep.features(match.table(spadl_actions))
+    actions, features = vaep.features(match.table(spadl_actions))
+    return vaep.labels(actions), scipy.sparse.csr_matrix(features)
 
 
 def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
     """The scoring and the conceding classifier, as text."""
     from decision_value.analysis import vaep
 
-    actions, features = zip(*work.map(_features, matches[-MAX_MATCHES:]), strict=True)
-    return vaep.fit(np.concatenate(features), np.concatenate([vaep.labels(table) for table in actions]))
+    labels, features = zip(*work.map(_examples, matches[-MAX_MATCHES:]), strict=True)
+    return vaep.fit(scipy.sparse.vstack(features), np.concatenate(labels))
 
 
 def rate(match: Workspace, models: list[str], decisions: pl.DataFrame) -> Array:
