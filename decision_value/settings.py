@@ -177,6 +177,9 @@ def read_settings_file(path: Path) -> dict[str, Any]:
         chosen = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path}: cannot be read as UTF-8 TOML: {error}") from None
+    for name in ("preset", "reward", "possession_value", "aim", "encoder", "algorithm", "policy_reward", "device"):
+        if isinstance(chosen.get(name), str):
+            chosen[name] = chosen[name].lower()
     for name in ("train", "seasons"):
         if isinstance(chosen.get(name), list):
             chosen[name] = ",".join(map(str, chosen[name]))

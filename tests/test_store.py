@@ -285,3 +285,9 @@ def test_an_import_never_displaces_production_and_clean_keeps_old_tables(own_hom
     assert load(own_home, "previous").what_if(event).equals(results.what_if(event))
     dv("promote", "previous", "--home", own_home, "--until", "values")
     assert table(own_home, "decisions").equals(results.decisions)
+
+
+def test_a_settings_file_may_name_its_choices_in_any_letter_case(tmp_path):
+    (tmp_path / "dv.toml").write_text('preset = "QUICK"\nalgorithm = "Awac"\ndevice = "CPU"\n')
+    settings = Home.at(tmp_path).settings()
+    assert (settings.preset, settings.max_steps, settings.algorithm, settings.device) == ("quick", 1000, "awac", "cpu")
