@@ -175,6 +175,16 @@ def test_reading_a_table_imports_neither_pytorch_nor_the_pipeline(home):
     assert not modules & {"torch", "decision_value.pipeline", "dagster", "mlflow"}
 
 
+def test_writing_the_report_needs_no_pytorch(home):
+    code = (
+        "import sys, decision_value; from decision_value.report.build import build_report;"
+        "assert 'index.html' in build_report(decision_value.load(sys.argv[1])); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code, home], text=True).split()
+    assert "matplotlib" in modules
+    assert "torch" not in modules
+
+
 def test_a_run_with_nothing_to_do_imports_neither_pytorch_nor_mlflow(own_home):
     dv("run", "--home", own_home)
     code = "import sys; from dv_app.cli import dv; dv(sys.argv[1:], standalone_mode=False); print(*sys.modules)"

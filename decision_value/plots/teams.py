@@ -10,8 +10,7 @@ from decision_value import pitch
 from decision_value.analysis.intervals import Z
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure
-from decision_value.policy.possessions import PHASES
-from decision_value.policy.propensities import PLAYS
+from decision_value.policy.possessions import PHASES, PLAYS
 
 
 def zones(

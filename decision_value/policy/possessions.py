@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from decision_value.critic.threat import Threat
 
 PHASES = ("transition", "build-up", "established", "attack")
+PLAYS = {"lane": ("backward", "forward", "sideways", "shot"), "phase": ("short pass", "long ball", "shot")}
 IS_PLAY = pl.col("type").is_in(["pass", "shot"]) & IS_OPEN_PLAY & IS_SEEN  # what the policy chooses among
 OPPOSING_ACTIONS = 3  # this many in a row end a possession
 

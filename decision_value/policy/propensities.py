@@ -5,13 +5,13 @@ import polars as pl
 
 from decision_value.pitch import Array
 from decision_value.policy.logged import Logged, tilted
+from decision_value.policy.possessions import PLAYS
 from decision_value.policy.surfaces import LONG_BALL, SECTOR_ANGLES, SHOOT
 
 _OFF_AXIS = np.abs(SECTOR_ANGLES)
 _DIRECTIONS = np.append(
     np.select([np.pi / 4 > _OFF_AXIS, 3 * np.pi / 4 < _OFF_AXIS], ["forward", "backward"], "sideways"), "shot"
 )
-PLAYS = {"lane": ("backward", "forward", "sideways", "shot"), "phase": ("short pass", "long ball", "shot")}
 
 
 def step_shares(logged: Logged, tilt: Array) -> pl.DataFrame:
