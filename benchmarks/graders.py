@@ -69,14 +69,14 @@ def against_counts(decisions: pl.DataFrame, moves: pl.DataFrame) -> Iterator[Row
     yield "Group", "Decisions", "Mean dv", "Mean net_xg", "Ratio", "Slope"
     for name, condition in ({"all": pl.lit(True)} | GROUPS).items():
         if len(rows := decisions.filter(condition).with_columns(realised_return="net_xg")):
-            ratio, slope = measures.calibration_ratio(rows, "dv"), measures.calibration_slope(rows, "dv")
+            ratio, _, _ = bootstrap.summarise(measures.calibration_ratio(rows, "dv")[0])
             yield (
                 name,
                 f"{len(rows):,}",
                 f"{rows['dv'].mean():.4f}",
                 _interval(measures.mean_of(rows, "net_xg"), 4),
-                f"{ratio[0][0]:.2f}",
-                _interval(slope, 2),
+                "–" if ratio is None else f"{ratio:.2f}",
+                _interval(measures.calibration_slope(rows, "dv"), 2),
             )
 
 
