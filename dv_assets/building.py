@@ -16,6 +16,7 @@ from decision_value.store.records import Record
 from dv_resources import early
 from dv_resources.compute import DeviceResource, PoolResource
 from dv_resources.tracking import MlflowTracker
+from dv_resources.worker import return_free_memory
 
 log = logging.getLogger("decision_value.assets")
 
@@ -44,6 +45,8 @@ def build_whole(
     trains, began = step.scope is Scope.MODEL, early.is_started(step, work)
     if not (began or is_due(step, work)):
         return None
+    if trains and early.trains_alone(work) and not early.is_busy():
+        pool.executor(work.home).shutdown()  # an idle worker holds half a gigabyte
     where = device.resolve(work.home) if trains else "cpu"
     work = replace(work, device=where, tracker=tracker, map=partial(pool.map, work.home))
     with tracker.running() if trains else nullcontext():
@@ -54,4 +57,5 @@ def build_whole(
     if made and trains:
         tracker.keep(made)
         gc.collect()  # the training data hangs on reference cycles, which would outlast the run
+    return_free_memory()
     return made

@@ -25,7 +25,6 @@ from dv_resources.tracking import MlflowResource
 
 # Starting a run costs about as much as recording this many partitions that had nothing to do.
 BRIDGED = 8
-SIDE_BY_SIDE = 150  # training matches, above which two trainings at once would take too much memory
 MANY = 20  # matches, from which a run's plan is recorded in one event
 
 
@@ -127,7 +126,7 @@ class Launcher:
         if step.scope is Scope.MODEL:
             snapshot = latest_snapshot(self.home, work.version)
             was_trained = work.record(step) or (snapshot and step.name in snapshot.index.records)  # so it is restored
-            if len(work.manifest.seen) > SIDE_BY_SIDE:
+            if early.trains_alone(work):
                 return False
             if was_trained or provenance.why_untrainable(work) or self.device != "cpu":
                 return False

@@ -12,6 +12,9 @@ from decision_value.pipeline.engine import run_step
 from decision_value.pipeline.step import Step
 from decision_value.pipeline.workspace import Tracker, Workspace
 from decision_value.store.records import Record
+from dv_resources.worker import return_free_memory
+
+SIDE_BY_SIDE = 150  # training matches, above which a training needs the machine's memory to itself
 
 _started: dict[Path, Future] = {}  # by progress file
 
@@ -40,7 +43,12 @@ def _progress(step: Step, work: Workspace) -> Path:
 def _build(step: Step, work: Workspace) -> Record | None:
     record = run_step(step, work)
     gc.collect()  # else the worker would keep the training data
+    return_free_memory()
     return record
+
+
+def trains_alone(work: Workspace) -> bool:
+    return len(work.manifest.seen) > SIDE_BY_SIDE
 
 
 def start(step: Step, work: Workspace, pool: Executor) -> None:

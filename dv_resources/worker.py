@@ -1,7 +1,9 @@
 """What runs inside a worker process. It imports no Dagster, which would cost each worker two seconds."""
 
+import ctypes
 import gc
 import os
+import platform
 import threading
 import time
 from collections.abc import Callable
@@ -31,6 +33,12 @@ def start(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def return_free_memory() -> None:
+    """glibc keeps what a step has freed, up to a gigabyte, and Polars and Arrow allocate elsewhere."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def alone(function: Callable[[Any], Any], item: Any) -> Any:
