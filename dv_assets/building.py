@@ -10,6 +10,7 @@ from functools import partial
 from decision_value.pipeline.engine import is_due, run_step
 from decision_value.pipeline.step import Scope, Step
 from decision_value.pipeline.steps.matches import match_title
+from decision_value.pipeline.steps.report import report
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store import lineage
 from decision_value.store.records import Record
@@ -38,6 +39,13 @@ def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> I
         log.info("%s: %d %s", step.name, built, "match" if built == 1 else "matches")
 
 
+def _needs_room(step: Step, work: Workspace) -> bool:
+    """The report of a large home, and any training on a large set."""
+    if step is report:
+        return len(work.usable) > early.SIDE_BY_SIDE
+    return step.scope is Scope.MODEL and early.trains_alone(work)
+
+
 def build_whole(
     step: Step, work: Workspace, pool: PoolResource, device: DeviceResource, tracker: MlflowTracker
 ) -> Record | None:
@@ -45,8 +53,8 @@ def build_whole(
     trains, began = step.scope is Scope.MODEL, early.is_started(step, work)
     if not (began or is_due(step, work)):
         return None
-    if trains and early.trains_alone(work) and not early.is_busy():
-        pool.executor(work.home).shutdown()  # an idle worker holds half a gigabyte
+    if _needs_room(step, work) and not early.is_busy():
+        pool.executor(work.home).shutdown()  # each worker holds half a gigabyte or more from earlier steps
     where = device.resolve(work.home) if trains else "cpu"
     work = replace(work, device=where, tracker=tracker, map=partial(pool.map, work.home))
     with tracker.running() if trains else nullcontext():

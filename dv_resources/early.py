@@ -14,7 +14,7 @@ from decision_value.pipeline.workspace import Tracker, Workspace
 from decision_value.store.records import Record
 from dv_resources.worker import return_free_memory
 
-SIDE_BY_SIDE = 150  # training matches, above which a training needs the machine's memory to itself
+SIDE_BY_SIDE = 150  # matches, above which a training or the report needs the machine's memory to itself
 
 _started: dict[Path, Future] = {}  # by progress file
 
