@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -177,7 +177,8 @@ def read_settings_file(path: Path) -> dict[str, Any]:
         chosen = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path}: cannot be read as UTF-8 TOML: {error}") from None
-    for name in ("preset", "reward", "possession_value", "aim", "encoder", "algorithm", "policy_reward", "device"):
+    choices = [name for name, field in Settings.model_fields.items() if get_origin(field.annotation) is Literal]
+    for name in (*choices, "device"):
         if isinstance(chosen.get(name), str):
             chosen[name] = chosen[name].lower()
     for name in ("train", "seasons"):
