@@ -124,10 +124,10 @@ class Launcher:
         if early.is_started(step, work) or not is_due(step, work):
             return False
         if step.scope is Scope.MODEL:
-            snapshot = latest_snapshot(self.home, work.version)
-            was_trained = work.record(step) or (snapshot and step.name in snapshot.index.records)  # so it is restored
             if early.trains_alone(work):
                 return False
+            snapshot = latest_snapshot(self.home, work.version)
+            was_trained = work.record(step) or (snapshot and step.name in snapshot.index.records)  # so it is restored
             if was_trained or provenance.why_untrainable(work) or self.device != "cpu":
                 return False
         return all(is_fresh(other, where) for other, where in inputs(step, work))

@@ -40,7 +40,7 @@ def labels(actions: pl.DataFrame) -> Array:
     return actions.select(scores=soon(goal, own_goal), concedes=soon(own_goal, goal)).to_numpy()
 
 
-def fit(features: Array | csr_matrix, targets: Array) -> list[str]:
+def fit(features: csr_matrix, targets: Array) -> list[str]:
     """The scoring and the conceding classifier."""
     return [
         lightgbm.train(_PARAMETERS, lightgbm.Dataset(features, target.astype(np.float32)), 100).model_to_string()
