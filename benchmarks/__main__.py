@@ -134,6 +134,17 @@ def graders(home: Path, data: Path, model: str) -> None:
 
 @main.command()
 @click.option("--home", required=True, type=FOLDER, help="A home with held-out matches.")
+@click.option("--model", default="production", show_default=True)
+def edits(home: Path, model: str) -> None:
+    """Real passes with the receiver taken away or shut off, and cut-backs without the keeper."""
+    from benchmarks.edits import edited
+    from decision_value import load
+
+    show(edited(load(home, model)))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home with held-out matches.")
 @click.option("--half", default=75, show_default=True, help="Decisions that a player needs in each half.")
 def ratings(home: Path, half: int) -> None:
     """Whether players' ratings repeat, what they foretell, and whether their intervals cover."""

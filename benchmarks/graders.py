@@ -12,7 +12,6 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import Row
 from decision_value.analysis import bootstrap, measures
 from decision_value.analysis.scorecard import GROUPS
-from decision_value.analysis.verdicts import PROMISE_KEPT
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
 from decision_value.football.moment import Moment
 from decision_value.results import Results
@@ -53,19 +52,54 @@ def against_graders(decisions: pl.DataFrame, grades: pl.DataFrame) -> Iterator[R
     )
 
 
-def against_counts(decisions: pl.DataFrame, moves: pl.DataFrame) -> Iterator[Row]:
+def _share(rows: pl.DataFrame, condition: pl.Expr) -> str:
+    return f"{rows.select(condition.fill_null(False).mean()).item() or 0:.1%} of {len(rows):,}"
+
+
+def _punished(decisions: pl.DataFrame) -> pl.DataFrame:
+    """Low passes lost in a team's own half, with an opponent's shot of 0.15 xG within 15 s."""
+    lost = decisions.filter(pl.col("x") < 52.5, pl.col("height") != "high", ~pl.col("kept"), type="pass")
+    shots = decisions.filter(pl.col("xg") >= 0.15).select("match_id", "period", opponent_id="team_id", at="seconds")
+    pairs = lost.join(shots, on=["match_id", "period", "opponent_id"])
+    return pairs.filter((pl.col("at") - pl.col("seconds")).is_between(0, 15)).unique(["match_id", "move"])
+
+
+def lists(decisions: pl.DataFrame, moves: pl.DataFrame, grades: pl.DataFrame) -> Iterator[Row]:
+    moves = moves.join(decisions.select("match_id", "action_id", "kept", "completed"), on=["match_id", "action_id"])
+    graded_moves, grade = moves.join(grades, on=["match_id", "event_id"]), pl.col("grade")
+    marked_down = (grade < 0) | pl.col("better_option").is_not_null()
+    yield (
+        "Mistakes that the graders marked down or flagged",
+        _share(graded_moves.filter(verdict="mistake"), marked_down),
+    )
+    yield "  of all lost passes", _share(graded_moves.filter(~pl.col("kept"), type="pass"), marked_down)
+    yield "Good moves that they marked up", _share(graded_moves.filter(verdict="good"), grade > 0)
+    yield "  of all completed passes", _share(graded_moves.filter("completed", type="pass"), grade > 0)
+    punished = moves.join(_punished(decisions), on=["match_id", "move"], how="semi")
+    yield "Punished giveaways that are listed", _share(punished, pl.col("verdict") == "mistake")
+    arrived = (pl.col("type") == "pass") & pl.col("completed")
+    yield "Mistakes that are completed passes", _share(moves.filter(verdict="mistake"), arrived)
+
+
+def _advantage_slope(rows: pl.DataFrame) -> str:
+    """Of net xG on advantage, beside the state's value. Its interval is over matches."""
+    columns = np.column_stack([rows["advantage", "state_value"].to_numpy(), np.ones(len(rows)), rows["net_xg"]])
+    match = rows["match_id"].rank("dense").to_numpy() - 1
+    products = np.stack([columns[match == i].T @ columns[match == i] for i in range(match.max() + 1)])
+    drawn = np.random.default_rng(0).integers(len(products), size=(500, len(products)))
+    sums = np.concatenate([products.sum(0)[None], products[drawn].sum(1)])
+    return _interval((np.linalg.solve(sums[:, :3, :3], sums[:, :3, 3:])[:, 0, 0], len(rows)), 2)
+
+
+def against_counts(decisions: pl.DataFrame) -> Iterator[Row]:
     yield "r of dv with net_xg", _interval(measures.net_xg_correlation(decisions.filter(IS_OPEN_PLAY), "dv"))
+    yield "r of state_value", _interval(measures.net_xg_correlation(decisions.filter(IS_OPEN_PLAY), "state_value"))
+    yield "Slope of net_xg on advantage", _advantage_slope(decisions.filter(IS_OPEN_PLAY))
+    yield "  of passes", _advantage_slope(decisions.filter(IS_OPEN_PLAY, type="pass"))
+    for view, mean in decisions.filter(IS_OPEN_PLAY).group_by("view").agg(pl.mean("advantage")).sort("view").rows():
+        yield f"Mean advantage per 100 decisions, view {view}", f"{100 * mean:.4f}"
     shots = decisions.filter(IS_OPEN_PLAY, IS_SEEN, type="pass").select((pl.col("best_type") == "shot").mean()).item()
     yield "Passes whose best option is a shot", f"{shots:.2%}"
-    came_off = (pl.col("spell_xg") >= PROMISE_KEPT * pl.col("best_dv")).sum()
-    for name, rows in (
-        ("listed as mistakes", moves.filter(verdict="mistake")),
-        ("whatever their verdict", moves.drop_nulls("regret")),
-    ):
-        yield (
-            f"Of the 100 costliest moves {name}, those that made 80% of the promise",
-            rows.top_k(100, by="regret").select(came_off).item(),
-        )
     yield "Group", "Decisions", "Mean dv", "Mean net_xg", "Ratio", "Slope"
     for name, condition in ({"all": pl.lit(True)} | GROUPS).items():
         if len(rows := decisions.filter(condition).with_columns(realised_return="net_xg")):
@@ -103,6 +137,8 @@ def graded(results: Results, data: Path) -> Iterator[Row]:
     fates = dict(fates.group_by("fate").agg(pl.sum("count")).iter_rows())
     in_play = sum(count for fate, count in fates.items() if fate not in ("not_a_decision", "shoot_out"))
     yield "Passes, carries, take-ons, clearances and shots that are valued", f"{len(decisions) / in_play:.1%}"
-    yield from against_graders(decisions, pl.read_parquet(data / "graders" / "grades.parquet"))
-    yield from against_counts(decisions, moves)
+    grades = pl.read_parquet(data / "graders" / "grades.parquet")
+    yield from against_graders(decisions, grades)
+    yield from lists(decisions, moves, grades)
+    yield from against_counts(decisions)
     yield from against_scenes(results, data / "scenes.json")

@@ -86,6 +86,7 @@ def beside_frames(tracked: Results, framed: Results, grades: pl.DataFrame) -> It
         rows = results.decisions.join(both, on=keys, how="semi")
         on_the_way = rows.filter(pl.col("type").is_in(["pass", "carry", "take_on"]))
         yield name, "Mean dv; r with net_xg", rows["dv"].mean(), on_the_way.select(pl.corr("dv", "net_xg")).item()
+        yield name, "Mean advantage per 100 decisions", 100 * rows.select(pl.mean("advantage")).item()
         if "passes" in results.table_names:
             yield (
                 name,

@@ -146,9 +146,10 @@ def read_table(path: Path, columns: list[str] | None = None, season: tuple[int, 
     """These columns, or all; of one season's rows, or of all."""
     # Polars would read a home's name as a pattern or an address, so it is handed the open file.
     with path.open("rb") as file:
-        if season is None:
-            return pl.read_parquet(file, columns=columns)
-        rows = pl.scan_parquet(file).filter(competition_id=season[0], season_id=season[1])
+        if season is None and columns is None:
+            return pl.read_parquet(file)
+        rows = pl.scan_parquet(file)
+        rows = rows.filter(competition_id=season[0], season_id=season[1]) if season else rows
         return rows.select(columns or pl.all()).collect()
 
 

@@ -15,12 +15,12 @@ import polars as pl
 
 from decision_value import files
 from decision_value.errors import NoTableError, SettingsError, StoreError
-from decision_value.football.actions import Restart
 from decision_value.football.moment import Moment
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.scouting import Scouting
 from decision_value.settings import ModelSettings
+from decision_value.store import old_formats
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import Manifest
 from decision_value.store.registry import resolve_version
@@ -168,13 +168,15 @@ class Results(Scouting):
 
     def scenes(self, match_id: int) -> Scenes:
         """Where everyone stood at each of a match's decisions."""
-        return Scenes(**files.read_arrays(io.BytesIO(self._model_file(scenes_file(match_id)))))
+        return Scenes(
+            **old_formats.scene_arrays(files.read_arrays(io.BytesIO(self._model_file(scenes_file(match_id)))))
+        )
 
     def moment(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
     ) -> Moment:
         """That decision's scene."""
-        decision = self.decision(event_id, match_id=match_id, action_id=action_id)
+        decision = old_formats.decision(self.decision(event_id, match_id=match_id, action_id=action_id))
         scenes = self.scenes(decision["match_id"])
         names = dict(self.decisions.filter(match_id=decision["match_id"]).select("player_id", "known_as").rows())
         label = {"simulated": True} if self.simulated else {}  # so that its pictures say so
@@ -194,9 +196,8 @@ class Results(Scouting):
 
         moment = self.moment(moment) if isinstance(moment, str) else moment
         table = value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
-        restart = next((name for name in Restart if moment.context.get(name)), None)
         unit = UNITS[self.settings.reward]
-        said = [explain_option(row, moment.ball, restart, unit) for row in table.iter_rows(named=True)]
+        said = [explain_option(row, moment.ball, moment.restart, unit) for row in table.iter_rows(named=True)]
         return table.with_columns(explanation=pl.Series(said))
 
     def provider_caveat(self, providers: Sequence[str]) -> str:
@@ -233,25 +234,30 @@ class Results(Scouting):
         return SCHEMAS["decisions"].conform("decisions", table.select(list(SCHEMAS["decisions"].columns)))
 
     def pass_surface(self, moment: Moment) -> dict[str, Array]:
-        """`dv`, `xt` and `supported` for a pass to every cell, indexed [x, y]."""
+        """`dv`, `success`, `xt` and `supported` for a pass to every cell, indexed [x, y]."""
         from decision_value.critic.what_if import pass_surface
 
         return pass_surface(self.critic, moment)
 
     def surfaces(self, moment: Moment) -> dict[str, Array]:
-        """`pass_surface`, `pitch_control` and, after a whole run, what `policy_surfaces` gives."""
+        """`pass_surface`, `pitch_control` and, after a whole run, the policy's surfaces."""
         from decision_value.football import rasters
 
         control = {"pitch_control": rasters.rasterise(moment.scene())[0, rasters.CONTROL] / 255}
-        return self.pass_surface(moment) | control | (self.policy_surfaces(moment) if self.has_policy else {})
+        passes = self.pass_surface(moment)
+        return (self._policy_surfaces(moment, passes) if self.has_policy else {}) | passes | control
 
-    def policy_surfaces(self, moment: Moment) -> dict[str, Array]:
+    def _policy_surfaces(self, moment: Moment, passes: dict[str, Array]) -> dict[str, Array]:
         """`selection`, `success`, `xg`, `reward` and `optimal`, indexed [x, y], and two chances of shooting.
 
-        A real moment uses its team's policy and its possession's phase; a typed one, the league's and the ball's place.
+        The chances of keeping the ball and of a shot are the critic's where it has them, as in every what-if. A real
+        moment uses its team's policy and its possession's phase; a typed one, the league's and the ball's place.
         """
+        from decision_value.critic.what_if import shot_propensity
+
         real, in_transition = moment.decision, False
         if real and "possession_steps" in self.table_names:
             step = self.possession_steps.filter(match_id=real["match_id"], action_id=real["action_id"])
             in_transition = "transition" in step["phase"]
-        return self._policy.surfaces(moment, in_transition)
+        shot = shot_propensity(self.critic, moment) if "success" in passes and self.critic.reads_frames else None
+        return self._policy.surfaces(moment, in_transition, passes.get("success"), shot)

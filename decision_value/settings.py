@@ -39,7 +39,7 @@ class ModelSettings(BaseModel):
     algorithm: Algorithm = Field("iql", description="The learning algorithm, from d3rlpy.")
     gamma: float = Field(1.0, gt=0, le=1, description="Discount per decision, for the critic and the policy alike.")
     expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
-    critic_learning_rate: float = Field(2e-3, gt=0, description="Adam's step for the critic.")
+    critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
     actor_interval: int = Field(10, ge=1, description="Critic updates per actor update in IQL, whose Q never reads it.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
@@ -118,7 +118,14 @@ class Environment(BaseSettings):
 REMOTE_SOURCES = ("open-data", "api")
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"max_steps": 1000, "steps_per_epoch": 250, "helper_steps": 400, "policy_steps": 300, "policy_width": 16},
+    "quick": {
+        "critic_learning_rate": 2e-3,
+        "max_steps": 1000,
+        "steps_per_epoch": 250,
+        "helper_steps": 400,
+        "policy_steps": 300,
+        "policy_width": 16,
+    },
     # Section 5.2.1: these learning rates, 781 epochs, and d3rlpy's defaults for the rest.
     "thesis": {
         "reward": "thesis",

@@ -83,9 +83,9 @@ class Runner(Launcher):
         self.mlflow.follow(self.home)
 
     def _furthest(self, choice: Choice) -> Until:
-        """How far a run goes when it is not told. An imported model lacks the matches to train further parts on."""
+        """How far a run goes when it is not told. A model that was imported or carried over trains no further."""
         work = Workspace(self.home, choice.manifest.version)
-        if not (choice.origin.imported and provenance.why_untrainable(work)):
+        if not ((choice.origin.imported or choice.origin.carried_over) and provenance.why_untrainable(work)):
             return Until.REPORT
         if (until := reach(self.home, work.version)) is not Until.REPORT:
             log.warning("Model %s was exported after `--until %s`, so this run stops there too.", work.version, until)

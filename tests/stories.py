@@ -33,6 +33,7 @@ PLAYS = {
     "stopped": ("Dribble", {"dribble": {"outcome": named("Incomplete")}}),
     "shot": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Saved")}}),
     "goal": ("Shot", {"shot": END | {"statsbomb_xg": 0.2, "outcome": named("Goal")}}),
+    "penalty": ("Shot", {"shot": END | {"statsbomb_xg": 0.78, "outcome": named("Goal"), "type": named("Penalty")}}),
     "clear": ("Clearance", {}),
     "foul": ("Foul Committed", {}),
     "miscontrol": ("Miscontrol", {}),

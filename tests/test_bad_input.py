@@ -156,8 +156,8 @@ def test_settings_are_checked_and_layered(tmp_path, monkeypatch):
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    write(tmp_path / "format.json", {"format_version": 3})
-    with pytest.raises(StoreError, match="format 3"):
+    write(tmp_path / "format.json", {"format_version": 4})
+    with pytest.raises(StoreError, match="format 4"):
         Home.at(tmp_path)
 
 

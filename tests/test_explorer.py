@@ -125,7 +125,7 @@ def test_the_keyboard_moves_adds_values_and_removes_and_an_empty_goal_raises_a_s
 def test_no_number_is_stale_and_every_surface_has_its_legend(page, explorer, results):
     best = results.decisions.filter(regret=0, type="pass").row(0, named=True)
     page.goto(f"{explorer}#event={best['event_id']}")
-    expect(page.locator("#readout")).to_contain_text("He chose the best option", **WAIT)
+    expect(page.locator("#readout")).to_contain_text("No other option was clearly better", **WAIT)
     expect(page.locator("#stops")).to_contain_text("or more")
     for surface, words in {"success": "off camera", "reward": "from 0 to 1", "optimal": "should go"}.items():
         page.select_option("#surface", surface)

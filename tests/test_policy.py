@@ -149,7 +149,8 @@ def test_surfaces_are_distributions_and_agree_with_the_passes_table(results):
     assert [grids[name].sum() for name in ("selection", "optimal")] == pytest.approx([1, 1], abs=1e-5)
     cell = pitch.cell_of(np.array([row["end_x"], row["end_y"]]))
     assert np.log(grids["selection"][cell]) == pytest.approx(row["selection_log_prob"], abs=1e-3)
-    assert grids["success"][cell] == pytest.approx(row["success_probability"], abs=1e-4)
+    own = results._policy.surfaces(results.moment(row["event_id"]), in_transition=False, success=None, shot=None)
+    assert own["success"][cell] == pytest.approx(row["success_probability"], abs=1e-4)
     assert results.passes.filter(split="held_out")["selection_log_prob"].mean() > -7.5
 
 

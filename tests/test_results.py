@@ -50,10 +50,10 @@ def test_the_four_numbers_are_what_the_docs_say(results):
     )
     np.testing.assert_allclose(rows["realised_return"], rows["net_xg"], atol=1e-9)
     assert rows["regret"].min() == 0
-    ends = rows.filter("terminal")
-    np.testing.assert_allclose(ends["execution"], ends["reward"] - ends["dv"])
+    lost = rows.filter("terminal", ~pl.col("kept"), pl.col("type") != "shot")
+    np.testing.assert_allclose(lost["execution"], lost["value_if_lost"] - lost["dv"])
     inner = rows.with_columns(after=pl.col("state_value").shift(-1).over("match_id", "spell")).filter(
-        ~pl.col("terminal")
+        ~pl.col("terminal"), *(pl.col("restart").shift(by).ne_missing("penalty") for by in (0, -1))
     )
     np.testing.assert_allclose(inner["execution"], inner["reward"] + inner["after"] - inner["dv"], atol=1e-12)
 
@@ -67,7 +67,7 @@ def test_restarts_and_decisions_without_a_frame_are_valued_and_a_move_is_judged_
     assert moves["choice"].count() == rows["choice"].count()
     assert set(moves["verdict"]) == {"good", "mistake", None}
     assert "goal" not in moves.filter(verdict="mistake")["outcome"]
-    assert moves.filter(verdict="mistake")["explanation"].str.contains(r"\d%.* would have gained .*; ").all()
+    assert moves.filter(cause="choice")["explanation"].str.contains(r"\d%.*; .*\d%.* would have gained ").all()
 
 
 def test_every_event_and_action_is_accounted_for(results, league):

@@ -1,10 +1,9 @@
-"""Spells, net xG, moves and verdicts."""
+"""Spells, net xG and moves."""
 
 import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.analysis.verdicts import Verdict, listed, verdict
 from decision_value.critic.rewards import goals_reward, with_returns
 from tests.stories import decisions_of, random_story
 
@@ -77,54 +76,3 @@ def test_any_move_is_one_players_with_at_most_one_choice(seed):
     moves = decisions_of(random_story(seed)).group_by("move")
     per_move = moves.agg(pl.col("player_id", "period").n_unique(), pl.col("judged").sum())
     assert set(per_move.drop("move").rows()) == {(1, 1, 0), (1, 1, 1)}
-
-
-A_PASS = {
-    "type": "pass",
-    "aim_confidence": 1.0,
-    "state_value": 0.05,
-    "advantage": 0.0,
-    "regret_low": 0.0,
-    "best_dv": 0.05,
-    "keep_probability": 0.8,
-    "kept": True,
-    "completed": True,
-    "scored": False,
-    "spell_xg": 0.0,
-    "net_xg": 0.0,
-    "reached": 0.02,
-    "usual": 0.2,
-}
-PASSED_UP = {"regret_low": 0.1, "best_dv": 0.2}
-
-
-@pytest.mark.parametrize(
-    ("facts", "expected"),
-    [
-        ({}, None),
-        (PASSED_UP, "mistake"),
-        (PASSED_UP | {"scored": True}, None),
-        (PASSED_UP | {"spell_xg": 0.17}, None),
-        (PASSED_UP | {"reached": 0.17}, None),
-        (PASSED_UP | {"aim_confidence": 0.2}, None),
-        (PASSED_UP | {"advantage": 0.1, "scored": True}, None),
-        ({"regret_low": 0.012}, None),
-        ({"regret_low": 0.012, "state_value": 0.002, "best_dv": 0.004, "reached": None}, "mistake"),
-        ({"advantage": 0.05}, "good"),
-        ({"advantage": 0.2, "type": "shot", "scored": True}, "good"),
-        ({"advantage": 0.2, "type": "shot", "scored": True, "usual": 0.9}, None),
-        ({"advantage": 0.05, "regret_low": None, "best_dv": None}, "good"),
-        ({"advantage": 0.012, "state_value": 0.004}, "good"),
-        ({"advantage": 0.05, "completed": False, "kept": False}, None),
-    ],
-)
-def test_verdicts(facts, expected):
-    move = pl.DataFrame([A_PASS, A_PASS | facts])
-    assert move.select(verdict()).to_series().to_list() == [None, expected]
-
-
-def test_a_list_speaks_of_a_spell_once_and_has_room_for_build_up():
-    moves = pl.DataFrame(
-        {"spell": [0, 0, 1, 2, 3], "regret": [0.3, 0.2, 0.1, 0.05, 0.02], "state_value": [0.2, 0.2, 0.2, 0.2, 0.0]}
-    ).with_columns(match_id=1, verdict=pl.lit("mistake"))
-    assert listed(moves, Verdict.MISTAKE, 3)["regret"].to_list() == [0.3, 0.1, 0.02]

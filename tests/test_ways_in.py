@@ -158,7 +158,7 @@ def test_a_better_option_names_its_player_where_there_is_tracking(values_home, l
     sources = [word for source in (league, tracked, tracked / "tracking") for word in ("--source", source)]
     dv("run", *sources, "--home", values_home, "--until", "values")
     results = decision_value.load(values_home)
-    row = results.decisions.filter(pl.col("regret") > 0, view="tracking", best_type="pass").row(0, named=True)
+    row = results.decisions.filter("gap_counts", view="tracking", best_type="pass").row(0, named=True)
     assert f" to {row['best_player']} (" in row["explanation"]
     assert results.what_if(row["event_id"], [("pass", row["best_x"], row["best_y"])])["player"][0] == row["best_player"]
     assert results.decisions.filter(view="360")["best_player"].count() == 0

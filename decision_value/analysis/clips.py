@@ -10,6 +10,7 @@ Offsets = dict[tuple[int | None, int], float]  # by match, or None for any, and 
 COLUMNS = [
     *("match_id", "date", "period", "clock", "start", "end", "team_name", "opponent", "known_as", "verdict", "type"),
     *("restart", "outcome", "zone", "dv", "advantage", "regret", "explanation", "move", "event_id"),
+    *("cause", "cost", "value_added"),
 ]
 _LABELS = {
     "Team": "team_name",
@@ -17,6 +18,7 @@ _LABELS = {
     "Match": "match_id",
     "Clock": "clock",
     "Verdict": "verdict",
+    "Cause": "cause",
     "Action": "type",
     "Outcome": "outcome",
     "Zone": "zone",

@@ -43,6 +43,7 @@ NEEDED = [
     *("competition", "season", "match_id", "split", "period", "spell", "episode", "team_id", "team_name"),
     *("player_id", "player_name", "known_as", "position", "type", "restart", "view", "zone", "under_pressure"),
     *("completed", "kept", "keep_probability", "state_value", "advantage", "value_added", "choice"),
+    "^(won_by_id|value_won)$",  # which tables of format 2 lack
 ]
 SCALED_VALUE_ADDED = pl.col("value_added") / STAKES
 
@@ -57,9 +58,19 @@ def _beyond_usual(value: pl.Expr, peers: list[str], table: pl.DataFrame) -> pl.S
     return rows.select(y - y.sum().over(moment) / (y.count().over(moment) + PRIOR_MOMENTS)).to_series()
 
 
+def _with_penalties_won(decisions: pl.DataFrame) -> pl.DataFrame:
+    """Add `won` to each player's first decision in a match: the worth of penalties that he won off the ball."""
+    if "value_won" not in decisions.columns:
+        return decisions.with_columns(won=pl.lit(None, pl.Float64))
+    who = ["match_id", "player_id"]
+    won = decisions.group_by("match_id", player_id="won_by_id").agg(won=pl.sum("value_won"))
+    table = decisions.join(won.filter(pl.col("won") != 0), on=who, how="left", maintain_order="left")
+    return table.with_columns(won=pl.when(pl.struct(who).is_first_distinct()).then("won"))
+
+
 def _own(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
     """What the player on the ball is credited with."""
-    table = decisions.with_columns(
+    table = _with_penalties_won(decisions).with_columns(
         seen=IS_SEEN, third=pl.col("zone").str.head(1), central=pl.col("zone").str.ends_with("centre")
     )
     peers = [*SEASON, "position"] if by_position else SEASON
@@ -76,14 +87,15 @@ def _own(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
     rating = pl.col("rating")
     like_for_like = (rating.std().over(SEASON) / rating.std().over(*SEASON, "seen")).fill_nan(1).fill_null(1)
     table = table.with_columns(rating=AVERAGE + rating * like_for_like.clip(0.3, 3))
+    carried = pl.when(kind.is_in(["carry", "take_on"])).then(added)
     regained = (pl.col("team_id") != pl.col("team_id").shift()).over("match_id", "period") & IS_OPEN_PLAY
     regained &= pl.col("kept") | (kind != "clearance")
     regained &= kind.shift() != "shot"  # gathering a shot wins nothing
     return table.with_columns(
         pressure_choice=pl.when("under_pressure").then("rating"),
-        value_added_per_90=added,
+        value_added_per_90=pl.sum_horizontal(added, "won"),
         passing_per_90=pl.when(IS_OPEN_PLAY, kind.is_in(["pass", "clearance"])).then(added),
-        carrying_per_90=pl.when(kind.is_in(["carry", "take_on"])).then(added),
+        carrying_per_90=pl.coalesce(carried + pl.col("won"), carried, "won"),
         shooting_per_90=pl.when(IS_OPEN_PLAY, kind == "shot").then(added),
         restarts_per_90=pl.when(~IS_OPEN_PLAY).then(added),
         regained_per_90=pl.when(regained).then(pl.col("state_value") + pl.col("state_value").shift()),

@@ -4,13 +4,15 @@ import math
 
 from decision_value import pitch
 from decision_value.analysis.wording import Row
+from decision_value.rules import RULES
 
 UNITS = {"goals": "goals", "thesis": "in reward"}  # what follows an amount, by the model's reward
 # The columns that `explain` reads.
 EXPLAINED = [
-    *("type", "restart", "x", "y", "aim_x", "aim_y", "aim_player", "keep_probability", "dv", "regret"),
+    *("type", "restart", "x", "y", "aim_x", "aim_y", "aim_player", "aim_confidence", "end_x", "end_y"),
+    *("keep_probability", "dv", "value_added", "verdict", "gap_counts", "regret", "contested", "body_part"),
     *("best_type", "best_x", "best_y", "best_player", "best_keep_probability"),
-    *("outcome", "ending", "kept", "scored", "xg", "spell_xg", "reply_xg"),
+    *("outcome", "ending", "kept", "scored", "before_penalty", "xg", "spell_xg", "reply_xg"),
 ]
 _RESTARTS = {
     "throw_in": "throw",
@@ -45,7 +47,8 @@ def _destination(start: tuple[float, float], aim: tuple[float, float]) -> str:
         was_inside = start[0] >= pitch.LENGTH - 16.5 and abs(start[1] - pitch.WIDTH / 2) <= 20.16
         return ("back " if x < start[0] - 4 else "") + ("across the box" if was_inside else "into the box")
     direction = _direction(x - start[0], y - start[1])
-    if abs(y - pitch.WIDTH / 2) > 20.16:
+    was_there = (start[1] - pitch.WIDTH / 2) * (1 if side == "left" else -1) > 20.16
+    if abs(y - pitch.WIDTH / 2) > 20.16 and not was_there:
         return f"{direction} to the {side} wing" if direction in ("forward", "back") else f"to the {side} wing"
     return direction
 
@@ -68,6 +71,10 @@ def action_words(
     return "a take-on" if kind == "take_on" else "a clearance"
 
 
+def _capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
+
+
 def _odds(kind: str, keep: float | None) -> str:
     return "" if keep is None else f" ({chance(keep)} to {'score' if kind == 'shot' else 'keep the ball'})"
 
@@ -75,9 +82,7 @@ def _odds(kind: str, keep: float | None) -> str:
 def explain_option(row: Row, start: tuple[float, float], restart: str | None, unit: str = "goals") -> str:
     """One row of a what-if, with its parts."""
     words = action_words(row["type"], start, (row["x"], row["y"]), restart, row["player"])
-    said = (
-        f"{words[0].upper()}{words[1:]}{_odds(row['type'], row['keep_probability'])} is worth {amount(row['dv'], unit)}"
-    )
+    said = f"{_capitalised(words)}{_odds(row['type'], row['keep_probability'])} is worth {amount(row['dv'], unit)}"
     if row["keep_probability"] is None:
         return f"{said}."
     kept, lost = (amount(row[name], "").strip() for name in ("value_if_kept", "value_if_lost"))
@@ -87,6 +92,8 @@ def explain_option(row: Row, start: tuple[float, float], restart: str | None, un
 def _what_happened(row: Row) -> str:
     if row["outcome"] == "goal":
         return "it went in"
+    if row["before_penalty"]:
+        return "a penalty followed"
     if row["scored"]:
         return "the spell ended in a goal"
     reply = f"the opponent made {amount(row['reply_xg'], 'xG')} in reply" if row["reply_xg"] >= 0.0005 else ""
@@ -105,16 +112,18 @@ def _what_happened(row: Row) -> str:
 
 
 def explain(row: Row, unit: str = "goals") -> str:
-    """One sentence on a decision: the better option, its chance and its gain, and what really happened next."""
-    start, restart = (row["x"], row["y"]), row["restart"]
-    chosen = action_words(row["type"], start, (row["aim_x"], row["aim_y"]), restart, row.get("aim_player"))
-    chosen += _odds(row["type"], row["keep_probability"])
-    if row["regret"]:
-        better = action_words(row["best_type"], start, (row["best_x"], row["best_y"]), restart, row.get("best_player"))
-        better += _odds(row["best_type"], row["best_keep_probability"])
-        said = f"{better} would have gained {amount(row['regret'], unit)} on {chosen}"
-    elif row["regret"] is None:
-        said = f"{chosen} was worth {amount(row['dv'], unit)}"
+    """What he did and what came of it; then, only where the gap counts, the option that was better."""
+    start, kind, restart = (row["x"], row["y"]), row["type"], row["restart"]
+    if kind == "pass" and row["aim_confidence"] < RULES.confident:  # so no figure that rests on the aim is given
+        did = action_words(kind, start, (row["end_x"], row["end_y"]), restart) + ", whose aim is not clear"
     else:
-        said = f"{chosen} was the best option, worth {amount(row['dv'], unit)}"
-    return f"{said[0].upper()}{said[1:]}; {_what_happened(row)}."
+        did = action_words(kind, start, (row["aim_x"], row["aim_y"]), restart, row["aim_player"])
+        did += " from a duel in the air" if row["contested"] else " with the head" * (row["body_part"] == "head")
+        did += _odds(kind, row["keep_probability"])
+        did += f" added {amount(row['value_added'], unit)}" if row["verdict"] == "good" else ""
+    said = f"{_capitalised(did)}; {_what_happened(row)}."
+    if not row["gap_counts"]:
+        return said
+    better = action_words(row["best_type"], start, (row["best_x"], row["best_y"]), restart, row["best_player"])
+    better += _odds(row["best_type"], row["best_keep_probability"])
+    return f"{said} {_capitalised(better)} would have gained {amount(row['regret'], unit)}."

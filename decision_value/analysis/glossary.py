@@ -19,6 +19,9 @@ GLOSSARY = {
     "dv": Term("DV", "decision value: the net xG to expect once the player has chosen"),
     "advantage": Term("Advantage", "what a choice added, against what players usually do in that moment"),
     "regret": Term("Regret", "what a better option would have gained; it needs a 360 frame or tracking"),
+    "mistake": Term(
+        "Mistake", "a cheap giveaway or a clear chance passed up, put down to the choice or to its execution"
+    ),
     "rating": Term(
         "Choice",
         "how many other options the choices beat, allowing for position and for the moment; 50 is the average",

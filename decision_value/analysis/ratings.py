@@ -5,7 +5,8 @@ import polars as pl
 from decision_value import pitch
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.standings import SEASON
-from decision_value.football.actions import CONFIDENT, IS_OPEN_PLAY
+from decision_value.football.actions import IS_OPEN_PLAY
+from decision_value.rules import RULES
 from decision_value.store.manifests import Split
 
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
@@ -27,7 +28,7 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
     Regret counts only the decisions whose aim is known with confidence. It grows with what is at stake, so a side
     that reaches the box more often has more of it; `excess_regret` takes off the season's mean regret in that place.
     """
-    regret = pl.when(pl.col("aim_confidence") >= CONFIDENT).then("regret")
+    regret = pl.when(pl.col("aim_confidence") >= RULES.confident).then("regret")
     place = pl.col("x") // 7, (pl.col("y") - pitch.WIDTH / 2).abs() // 12
     decisions = decisions.filter(~IS_OPEN_PLAY if "restart" in by else IS_OPEN_PLAY).with_columns(
         regret=regret,
@@ -61,9 +62,10 @@ def _finish(table: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _per_90(minutes: pl.Expr) -> dict[str, pl.Expr]:
+    """Regret has none: one better option would have changed every later moment, so regrets do not add up."""
     return {
         f"{value}_per_90": pl.col(value) * pl.col("decisions") * 90 / pl.when(minutes > 0).then(minutes)
-        for value in VALUES
+        for value in ("dv", "advantage", "execution")
     }
 
 

@@ -48,10 +48,9 @@ class Helpers(NamedTuple):
 
 
 def with_aims(table: pl.DataFrame, scenes: Scenes, settings: ModelSettings, model: AimModel) -> pl.DataFrame:
-    """Add the aims that a critic with these settings values. One that may not see the frame gets none from it."""
-    aimed_at, confidence = infer_aims(
-        table, scenes if settings.use_frame else scenes.without_frame(), settings.aim, model
-    )
+    """Add the aims that a critic with these settings values. One that reads no frames gets none from them."""
+    shown = scenes if settings.use_frame and model.reads_frames else scenes.without_frame()
+    aimed_at, confidence = infer_aims(table, shown, settings.aim, model)
     return table.with_columns(aim_x=aimed_at[:, 0], aim_y=aimed_at[:, 1], aim_confidence=confidence)
 
 

@@ -6,17 +6,17 @@ from scipy.special import expit
 
 from decision_value import pitch
 from decision_value.analysis.explanations import EXPLAINED, UNITS, explain
-from decision_value.analysis.verdicts import STAKES, verdict, with_sequels
+from decision_value.analysis.sequels import with_sequels, with_value_added
+from decision_value.analysis.verdicts import STAKES, with_verdicts
 from decision_value.critic.actions import Actions, Values
 from decision_value.critic.judging import judge
-from decision_value.critic.options import RECEIVING
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import IS_SEEN, TYPES, places
 from decision_value.football.match import Fixture
 from decision_value.football.scenes import Scenes
+from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
 
-PRESSURE = 3.0  # metres within which an opponent puts the player under pressure
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
 _JUDGED_AT_ONCE = 4096
 
@@ -29,7 +29,7 @@ def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
 
 def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes, values: Values) -> pl.DataFrame:
     """The best option of each move's real choice. Without a frame there are no team-mates, and so no options."""
-    rows = np.flatnonzero(table.select(pl.col("judged") & IS_SEEN).to_series())
+    rows = np.flatnonzero(table.select(pl.col("judged") & IS_SEEN & critic.reads_frames).to_series())
     parts = np.array_split(rows, len(rows) // _JUDGED_AT_ONCE + 1)
     return pl.concat(_judged(critic, table[part], scenes[part], values.rows(part)) for part in parts)
 
@@ -45,7 +45,6 @@ def _judged(critic: Critic, judged: pl.DataFrame, scenes: Scenes, values: Values
         regret=judgement.regret,
         regret_low=judgement.regret_low,
         beaten=judgement.beaten,
-        usual=judgement.usual,
     )
 
 
@@ -57,20 +56,7 @@ def _receiver(table: pl.DataFrame, scenes: Scenes, squads: pl.DataFrame, kind: s
     names = ids.replace_strict(
         dict(squads.select("player_id", "known_as").rows()), default=None, return_dtype=pl.String
     )
-    return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= RECEIVING)).then(names)
-
-
-def _value_added(settings: ModelSettings) -> pl.Expr:
-    """What the ball was worth after the action, less before it.
-
-    Where a spell ends, the opponent's reply counts at what was expected of it: how it really went is not this player's.
-    """
-    as_it_went = pl.col("advantage") + pl.col("execution")
-    if settings.reward != "goals":
-        return as_it_went
-    xg = pl.col("xg").fill_null(0)
-    at_the_end = pl.when("kept").then("value_if_kept").otherwise(xg + (1 - xg) * pl.col("value_if_lost"))
-    return pl.coalesce(pl.when("terminal").then(at_the_end - pl.col("state_value")), as_it_went)
+    return pl.when(pl.col(kind) == "pass", pl.Series(apart.min(axis=1) <= RULES.receiving)).then(names)
 
 
 def value_decisions(
@@ -84,21 +70,19 @@ def value_decisions(
     table = table.join(
         _against_options(critic, table, scenes, values), on="action_id", how="left", maintain_order="left"
     )
-    next_value = pl.col("state_value").shift(-1, fill_value=0).over("episode")
     table = table.with_columns(
         advantage=pl.col("dv") - pl.col("state_value"),
-        execution=pl.col("reward") + settings.gamma * next_value - pl.col("dv"),
         best_dv=pl.col("dv") + pl.col("regret"),
         aim_player=_receiver(table, scenes, squads, "type", "aim_"),
         best_player=_receiver(table, scenes, squads, "best_type", "best_"),
     )
     nearest = np.nan_to_num(pitch.length_of(scenes.opponents - scenes.ball[:, None]), nan=np.inf).min(axis=1)
     table = table.with_columns(
-        value_added=_value_added(settings),
-        under_pressure=pl.when(IS_SEEN).then(pl.Series(nearest <= PRESSURE)).otherwise("under_pressure"),
+        under_pressure=pl.when(IS_SEEN).then(pl.Series(nearest <= RULES.pressure)).otherwise("under_pressure"),
     )
     scaled = pl.Series(expit(5 * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
-    table = with_sequels(table).with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
+    table = table.with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
+    table = with_verdicts(with_sequels(with_value_added(table, settings)))
     said = [explain(row, UNITS[settings.reward]) for row in table.select(EXPLAINED).iter_rows(named=True)]
     return table.with_columns(explanation=pl.Series(said, dtype=pl.String))
 
@@ -129,7 +113,6 @@ def move_table(decisions: pl.DataFrame) -> pl.DataFrame:
         start_x=pl.col("x").first().over("move"),
         start_y=pl.col("y").first().over("move"),
         stakes=STAKES,
-        verdict=pl.when("judged").then(verdict()),
     )
     speaks_for_move = pl.col("judged") | (~pl.col("judged").any().over("move") & pl.col("move").is_last_distinct())
     return table.filter(speaks_for_move)

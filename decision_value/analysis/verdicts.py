@@ -1,15 +1,12 @@
-"""Which moves a page may call good, or a mistake."""
+"""Which moves a page may call good, or a mistake, and where it may name another option."""
 
 from enum import StrEnum
 
 import polars as pl
 
-from decision_value.football.actions import CONFIDENT, STAKES_FLOOR
-
-# A gap counts if it is large in goals, or large for what was at stake and more than a trifle.
-LARGE, LARGE_FOR_STAKES, TRIFLE = 0.03, 0.6, 0.008
-OBVIOUS = 0.5  # a shot that players take more often than this, such as a tap-in, earns no praise
-PROMISE_KEPT = 0.8  # a move that made this share of what its better option promised is no mistake to show
+from decision_value.football.actions import IS_OPEN_PLAY
+from decision_value.football.match import MINUTE
+from decision_value.rules import RULES
 
 
 class Verdict(StrEnum):
@@ -19,47 +16,62 @@ class Verdict(StrEnum):
     GOOD = "good"
 
 
-STAKES = pl.col("state_value").abs() + STAKES_FLOOR
+class Cause(StrEnum):
+    """Of a mistake: a better option was on, or a sound idea was badly played."""
+
+    CHOICE = "choice"
+    EXECUTION = "execution"
 
 
-def _counts(gap: pl.Expr) -> pl.Expr:
-    return (gap >= LARGE) | ((gap >= TRIFLE) & (gap >= LARGE_FOR_STAKES * STAKES))
+STAKES = pl.col("state_value").abs() + RULES.stakes_floor
+SIZE = pl.coalesce("cost", "value_added")  # what lists are ordered by: a mistake's cost, else what the move added
+SURE_OF_AIM = pl.col("aim_confidence") >= RULES.confident
+# A pass that arrived although the frame shows its receiver offside, or nobody there, says that the frame is wrong.
+_TRUSTED = SURE_OF_AIM & ~(pl.col("kept") & (pl.col("keep_probability").fill_null(1) < RULES.hopeless))
+_MAY_BLAME = _TRUSTED & ~pl.col("scored") & ~pl.col("contested").fill_null(False)
 
 
-def with_sequels(decisions: pl.DataFrame) -> pl.DataFrame:
-    """Add what came of each of one match's decisions: whether its spell `scored`, and the best `reached` after it."""
-    goal = (pl.col("outcome") == "goal") | (pl.col("ending") == "own_goal_for")
-    return decisions.with_columns(
-        scored=goal.cum_max(reverse=True).over("spell"),
-        reached=pl.col("state_value").shift(-1).over("spell"),
+def counts(gap: pl.Expr) -> pl.Expr:
+    """Whether a gap is large in goals, or large for what was at stake and more than a trifle."""
+    return (gap >= RULES.large_gap) | ((gap >= RULES.trifle) & (gap >= RULES.large_for_stakes * STAKES))
+
+
+def _is_good() -> pl.Expr:
+    from_little = pl.col("state_value") < RULES.clear_chance  # a tap-in was somebody else's good move
+    came_off = (
+        pl.when(type="shot").then((pl.col("outcome") == "goal") & from_little).otherwise(pl.col("outcome") == "kept")
+    )
+    well_played = pl.col("judged") & _TRUSTED & came_off & pl.col("completed")
+    return (well_played | pl.col("before_penalty")) & (pl.col("value_added") >= RULES.much_added)
+
+
+def _gap_counts() -> pl.Expr:
+    """Whether the best option is surely and markedly better, and may be held against him."""
+    made = pl.max_horizontal("spell_xg", "reached")
+    as_promised = (pl.col("best_dv") > 0) & (made >= RULES.promise_kept * pl.col("best_dv"))
+    seeing_it_out = (pl.col("goals_for") > pl.col("goals_against")) & MINUTE.ge(RULES.closing_minutes) & pl.col("kept")
+    excused = _is_good() | as_promised | seeing_it_out
+    return (_MAY_BLAME & counts(pl.col("regret_low")) & ~excused).fill_null(False)
+
+
+def with_verdicts(decisions: pl.DataFrame) -> pl.DataFrame:
+    """Add `gap_counts`, `verdict`, and a mistake's `cause` and `cost`, to decisions `with_sequels`."""
+    table = decisions.with_columns(gap_counts=_gap_counts())
+    lost = (pl.col("outcome") == "lost") & ~pl.col("kept") & pl.col("body_part").ne_missing("head")
+    given_away = pl.col("keep_probability") * pl.col("danger")
+    cheaply = _MAY_BLAME & lost & (pl.col("keep_probability") >= RULES.cheap) & (given_away >= RULES.costly)
+    clear = (pl.col("best_dv") >= RULES.clear_chance) & (pl.col("regret_low") >= RULES.clear_gap)
+    passed_up = pl.col("gap_counts") & clear & IS_OPEN_PLAY
+    cost = pl.max_horizontal(pl.when(cheaply).then(given_away), pl.when(passed_up).then("regret"))
+    cause = pl.when("gap_counts").then(pl.lit(Cause.CHOICE)).otherwise(pl.lit(Cause.EXECUTION))
+    return table.with_columns(
+        verdict=pl.when(cost.is_not_null()).then(pl.lit(Verdict.MISTAKE)).when(_is_good()).then(pl.lit(Verdict.GOOD)),
+        cause=pl.when(cost.is_not_null()).then(cause),
+        cost=cost,
     )
 
 
-def verdict() -> pl.Expr:
-    """Over judged decisions `with_sequels`. No move is both: a good one has no option that is surely better."""
-    shot = pl.col("type") == "shot"
-    made = pl.max_horizontal("spell_xg", "reached")
-    came_off = pl.col("scored") | (made >= PROMISE_KEPT * pl.col("best_dv")) & (pl.col("best_dv") > 0)
-    # Where even the better option promised a loss, the move came off if it cost no more than that.
-    came_off |= (pl.col("best_dv") <= 0) & (pl.col("net_xg") >= pl.col("best_dv"))
-    sure = pl.col("aim_confidence") >= CONFIDENT
-    # A pass that arrived although the frame shows its receiver offside says that the frame is wrong.
-    sure &= ~(pl.col("kept") & (pl.col("keep_probability").fill_null(1) < 0.05))
-    mistake = sure & _counts(pl.col("regret_low")) & ~came_off
-    good = sure & _counts(pl.col("advantage")) & (pl.col("regret_low").fill_null(0) == 0)
-    bold = (pl.col("usual") <= OBVIOUS) & (pl.col("scored") | (pl.col("advantage") >= LARGE))
-    good &= pl.when(shot).then(bold).otherwise(pl.col("completed") & pl.col("kept"))
-    return pl.when(mistake).then(pl.lit(Verdict.MISTAKE)).when(good).then(pl.lit(Verdict.GOOD))
-
-
 def listed(moves: pl.DataFrame, kind: Verdict, count: int) -> pl.DataFrame:
-    """The `count` moves of this kind to show, at most one from a spell.
-
-    Every third is the largest for what was at stake, so that build-up play is not drowned by the penalty area.
-    """
-    gap = pl.col("regret" if kind is Verdict.MISTAKE else "advantage")
-    candidates = moves.filter(verdict=kind).sort(gap, descending=True)
-    candidates = candidates.unique(["match_id", "spell"], keep="first", maintain_order=True)
-    largest = candidates.head(count - count // 3)
-    for_stakes = candidates.slice(len(largest)).sort(gap / STAKES, descending=True).head(count // 3)
-    return pl.concat([largest, for_stakes])
+    """The `count` largest moves of this kind, at most one from a spell."""
+    largest = moves.filter(verdict=kind).sort(SIZE, descending=True)
+    return largest.unique(["match_id", "spell"], keep="first", maintain_order=True).head(count)

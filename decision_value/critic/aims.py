@@ -22,17 +22,18 @@ from decision_value.critic.view import (
     lane_threats,
     soft_step,
 )
-from decision_value.football.actions import CARRY, CLEARANCE, CONFIDENT, PASS, SHOT, TAKE_ON, places, type_codes
+from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON, places, type_codes
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
+from decision_value.rules import RULES
 from decision_value.training.batches import random_rows
 from decision_value.training.checkpoints import Metrics
 from decision_value.training.layers import Standardise, mlp
 from decision_value.training.loop import TrainingPlan
 from decision_value.training.supervised import fit_supervised
 
-CARRY_LENGTH, TAKE_ON_LENGTH, CLEARANCE_LENGTH = 5.0, 3.0, 25.0
 TYPICAL_PASS = 15.0
+_SEEN = 9  # among the ray features
 STILL = 0.05  # metres; a ball that moved less has no direction
 BLOCKED = 8.0  # metres within which a high pass can still be charged down
 NEAR = 5.0  # metres; a pass's confidence is the chance that it was meant to stop this close to the aim
@@ -46,8 +47,12 @@ def fixed_aims(ball: Array, types: Array, directions: Array) -> Array:
     kind = types[..., None]
     aims = np.select(
         [kind == SHOT, kind == TAKE_ON, kind == CLEARANCE],
-        [pitch.GOAL, ball + TAKE_ON_LENGTH * pitch.unit(pitch.GOAL - ball), ball + np.array([CLEARANCE_LENGTH, 0])],
-        ball + CARRY_LENGTH * directions,
+        [
+            pitch.GOAL,
+            ball + RULES.take_on_length * pitch.unit(pitch.GOAL - ball),
+            ball + np.array([RULES.clearance_length, 0]),
+        ],
+        ball + RULES.carry_length * directions,
     )
     return pitch.clip(aims)
 
@@ -121,6 +126,10 @@ class AimModel(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.score(self.standardise(features))[..., 0]
 
+    @property
+    def reads_frames(self) -> bool:
+        return not self.standardise.was_always_zero(_SEEN)
+
     @torch.no_grad()
     def lengths(self, scenes: Scenes, directions: Array, at_least: Array | None = None) -> tuple[Array, Array]:
         """Each pass's intended length, and the chance that the true one lies within `NEAR` of it."""
@@ -173,11 +182,22 @@ def _inferred(failed: pl.DataFrame, scenes: Scenes, rule: str, model: AimModel) 
         lengths = crude_lengths(scenes, directions)
     # Nobody cuts out a high ball once it is up, so it came down about where it was meant to.
     flew = (failed["height"] == "high").fill_null(False).to_numpy() & (travelled > BLOCKED) & ~ran_out
-    lengths, chance = np.where(flew, travelled, np.maximum(lengths, at_least)), np.where(flew, CONFIDENT, chance)
+    lengths, chance = np.where(flew, travelled, np.maximum(lengths, at_least)), np.where(flew, RULES.confident, chance)
     aims = pitch.clip(starts + lengths[:, None] * directions)
     in_view = is_in_view(scenes, aims[:, None])[:, 0]
     # A ball that was blocked at the foot shows little even of its direction.
     return aims, chance * np.clip((travelled - 1) / 3, 0, 1) * np.where(in_view, 1, 0.4)
+
+
+def _agreement(starts: Array, ends: Array, aims: Array) -> Array:
+    """From 1 where a pass went towards its aim, to 0 where it went far wide of it or far beyond.
+
+    A pass that was cut out short of its aim agrees with it, and one blocked at the foot may have gone anywhere.
+    """
+    travelled, direction, meant = pitch.length_of(ends - starts), directions_of(starts, ends), aims - starts
+    along = (meant * direction).sum(axis=-1)
+    stray = pitch.length_of(meant - np.maximum(along, travelled)[:, None] * direction)
+    return np.where(travelled > BLOCKED, np.clip(1.5 - stray / RULES.stray, 0, 1), 1)
 
 
 def infer_aims(decisions: pl.DataFrame, scenes: Scenes, rule: str, model: AimModel) -> tuple[Array, Array]:
@@ -193,4 +213,4 @@ def infer_aims(decisions: pl.DataFrame, scenes: Scenes, rule: str, model: AimMod
     aims[passes] = pitch.clip(meant[passes])
     if unknown.any():
         aims[unknown], confidence[unknown] = _inferred(decisions.filter(unknown), scenes[unknown], rule, model)
-    return aims, confidence
+    return aims, np.where(passes, np.minimum(confidence, _agreement(starts, ends, aims)), confidence)

@@ -3,16 +3,18 @@
 import math
 from typing import cast
 
+import safetensors.torch
 import torch
 from torch import nn
 
 from decision_value.critic.geometry.critic import GeometryCritic
+from decision_value.critic.geometry.migration import from_format_2, is_format_2
 from decision_value.critic.protocol import Critic
 from decision_value.critic.raster.critic import RasterCritic
 from decision_value.critic.threat import Threat
 from decision_value.critic.xg import ShotModel
 from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import load_weights, weights_bytes
+from decision_value.training.checkpoints import load_weights, stored_feature_names, weights_bytes
 from decision_value.training.loop import TrainingPlan
 
 MIN_STEPS = 1500  # that rewards need to travel back along an episode
@@ -35,7 +37,10 @@ def critic_bytes(critic: Critic) -> bytes:
 
 def load_critic(settings: ModelSettings, data: bytes) -> Critic:
     critic = _KINDS[settings.encoder](settings, ShotModel(Threat.blank()))
-    load_weights(critic, data, critic.feature_names)
+    if is_format_2(stored := safetensors.torch.load(data)):
+        critic.load_state_dict(from_format_2(stored, stored_feature_names(data), critic.state_dict()))
+    else:
+        load_weights(critic, data, critic.feature_names)
     return critic
 
 
@@ -43,4 +48,5 @@ def critic_plan(settings: ModelSettings, decisions: int) -> TrainingPlan:
     """Validation on a few matches is too noisy to stop overfitting alone, so passes over the data are limited too."""
     enough = max(settings.max_passes * decisions / settings.batch_size, MIN_STEPS)
     steps = min(settings.max_steps, math.ceil(enough / settings.steps_per_epoch) * settings.steps_per_epoch)
-    return TrainingPlan(steps, settings.steps_per_epoch, settings.patience, settings.seed, averaging=0.998)
+    warm_up = MIN_STEPS if steps >= MIN_STEPS else 0
+    return TrainingPlan(steps, settings.steps_per_epoch, settings.patience, settings.seed, 0.998, warm_up)

@@ -1,5 +1,6 @@
 """Offline reinforcement learning by d3rlpy, over our networks: IQL by default, and the four others of Table 4.8."""
 
+import copy
 import io
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr
@@ -18,7 +19,6 @@ from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import Metrics, Part
 from decision_value.training.loop import TrainingPlan, train
-from decision_value.training.supervised import fit_supervised
 
 with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
     import d3rlpy
@@ -154,6 +154,7 @@ class OfflineLearner:
     ) -> None:
         self.settings, self.buffer, self.device, self.unit = settings, buffer, device, unit
         self.trace, self.is_iql = trace, settings.algorithm == "iql"
+        self.shares_value = self.is_iql and settings.expectile == 0.5  # only then is the algorithm's own V a mean
         factory = _EncoderFactory(make_body, buffer, device, logged_only=self.is_iql)
         options: dict[str, Any] = {
             "batch_size": settings.batch_size,
@@ -170,7 +171,8 @@ class OfflineLearner:
         if target_update_rate is not None:
             options["tau"] = target_update_rate
         if self.is_iql:
-            options |= {"expectile": settings.expectile, "value_encoder_factory": factory}
+            own = make_body if self.shares_value else lambda _: copy.deepcopy(make_body(False))
+            options |= {"expectile": settings.expectile, "value_encoder_factory": _EncoderFactory(own, buffer, device)}
         elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
             options["n_action_samples"] = 4
         torch.manual_seed(settings.seed)
@@ -178,8 +180,17 @@ class OfflineLearner:
         algorithm.create_impl((1,), ACTION_SIZE)
         self.config, self.impl = algorithm.config, algorithm.impl
         modules = self.impl.modules
-        value = _head_of(modules.value_func) if self.is_iql else Head(make_body(False))
+        value = _head_of(modules.value_func) if self.shares_value else Head(make_body(False))
         self.networks = ValueNetworks([_head_of(critic) for critic in modules.q_funcs], value, unit).to(device)
+        if not self.shares_value:
+            modules.critic_optim.optim.add_param_group({"params": list(value.parameters()), "weight_decay": 0.0})
+
+    def _mean_value_loss(self, rows: Tensor) -> Tensor:
+        """Our V against the Q of logged actions, so that advantage averages zero in every kind of moment."""
+        state = self.buffer.state(rows)
+        with torch.no_grad():
+            target = self.networks.q(state, self.buffer.logged_action(rows))
+        return ((self.networks.v(state) - target) / self.unit).square().mean()
 
     def _update_critic(self, batch: Any, named_losses: NamedLosses | None) -> Metrics:
         """The algorithm's own critic loss, and ours beside it, in one step."""
@@ -188,6 +199,8 @@ class OfflineLearner:
         losses = vars(self.impl.compute_critic_loss(batch, next_value))
         target = batch.rewards + self.settings.gamma**batch.intervals * next_value * (1 - batch.terminals)
         further = named_losses(batch.observations[:, 0], self.unit * target[:, 0]) if named_losses else {}
+        if not self.shares_value:
+            further["mean_value_loss"] = self._mean_value_loss(batch.observations[:, 0])
         optimiser.zero_grad()
         (losses["critic_loss"] + sum(further.values())).backward()
         optimiser.step()
@@ -238,29 +251,4 @@ class OfflineLearner:
                 yield self._update(batch, steps[index], index, named_losses)
 
         validate = partial(validation_errors, buffer=validation, gamma=self.settings.gamma, device=self.device)
-        curves = train(self.networks, parts, epoch, validate, plan)
-        if not self.is_iql or self.settings.expectile == 0.5:
-            self._refit_value(steps=min(max(plan.max_steps // 2, 1), 4000))
-        return curves
-
-    def _refit_value(self, steps: int) -> None:
-        """Regress V on the finished Q of logged actions, so that advantage averages zero in every kind of situation."""
-        networks, buffer, settings = self.networks, self.buffer, self.settings
-
-        def loss(value: Head, rows: Tensor) -> Tensor:
-            rows = rows.to(self.device)
-            with torch.no_grad():
-                target = networks.q(buffer.state(rows), buffer.logged_action(rows)) / networks.unit
-            estimate = value(buffer.state(rows))
-            # Errors count for less where values are large, as they do for Q.
-            return ((estimate - target) ** 2 / (0.2 + estimate.detach().abs())).mean()
-
-        fit_supervised(
-            networks.value,
-            partial(buffer.batches, size=settings.batch_size),
-            loss,
-            validate=lambda _: {"validation_error": 0.0},  # one epoch, so there is nothing to choose between
-            plan=TrainingPlan(steps, steps, 1, settings.seed),
-            learning_rate=2 * settings.critic_learning_rate,
-            weight_decay=0.01,
-        )
+        return train(self.networks, parts, epoch, validate, plan)

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor
 
 from decision_value import pitch
+from decision_value.critic.control import pass_control
 from decision_value.critic.threat import Threat
 from decision_value.critic.view import (
+    FAR,
     MIDDLE,
     NOWHERE,
     SceneTensors,
@@ -22,12 +24,12 @@ from decision_value.critic.view import (
     norm,
     soft_step,
 )
-from decision_value.football.actions import ANY, MANNERS, PASS, TYPES
+from decision_value.football.actions import MANNERS, PASS, TYPES
 from decision_value.football.scenes import Scenes
+from decision_value.rules import RULES
 
 Features = dict[str, Tensor]
-BALL_SPEED, RUNNING_SPEED = 14.0, 7.0  # m/s
-MOMENTUM = 0.7  # seconds for which a running player carries on before he can turn
+_OCCASION = ("contested", "goal_difference", "minute")
 
 
 class ActionTensors(NamedTuple):
@@ -81,9 +83,13 @@ def _in_box(players: Tensor) -> Tensor:
     return (soft_step(players[..., 0] - 88.5) * soft_step(20.16 - (players[..., 1] - MIDDLE).abs())).sum(1)
 
 
-def state_features(view: SceneTensors, threat: Threat) -> Features:
-    """(N,) each: the ball's place, the team-mates on offer, the defence, and what had just happened."""
+def state_features(view: SceneTensors, threat: Threat, place: Features | None = None) -> Features:
+    """(N,) each: the ball's place, the team-mates on offer, the defence, and what had just happened.
+
+    `place` are the ball's `place_features`, where the caller has them already.
+    """
     ball, x = view.ball[:, None], view.ball[:, :1]
+    place = place or place_features(view, ball, threat)
     to_mates = distances(ball, view.onside)[..., 0]
     present = view.onside[..., 0] > NOWHERE[0]
     marking = fade(distances(view.onside, view.opponents), 3).sum(1)
@@ -91,12 +97,12 @@ def state_features(view: SceneTensors, threat: Threat) -> Features:
     openness = present * fade(marking + covering + to_mates / 60, 1)
     open_threat = openness * threat(view.onside)
     near_box = soft_step((view.ball[:, 0] - 60) / 5)
-    context = {name: column[:, 0] for name, column in view.named_context().items()}
+    context = {name: column[:, 0] for name, column in view.named_context().items() if name not in _OCCASION}
     context["came_y"] = context["came_y"] * ((view.ball[:, 1] - MIDDLE) / 10).tanh()
     context["seconds_held"] = fade(context["seconds_held"], 6)
     context["spell_actions"] = context["spell_actions"].clamp(0, 80).sqrt()
     return {
-        **{f"ball_{name}": feature[:, 0] for name, feature in place_features(view, ball, threat).items()},
+        **{f"ball_{name}": feature[:, 0] for name, feature in place.items()},
         "seen": view.seen,
         "mate_near": fade(to_mates.amin(1), 8),
         "support": fade(to_mates, 12).sum(1),
@@ -112,35 +118,48 @@ def state_features(view: SceneTensors, threat: Threat) -> Features:
     }
 
 
+def occasion_features(view: SceneTensors) -> Features:
+    """(N,) each: the score, the clock, and whether the ball is contested in the air.
+
+    A lead counts only as the end nears. Earlier it mostly tells which team is the stronger, which no value may know.
+    """
+    context = view.named_context()
+    contested, difference, minute = (context[name][:, 0] for name in _OCCASION)
+    lead, late = difference.clamp(-1, 1), ((minute - 65) / 25).clamp(0, 1)
+    return {"contested": contested, "late": late, "lead_late": lead * late}
+
+
 def _race(view: SceneTensors, aims: Tensor, length: Tensor) -> Features:
     """Who gets to the aim first, allowing for runs where they are known."""
-    to_receivers = distances(aims, view.onside + MOMENTUM * view.mate_velocities)
+    to_receivers = distances(aims, view.onside + RULES.momentum * view.mate_velocities)
     receiver, who = to_receivers.min(1)
-    receiver = receiver.clamp(max=30)
-    marker = distances(aims, view.opponents + MOMENTUM * view.opponent_velocities).amin(1).clamp(max=30)
+    receiver = receiver.clamp(max=FAR)
+    marker = distances(aims, view.opponents + RULES.momentum * view.opponent_velocities).amin(1).clamp(max=FAR)
     near = fade(receiver, 15)
     return {
         "to_feet": fade(receiver, 1.5),
         "receiver_near": fade(receiver, 6),
         "receivers_run": (receiver / (length + 2)).clamp(max=1),
-        "receiver_late": (receiver / RUNNING_SPEED - length / BALL_SPEED).clamp(-1.5, 2),
+        "receiver_late": (receiver / RULES.running_speed - length / RULES.ball_speed).clamp(-1.5, 2),
         "receiver_first": soft_step((marker - receiver) / 2),
         "receivers_lead": (marker - receiver).clamp(-10, 10),
-        "marker_late": (marker / RUNNING_SPEED - length / BALL_SPEED).clamp(-2, 1.5),
+        "marker_late": (marker / RULES.running_speed - length / RULES.ball_speed).clamp(-2, 1.5),
         "receiver_running_forward": near * view.mate_velocities[..., 0].gather(1, who),
         "ahead_of_receiver": near * (aims[..., 0] - view.onside[..., 0].gather(1, who)).clamp(-15, 15),
     }
 
 
 def action_features(view: SceneTensors, actions: ActionTensors, aim: Features) -> Features:
-    """(N, K) each: the aim's `place_features`, the lane to it, and the race for the ball."""
+    """(N, K) each: the aim's `place_features`, the lane to it, the race for the ball, and a pass's pitch control."""
     ball, aims = view.ball[:, None], actions.aims
     dx, dy = (aims - ball).unbind(-1)
     length = norm(dx, dy)
     threats, along = lane_threats(ball, aims, view.opponents)
     early, late = soft_step(4 - along), soft_step(along - length[:, None] + 5)
     context, is_pass = view.named_context(), actions.kinds[..., PASS]
-    to_mates = distances(aims, view.onside)
+    to_mates, depth = distances(aims, view.onside), view.depth_in_view(aims)
+    control = pass_control(view, aims, actions.manners, depth)
+    seen_pass = is_pass * view.seen[:, None]
     return {
         **{f"is_{name}": actions.kinds[..., code] for code, name in enumerate(TYPES)},
         **{f"played_{name}": (actions.manners == code).float() for code, name in enumerate(MANNERS) if code},
@@ -160,18 +179,19 @@ def action_features(view: SceneTensors, actions: ActionTensors, aim: Features) -
         "support_at_aim": fade(to_mates, 12).sum(1),
         "aim_in_view": view.sees(aims),
         **{name: is_pass * feature for name, feature in _race(view, aims, length).items()},
+        "aim_near_edge_of_view": view.seen[:, None] * fade(depth, 5),
+        **{f"control_{name}": seen_pass * chance for name, chance in control._asdict().items()},
+        "control": seen_pass * control.log_odds(),
     }
 
 
 def offside_share(view: SceneTensors, actions: ActionTensors) -> Tensor:
     """(N, K) how surely each is a pass to a team-mate who stands offside, from 0 to 1.
 
-    An imagined pass is offside by the line itself. One that was really played gets two metres' benefit of the doubt,
-    since frames are not exact and may miss the last defender.
+    Just beyond the line he has the benefit of the doubt, since frames are not exact and may miss the last defender.
     """
-    doubt = 2.0 * (actions.manners != ANY)[:, None]
     beyond = view.mates[..., :1] - view.line[:, None, None]
-    is_offside = (beyond / (doubt + 1e-4)).clamp(0, 1)
+    is_offside = (beyond / RULES.offside_doubt).clamp(0, 1)
     to_him, to_onside = distances(actions.aims, view.mates), distances(actions.aims, view.onside).amin(1, keepdim=True)
     is_meant = ((to_onside - to_him - 1) / 3).clamp(0, 1) * ((20 - to_him) / 5).clamp(0, 1)
     return actions.kinds[..., PASS] * (is_offside * is_meant).amax(1)
@@ -180,6 +200,7 @@ def offside_share(view: SceneTensors, actions: ActionTensors) -> Tensor:
 _ANY_SCENE = SceneTensors.of(Scenes.of([pitch.SIZE / 2], [], []))
 _ANY_ACTION = ActionTensors(torch.zeros(1, 1, len(TYPES)), torch.zeros(1, 1, 2), torch.zeros(1, 1))
 STATE_FEATURES = tuple(state_features(_ANY_SCENE, Threat.blank()))
+OCCASION_FEATURES = tuple(occasion_features(_ANY_SCENE))
 ACTION_FEATURES = tuple(
     action_features(_ANY_SCENE, _ANY_ACTION, place_features(_ANY_SCENE, _ANY_ACTION.aims, Threat.blank()))
 )

@@ -7,22 +7,17 @@ from scipy.special import expit
 
 from decision_value import pitch
 from decision_value.critic.actions import Actions, Values, Weighed
-from decision_value.critic.options import BESIDE, nearest_option, options
+from decision_value.critic.options import nearest_option, options
 from decision_value.critic.protocol import Critic
-from decision_value.football.actions import CARRY, HEADER, PASS, SHOT, STAKES_FLOOR
+from decision_value.football.actions import CARRY, HEADER, PASS, SHOT
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
-
-# An option was on if players choose it this often. A shot needs more: xG is learned from the shots that players chose
-# to take, so it flatters those that they passed up.
-MIN_PROPENSITY, MIN_SHOT_PROPENSITY = 0.01, 0.3
-SURE = 2.0  # standard deviations among the ensemble's members that an option's lead must outlast, for a mistake
-NEAR_TIE = 0.03  # of the stakes; an option that is this close to the choice counts as partly beaten
+from decision_value.rules import RULES
 
 
 def stakes(state_value: Array) -> Array:
     """What is at stake in a moment, in goals. Gaps between options grow with it."""
-    return np.abs(state_value) + STAKES_FLOOR
+    return np.abs(state_value) + RULES.stakes_floor
 
 
 def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> Weighed:
@@ -32,7 +27,7 @@ def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> W
 
 def was_on(offered: Weighed) -> Array:
     """(N, K) whether players choose each option often enough to hold it against anyone. The likeliest always was."""
-    least = np.where(offered.actions.types == SHOT, MIN_SHOT_PROPENSITY, MIN_PROPENSITY)
+    least = np.where(offered.actions.types == SHOT, RULES.min_shot_propensity, RULES.min_propensity)
     return offered.propensity >= np.minimum(least, offered.propensity.max(axis=1, keepdims=True))
 
 
@@ -44,13 +39,12 @@ class Judgement(NamedTuple):
     regret: Array
     regret_low: Array  # what is left of it after the model's own uncertainty
     beaten: Array  # the share of the other options that the choice beat, each weighed by how often it is chosen
-    usual: Array  # how often players make this very choice in such a moment
 
 
 def _same_choice(chosen: Actions, offered: Weighed) -> Array:
     """(N, K) the options that only restate the choice: the same shot, the same way to run, a pass to the same spot."""
     apart = pitch.length_of(offered.actions.aims - chosen.aims)
-    reach = np.select([chosen.types == PASS, chosen.types == CARRY], [BESIDE, 3.0], np.inf)
+    reach = np.select([chosen.types == PASS, chosen.types == CARRY], [RULES.beside, 3.0], np.inf)
     nearest, gap = nearest_option(chosen, offered.actions, offered.propensity > 0)
     is_nearest = (np.arange(apart.shape[1]) == nearest[:, None]) & (gap[:, None] <= 2 * reach)
     return (offered.actions.types == chosen.types) & ((apart <= reach) | is_nearest)
@@ -66,12 +60,11 @@ def judge(critic: Critic, scenes: Scenes, chosen: Actions, chosen_values: Values
     # Of two options with the same lead, the better is the one that players see and play more often.
     best = (lead * np.insert(weights * was_on(offered), 0, 0, axis=1)).argmax(axis=1)[:, None]
     pick = np.arange(len(best))[:, None], best
-    wins = expit(-lead[:, 1:] / (NEAR_TIE * stakes(values.state_value)[:, None]))
+    wins = expit(-lead[:, 1:] / (RULES.near_tie * stakes(values.state_value)[:, None]))
     return Judgement(
         best=actions.columns(best),
         best_values=values._replace(**{name: getattr(values, name)[pick] for name in Values._fields[:-1]}),
         regret=lead[pick][:, 0],
-        regret_low=np.maximum(lead - SURE * doubt, 0)[pick][:, 0],
+        regret_low=np.maximum(lead - RULES.sure * doubt, 0)[pick][:, 0],
         beaten=((weights * wins).sum(axis=1) + 1e-6) / (weights.sum(axis=1) + 2e-6),
-        usual=(offered.propensity * ~other).sum(axis=1),
     )

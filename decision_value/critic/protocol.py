@@ -28,6 +28,10 @@ class Critic(Protocol):
     feature_names: tuple[str, ...]  # what it reads; stored with its weights
     options_considered: int | None  # how many of the likeliest options are worth valuing; None for all
 
+    @property
+    def reads_frames(self) -> bool:
+        """False if it values from events alone. It then knows nothing of options."""
+
     def fit(
         self, train: list[TrainingMatch], validation: list[TrainingMatch], plan: TrainingPlan, device: str
     ) -> list[Metrics]:

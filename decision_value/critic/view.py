@@ -11,6 +11,7 @@ from decision_value.football.scenes import CONTEXT_INDEX, Scenes
 
 HALFWAY, MIDDLE = pitch.LENGTH / 2, pitch.WIDTH / 2
 NOWHERE = (-300.0, MIDDLE)  # where empty slots stand: far from everything, and behind the ball
+FAR = 30.0  # metres beyond which it makes no difference how far a player is from the ball's aim
 
 
 class SceneTensors(NamedTuple):
@@ -70,6 +71,17 @@ class SceneTensors(NamedTuple):
         (x0, y0), (x1, y1) = (corners[..., None].unbind(2) for corners in (self.area.roll(1, dims=1), self.area))
         edge = x0 + (y - y0) * ((x1 - x0) / torch.where(y1 == y0, 1, y1 - y0))
         return (((y0 > y) != (y1 > y)) & (x.clamp(0.01, pitch.LENGTH - 0.01) < edge)).sum(1).remainder(2).float()
+
+    def depth_in_view(self, places: Tensor) -> Tensor:
+        """(N, K) metres from each place to the nearest part of the pitch that is off camera, `FAR` at most."""
+        start, end = self.area.roll(1, dims=1), self.area
+        lines = start.new_tensor(pitch.SIZE)
+        on_a_line = ((torch.maximum(start, end) < 1) | (torch.minimum(start, end) > lines - 1)).any(-1)
+        (ex, ey), (px, py) = (end - start)[:, :, None].unbind(-1), (places[:, None] - start[:, :, None]).unbind(-1)
+        length = ex * ex + ey * ey
+        share = ((px * ex + py * ey) / (length + 1e-6)).clamp(0, 1)
+        to_edges = norm(px - share * ex, py - share * ey).masked_fill(on_a_line[..., None] | (length == 0), FAR)
+        return self.sees(places) * to_edges.amin(1).clamp(max=FAR)
 
 
 def is_in_view(scenes: Scenes, places: pitch.Array) -> pitch.Array:

@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.critic.actions import Actions
-from decision_value.critic.aims import CARRY_LENGTH, directions_of, fixed_aims
+from decision_value.critic.actions import Actions, Weighed
+from decision_value.critic.aims import directions_of, fixed_aims
 from decision_value.critic.judging import judge, offer, was_on
-from decision_value.critic.options import RECEIVING, objections
+from decision_value.critic.options import objections
 from decision_value.critic.protocol import Critic
 from decision_value.errors import SettingsError
-from decision_value.football.actions import ANY, CARRY, HEADER, MANNERS, PASS, TYPES, manner_codes
+from decision_value.football.actions import ANY, CARRY, HEADER, MANNERS, PASS, SHOT, TYPES, manner_codes
 from decision_value.football.moment import Moment
 from decision_value.pitch import Array
+from decision_value.rules import RULES
 
 # ("pass", x, y) or ("carry", x, y); "shot", "take_on" and "clearance" need no destination. One of MANNERS may follow.
 Action = str | Sequence[Any]
@@ -51,21 +52,41 @@ def _real_manner(moment: Moment) -> int:
     return int(manner_codes(pl.DataFrame([{name: real.get(name) for name in columns}], schema=columns))[0])
 
 
+def _as_he_played(moment: Moment, actions: Actions) -> Actions:
+    """What the player did, to the same square metre, takes his manner. A ball that he headed can only be headed."""
+    real, manner = moment.decision, _real_manner(moment)
+    if moment.context.get("contested") and real.get("type") != "shot":  # as among the options
+        unsaid_shot = (actions.types == SHOT) & (actions.manners == ANY)
+        actions = actions._replace(manners=np.where(unsaid_shot, HEADER, actions.manners))
+    if not real:
+        return actions
+    same_cell = (np.floor(actions.aims) == np.floor((real["aim_x"], real["aim_y"]))).all(axis=-1)
+    is_his = (actions.types == TYPES.index(real["type"])) & same_cell | (manner == HEADER)
+    return actions._replace(manners=np.where((actions.manners == ANY) & is_his, manner, actions.manners))
+
+
 def _requested(moment: Moment, asked: Sequence[Action], recorded_ends: bool) -> tuple[Actions, Array]:
     """The actions as the critic was taught to read them, (1, K), and the destinations that were asked for."""
     types, places, manners = map(np.array, zip(*map(_parse, asked), strict=True))
     ball, given = np.tile(moment.ball, (len(types), 1)), ~np.isnan(places[:, :1])
     taught = fixed_aims(ball, types, directions_of(ball, np.where(given, places, ball)))
     # A carry that the touchline cuts short keeps its aim on the line.
-    to_line = ((places == 0) | (places == pitch.SIZE)).any(axis=1) & (pitch.length_of(places - ball) <= CARRY_LENGTH)
+    to_line = ((places == 0) | (places == pitch.SIZE)).any(axis=1) & (
+        pitch.length_of(places - ball) <= RULES.carry_length
+    )
     as_asked = (types == PASS) | recorded_ends | ((types == CARRY) & to_line)
     aims = np.where(given & as_asked[:, None], places, taught)
-    if real := moment.decision:
-        # What the player did is played as he played it. A ball at head height is headed, whatever is done with it.
-        is_real = (types == TYPES.index(real["type"])) & (pitch.length_of(aims - (real["aim_x"], real["aim_y"])) < 0.01)
-        manner = _real_manner(moment)
-        manners = np.where((manners == ANY) & (is_real | (manner == HEADER)), manner, manners)
-    return Actions(types[None], aims[None], manners[None]), np.where(given & (types == CARRY)[:, None], places, aims)
+    actions = _as_he_played(moment, Actions(types[None], aims[None], manners[None]))
+    return actions, np.where(given & (types == CARRY)[:, None], places, aims)
+
+
+def _options(critic: Critic, moment: Moment) -> Weighed:
+    if not critic.reads_frames:
+        raise SettingsError(
+            "This model has learned from no frames, so it offers no options. Name the actions to value, or train one "
+            "on matches with 360 frames or tracking."
+        )
+    return offer(critic, moment.scene(), np.array([_real_manner(moment) == HEADER]), None)
 
 
 def value_actions(
@@ -76,7 +97,7 @@ def value_actions(
     if asked:
         actions, destinations = _requested(moment, asked, recorded_ends)
     else:
-        offered = offer(critic, scene, np.array([_real_manner(moment) == HEADER]), None)
+        offered = _options(critic, moment)
         is_open = np.flatnonzero(offered.propensity[0] > 0)
         actions = offered.actions.columns(is_open[None])
         destinations = actions.aims[0]
@@ -96,7 +117,7 @@ def value_actions(
             "y": aims[:, 1],
             "player": pl.Series(
                 [
-                    moment.name_at(aim, RECEIVING) if kind == PASS else None
+                    moment.name_at(aim, RULES.receiving) if kind == PASS else None
                     for kind, aim in zip(types, aims, strict=True)
                 ],
                 dtype=pl.String,
@@ -118,26 +139,35 @@ def value_actions(
     return table if asked else table.sort("on", "dv", descending=True)
 
 
-def better_option(critic: Critic, moment: Moment) -> tuple[str, float, float] | None:
-    """What would have been better than a real moment's choice, as its players now stand, if anything is known."""
-    if not moment.seen or moment.decision.get("choice") is None:
-        return None
+def best_option(critic: Critic, moment: Moment) -> dict[str, Any] | None:
+    """A real moment's best option as its players now stand, named as in `decisions`. None if it was not judged."""
     real = moment.decision
+    if real.get("regret") is None or not critic.reads_frames:
+        return None
     chosen, _ = _requested(moment, [(real["type"], real["aim_x"], real["aim_y"])], recorded_ends=True)
     scene = moment.scene()
-    found = judge(critic, scene, chosen, critic.values(scene, chosen))
+    values = critic.values(scene, chosen)
+    found = judge(critic, scene, chosen, values)
     x, y = found.best.aims[0, 0].tolist()
-    return (TYPES[found.best.types.item()], x, y) if found.regret.item() > 0 else None
+    gap = {"regret_low": found.regret_low.item(), "state_value": values.state_value.item()}
+    return {"best_type": TYPES[found.best.types.item()], "best_x": x, "best_y": y} | gap
+
+
+def shot_propensity(critic: Critic, moment: Moment) -> float:
+    """How often players shoot in such a moment, as its options have it."""
+    offered = _options(critic, moment)
+    return float(offered.propensity[offered.actions.types == SHOT].sum())
 
 
 def pass_surface(critic: Critic, moment: Moment) -> dict[str, Array]:
-    """(105, 68) grids: the DV of a pass to every cell, the cell's xT, and whether the data supports that pass."""
+    """(105, 68) grids for a pass to every cell: its DV, its chance of `success` where the critic gives one, the cell's
+    xT, and whether the data supports that pass."""
     scene, aims = moment.scene(), pitch.cell_centres().reshape(1, -1, 2)
-    passes = Actions.imagined(np.full(aims.shape[:2], PASS), aims)
-    if _real_manner(moment) == HEADER:
-        passes.manners[:] = HEADER
+    passes = _as_he_played(moment, Actions.imagined(np.full(aims.shape[:2], PASS), aims))
+    values = critic.values(scene, passes)
     grids = {
-        "dv": critic.values(scene, passes).dv,
+        "dv": values.dv,
+        **({} if np.isnan(values.keep).all() else {"success": values.keep}),
         "xt": critic.threat.at(aims),
         "supported": ~np.any(list(objections(scene, passes).values()), axis=0),
     }

@@ -16,15 +16,13 @@ from decision_value.critic.view import MIDDLE, SceneTensors, distances, fade, go
 from decision_value.football.actions import ANY, HEADER
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
+from decision_value.rules import RULES
 from decision_value.training.batches import random_rows
 from decision_value.training.checkpoints import Metrics
 from decision_value.training.layers import Standardise, mlp
 from decision_value.training.loop import TrainingPlan
 from decision_value.training.supervised import fit_supervised
 
-SHOT_RANGE = 35.0  # metres from goal
-SHOT_OPENING = 0.13  # radians between the posts; from further or wider, players hardly ever shoot
-PENALTY_XG = 0.78
 LEEWAY = 1.0  # how far, in log-odds, the network may depart from the regression
 SCATTER = 0.2  # radians by which a shot at an open goal strays; half as much again for a header
 _POSTS = (MIDDLE - pitch.GOAL_WIDTH / 2, MIDDLE + pitch.GOAL_WIDTH / 2)
@@ -32,7 +30,7 @@ _POSTS = (MIDDLE - pitch.GOAL_WIDTH / 2, MIDDLE + pitch.GOAL_WIDTH / 2)
 
 def in_range(places: Tensor) -> Tensor:
     """1 within shooting range, fading to 0 beyond it, where no xG model has seen a shot."""
-    return soft_step((SHOT_RANGE + 3 - goal_geometry(places)[0]) / 2)
+    return soft_step((RULES.shot_range + 3 - goal_geometry(places)[0]) / 2)
 
 
 def exposure(view: SceneTensors, places: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,12 +116,16 @@ class ShotModel(nn.Module):
         unblocked = fade(features["blockers"] ** 2, 1.2) * (1 - 0.15 * features["pressure"])
         xg = past_keeper + (1 - past_keeper) * out_of_it * on_target * unblocked
         penalty = view.named_context()["penalty"] * (1 - view.empty_goal[:, None])
-        return torch.where(penalty > 0, PENALTY_XG, xg)
+        return torch.where(penalty > 0, RULES.penalty_xg, xg)
+
+    @property
+    def reads_frames(self) -> bool:
+        return not self.standardise.was_always_zero(XG_FEATURES.index("seen"))
 
     @torch.no_grad()
     def of_shots(self, scenes: Scenes, manners: Array) -> Array:
         """(N,) xG of a shot from the ball in each scene."""
-        view = SceneTensors.of(scenes.in_play())
+        view = SceneTensors.of((scenes if self.reads_frames else scenes.without_frame()).in_play())
         return self(view, view.ball[:, None], torch.tensor(manners)[:, None])[:, 0].double().numpy()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.match import SHOOT_OUT
+from decision_value.football.match import MINUTE, SHOOT_OUT
 from decision_value.football.scenes import CONTEXT
 from decision_value.pitch import Array
 
@@ -15,8 +15,6 @@ PASS, CARRY, TAKE_ON, CLEARANCE, SHOT = range(5)
 # How a pass or shot is played. "any" is for an action that is only imagined, and is played as players usually do.
 MANNERS = ("any", "ground", "low", "high", "header")
 ANY, GROUND, LOW, HIGH, HEADER = range(5)
-STAKES_FLOOR = 0.01  # goals; what is at stake in a moment is this plus the size of its value
-CONFIDENT = 0.5  # a decision whose aim is less sure than this stays out of regret ratings and lists of moments
 
 
 class Restart(StrEnum):
@@ -62,6 +60,8 @@ ACTION_SCHEMA = {
     "left_out": pl.String,  # why it is no decision; null for a decision
     "height": pl.String,  # ground, low or high
     "body_part": pl.String,  # foot, head or other
+    "contested": pl.Boolean,  # played in a duel in the air, if the provider says
+    "won_by_id": pl.Int64,  # the player who was fouled for a penalty, if the provider says
     "x": pl.Float64,
     "y": pl.Float64,
     "end_x": pl.Float64,
@@ -184,6 +184,8 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
         seconds_since_last=(pl.col("seconds") - before("seconds")).clip(0, 10),
         came_x=pl.when(same_team).then(dx / reach),
         came_y=pl.when(same_team).then(dy / reach),
+        goal_difference=pl.col("goals_for") - pl.col("goals_against"),
+        minute=MINUTE,
         **{restart.value: pl.col("restart") == restart for restart in Restart},
     )
     return context.select("action_id", pl.col(list(CONTEXT)).cast(pl.Float32).fill_null(0))

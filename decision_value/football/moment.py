@@ -10,13 +10,27 @@ from msgspec.structs import replace
 
 from decision_value import pitch
 from decision_value.errors import SettingsError
+from decision_value.football.actions import Restart
 from decision_value.football.scenes import CONTEXT, FULL_PITCH, SLOTS, Scenes
 from decision_value.json_files import MAX_AREA_CORNERS, Coordinate, decode, read_limited
 
 REACH = 3.0  # metres within which a place picks out a player
 MARGIN = 15.0  # how far outside the lines a player may stand
+_OPEN_PLAY = dict.fromkeys([restart.value for restart in Restart], 0.0)
 Place = tuple[float, float]
 Player = Annotated[tuple[Coordinate, ...], msgspec.Meta(min_length=2, max_length=4)]
+
+
+def _is_in_place(restart: str | None, ball: Place) -> bool:
+    """Whether the ball is about where the Laws put it for that restart."""
+    x, wide = ball[0], abs(ball[1] - pitch.WIDTH / 2)
+    return {
+        "penalty": math.hypot(x - (pitch.LENGTH - 11), wide) <= 1.5,
+        "kick_off": math.hypot(x - pitch.LENGTH / 2, wide) <= 3,
+        "corner": math.hypot(x - pitch.LENGTH, wide - pitch.WIDTH / 2) <= 4,
+        "throw_in": wide >= pitch.WIDTH / 2 - 3,
+        "goal_kick": x <= 16.5,
+    }.get(restart or "", True)
 
 
 class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,12 +63,23 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise SettingsError(
                     f"The player at {tuple(player[:2])} is far off the pitch, which is 105 by 68 metres."
                 )
+        if not self.seen and (self.teammates or self.all_opponents or self.empty_goal):
+            raise SettingsError(
+                "This moment has no frame, so nobody can be added to it: the other twenty players would be taken to be "
+                "absent, not unknown. Type a whole scene instead."
+            )
         if unknown := set(self.context) - set(CONTEXT):
             raise SettingsError(f"There is no context {min(unknown)!r}. There are: {', '.join(CONTEXT)}.")
 
     @property
     def all_opponents(self) -> tuple[Player, ...]:
         return (*self.opponents, self.keeper) if self.keeper is not None else tuple(self.opponents)
+
+    @property
+    def restart(self) -> str | None:
+        """The restart that this is. A penalty that is typed off the spot is none."""
+        kind = next((name for name in _OPEN_PLAY if self.context.get(name)), None)
+        return kind if self.decision or kind != Restart.PENALTY or _is_in_place(kind, self.ball) else None
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -101,7 +126,7 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             opponent_velocities=opponents[..., 2:],
             keeper=[(np.nan, np.nan) if self.keeper is None else self.keeper[:2]],
             area=[self.visible_area if len(self.visible_area) > 2 else FULL_PITCH],
-            context=[list((CONTEXT | self.context).values())],
+            context=[list((CONTEXT | self.context | ({} if self.restart else _OPEN_PLAY)).values())],
             empty_goal=[self.empty_goal and self.keeper is None],
             seen=[self.seen],
         )
@@ -136,14 +161,20 @@ class Moment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self._swap(place, [tuple(to)])
 
     def with_ball(self, to: Place) -> Self:
-        """Move the player on the ball. The aim of a real carry, take-on or clearance goes with him."""
+        """Move the player on the ball. The aim of a real carry, take-on or clearance goes with him.
+
+        A restart that is moved to where the Laws do not allow it becomes open play.
+        """
         real = dict(self.decision)
         if real:
             if real["type"] not in ("pass", "shot"):
                 aim = pitch.clip(np.array([real["aim_x"], real["aim_y"]]) + np.subtract(to, self.ball))
                 real["aim_x"], real["aim_y"] = aim.tolist()
             real["x"], real["y"] = to
-        return replace(self, ball=tuple(to), decision=real)
+        if _is_in_place(self.restart, to):
+            return replace(self, ball=tuple(to), decision=real)
+        real |= {"restart": None} if real else {}
+        return replace(self, ball=tuple(to), context=self.context | _OPEN_PLAY, decision=real)
 
     def remove(self, place: Place) -> Self:
         """Take away the player nearest to `place`. If that is the keeper, the goal is empty."""

@@ -3,8 +3,8 @@
 import polars as pl
 
 from decision_value.football.actions import Restart
+from decision_value.rules import RULES
 
-REAL_CARRY = 3.0  # metres; a shorter one only settles the ball
 _RELEASES = ["pass", "shot", "clearance"]
 _NO_CHOICE = [Restart.PENALTY.value, Restart.KICK_OFF.value]
 
@@ -30,7 +30,7 @@ def with_moves(decisions: pl.DataFrame) -> pl.DataFrame:
         .then(3)
         .when(kind == "take_on")
         .then(2)
-        .otherwise(travelled >= REAL_CARRY)
+        .otherwise(travelled >= RULES.real_carry)
     )
     table = decisions.with_columns(move=starts.cum_sum().cast(pl.Int64) - 1, claim=claim)
     strongest = (pl.col("claim") > 0) & (pl.col("claim") == pl.col("claim").max().over("move"))

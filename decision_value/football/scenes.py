@@ -7,11 +7,10 @@ import numpy as np
 
 from decision_value import pitch
 from decision_value.pitch import Array
+from decision_value.rules import RULES
 
 NOBODY = -1  # in place of an action's or a player's id
 SLOTS = 14  # players kept per side, nearest the ball first
-OFFSIDE_MARGIN = 0.5  # metres; frames are not exact, and level is onside
-HORIZON = 70.0  # metres from the ball beyond which a player has no part in the moment
 KEEPERS_PLACE = (pitch.LENGTH - 1.5, pitch.WIDTH / 2)
 FULL_PITCH = np.array([[-1, -1], [106, -1], [106, 69], [-1, 69]], dtype=np.float32)
 
@@ -35,6 +34,9 @@ CONTEXT = {
     "corner": 0.0,
     "free_kick": 0.0,
     "penalty": 0.0,
+    "contested": 0.0,  # the actor is in a duel for it in the air
+    "goal_difference": 0.0,  # his team's lead
+    "minute": 30.0,  # on the match clock
 }
 CONTEXT_INDEX = {name: index for index, name in enumerate(CONTEXT)}
 NO_OFFSIDE = ("throw_in", "goal_kick", "corner")  # Law 11
@@ -144,11 +146,17 @@ class Scenes:
         opponents[rows, slots], velocities[rows, slots] = places[rows], np.nan
         return replace(self, opponents=opponents, opponent_velocities=velocities)
 
+    def without_keeper_beyond(self, metres: float) -> Self:
+        """A keeper who is further from the ball counts as unseen, as he nearly always is in a 360 frame."""
+        far = (pitch.length_of(self.keeper - self.ball) > metres)[:, None]
+        opponents = np.where(far[:, None], self.outfield_opponents(), self.opponents)
+        return replace(self, keeper=np.where(far, np.float32(np.nan), self.keeper), opponents=opponents)
+
     def in_play(self) -> Self:
-        """The scenes as a critic reads them: nobody beyond `HORIZON`, and an unseen keeper on the goal line."""
+        """The scenes as a critic reads them: nobody beyond `RULES.horizon`, and an unseen keeper on the goal line."""
 
         def near(players: Array, ball: Array) -> Array:
-            return np.where(pitch.length_of(players - ball)[..., None] > HORIZON, np.float32(np.nan), players)
+            return np.where(pitch.length_of(players - ball)[..., None] > RULES.horizon, np.float32(np.nan), players)
 
         keeper = near(self.keeper, self.ball)
         unseen = np.isnan(keeper) & ~self.empty_goal[:, None]
@@ -171,7 +179,7 @@ class Scenes:
         """
         xs = np.sort(np.nan_to_num(self.opponents[..., 0], nan=-np.inf), axis=1)
         defender = np.where(np.isnan(self.keeper[:, 0]) & ~self.empty_goal, xs[:, -1], xs[:, -2])
-        line = np.maximum(np.maximum(defender, self.ball[:, 0]), pitch.LENGTH / 2) + OFFSIDE_MARGIN
+        line = np.maximum(np.maximum(defender, self.ball[:, 0]), pitch.LENGTH / 2) + RULES.offside_margin
         return np.where(np.isfinite(defender) & ~self.flag(*NO_OFFSIDE), line, 2 * pitch.LENGTH).astype(np.float32)
 
     def onside_mates(self) -> Array:

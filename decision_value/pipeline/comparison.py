@@ -16,8 +16,8 @@ from decision_value.store.snapshots import Snapshot
 
 def _shared(first: Results, second: Results) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Both versions' decisions, row for row, and the held-out matches that both valued from the same content."""
-    # Format 1 hashed a match's content in another way.
-    same_hashing = (first.manifest.code is None) == (second.manifest.code is None)
+    # A match's hash is of what is read from it, and each format reads more.
+    same_hashing = first.manifest.format == second.manifest.format
     ours, theirs = (results.table("matches").filter(split=Split.HELD_OUT) for results in (first, second))
     matches = ours.join(theirs, on=["match_id", "content_hash"] if same_hashing else ["match_id"], how="semi")
     if matches.is_empty():

@@ -4,7 +4,7 @@ import logging
 import math
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from decision_value import files
 from decision_value.errors import SettingsError, TrainingError
@@ -14,10 +14,12 @@ from decision_value.pipeline.split import FEW_MATCHES, HELD_OUT_SHARE, split_off
 from decision_value.pipeline.step import Scope, Until
 from decision_value.pipeline.steps.matches import read_fixture
 from decision_value.pipeline.workspace import Workspace
+from decision_value.rules import RULES
 from decision_value.settings import ModelSettings, build_settings, differences
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import Manifest, Origin, read_manifest, read_origin, write_manifest
 from decision_value.store.registry import read_alias, update_alias
+from decision_value.store.snapshots import latest_snapshot
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +68,7 @@ def _new_version(home: Home, train: list[int], validation: list[int], settings: 
         provenance.current_code(settings),
         catalogue.simulated,
         sorted({catalogue.matches[match_id].provider for match_id in train + validation}),
+        asdict(RULES),
     )
 
 
@@ -92,10 +95,40 @@ def _usable_split(manifest: Manifest, usable: dict[int, str]) -> tuple[list[int]
     return [i for i in manifest.train if i in usable], [i for i in manifest.validation if i in usable]
 
 
-def successor(home: Home, outdated: Choice) -> Choice:
-    """A version that today's code can run, from the same matches and settings."""
+def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
+    """Store an outdated version's trained parts under a version of today's, where that is possible."""
+    snapshot = latest_snapshot(home, outdated.manifest.version)
+    if snapshot is None or not provenance.can_carry_over(outdated.manifest):
+        return None
+    parts = {step.name: step for step in graph.all_steps() if step.scope is Scope.MODEL}
+    trained = [record for name, record in snapshot.index.records.items() if name in parts]
+    manifest, records = provenance.carried_over(outdated.manifest, trained)
+    choice = Choice(manifest, replace(outdated.origin, carried_over=True))
+    write_manifest(home, *choice)
+    for record in records:
+        contents = {name: snapshot.read(name) for name in record.files}
+        Workspace(home, manifest.version).artefact(parts[record.step]).write(record, contents)
+    log.warning(
+        "Model %s goes on as %s, with the same weights and so the same DV. `dv run --retrain` trains one of this "
+        "release's, whose values answer better to the players in the picture.",
+        outdated.manifest.version,
+        manifest.version,
+    )
+    return choice
+
+
+def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
+    """A version that today's code can run, from the same matches and settings.
+
+    One that is pinned, was imported or has lost its matches keeps its weights if it can. Else a pinned one stays.
+    """
     old = outdated.manifest
     train, validation = _usable_split(old, usable_matches(home))
+    keeps_weights = pinned or outdated.origin.imported or not (train and validation)
+    if keeps_weights and (carried := _with_same_weights(home, outdated)):
+        return carried
+    if pinned:
+        return outdated
     if not (train and validation):
         raise TrainingError(
             f"Model {old.version} needs a successor, but the matches that it learned from are not here. "
@@ -152,7 +185,7 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
                     "Add --retrain to train with them, or --variant NAME to try them beside it.",
                     "; ".join(changed),
                 )
-            return successor(home, base) if outdated and not alias.pinned else base
+            return successor(home, base, alias.pinned) if outdated else base
     if base:
         log.info("Settings against model %s: %s.", base_version, "; ".join(changed) or "the same")
 

@@ -51,7 +51,8 @@ def export_model(home: Home, version: str) -> bytes:
     snapshot = latest_snapshot(home, version)
     if snapshot is None:
         raise StoreError(f"Model {version} has not finished a run, so there is nothing to export.")
-    provenance.require_runnable(snapshot.manifest)
+    if not provenance.can_carry_over(snapshot.manifest):
+        provenance.require_runnable(snapshot.manifest)
     records = [record for step, record in snapshot.index.records.items() if step in _parts()]
     contents = {name: snapshot.read(name) for record in records for name in record.files}
     contents[_CONTENTS] = files.json_bytes(_Contents(version, snapshot.manifest, records))
@@ -79,7 +80,7 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
     steps = {record.step for record in contents.records}
     if manifest.version != contents.version or any(record.key != contents.version for record in contents.records):
         return "its manifest is not that of the version it names"
-    if reason := provenance.why_outdated(manifest):
+    if not provenance.can_carry_over(manifest) and (reason := provenance.why_outdated(manifest)):
         return f"this release cannot run it: {reason}"
     if not set(_parts(Until.VALUES)) <= steps <= set(_parts()):
         return "it does not hold the parts of a model"
@@ -110,6 +111,8 @@ def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes
         fault = f"its settings or weights cannot be loaded ({error})"
     if fault:
         raise BadFileError(f"{path}: {fault}. Nothing was imported.")
+    if provenance.can_carry_over(contents.manifest):
+        return *provenance.carried_over(contents.manifest, contents.records), stored
     return contents.manifest, contents.records, stored
 
 

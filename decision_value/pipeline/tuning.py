@@ -35,11 +35,12 @@ def _run_trial(job: tuple[Workspace, Json]) -> Json:
     """The figures of the trial's best epoch; none where it diverged."""
     work, changes = job
     settings, started = work.settings.model_copy(update=changes), time.perf_counter()
+    plan = plan_for(work, settings)
     try:
-        curves = train_critic(work, settings, plan_for(work, settings))[1]
+        curves = train_critic(work, settings, plan)[1]
     except TrainingError:
         return {}
-    best = min(curves, key=lambda row: row["validation_error"])
+    best = plan.best(curves)
     figures = {name: best[name] for names in OBJECTIVES.values() for name in names}
     return figures | {"seconds": time.perf_counter() - started}
 

@@ -31,7 +31,7 @@ SURFACES = {
     "pitch_control": Surface("pitch control", "pitch control, % ours", 100),
     "selection": Surface("where passes go", "where passes go, % per m²", 100),
     "optimal": Surface("where passes should go", "where passes should go, % per m²", 100),
-    "success": Surface("pass success", "chance that a pass ending here is complete, %", 100, "off camera"),
+    "success": Surface("pass success", "chance that a pass to here keeps the ball, %", 100, "off camera"),
     "reward": Surface("phase reward", "the paper's reward for keeping the ball here, a score from 0 to 1", 1),
     "xg": Surface("xG", "chance that a shot from here scores, %", 100),
     "xt": Surface("xT", "xT: the worth of the ball here, in goals", 1),
@@ -120,7 +120,7 @@ def decision(moment: Moment, title: str = "") -> Figure:
     ax.set_xlim(middle - half, middle + half)
     handles = ax.get_legend_handles_labels()[0]
     arrows = [("aim", f"chosen: {real['type']}", style.INK)]
-    if real["regret"]:
+    if real["gap_counts"]:
         arrows.append(("best", f"better: {real['best_type']}", style.GREEN))
     for prefix, label, colour in arrows:
         _arrow(ax, moment.ball, (real[f"{prefix}_x"], real[f"{prefix}_y"]), colour, prefix == "best")

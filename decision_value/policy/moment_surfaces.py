@@ -36,9 +36,13 @@ class TrainedPolicy(NamedTuple):
         load_weights(policy.heads, heads)
         return policy
 
-    def surfaces(self, moment: Moment, in_transition: bool) -> dict[str, Array]:
+    def surfaces(
+        self, moment: Moment, in_transition: bool, success: Array | None, shot: float | None
+    ) -> dict[str, Array]:
+        """`success`, and how often players take the `shot`, replace the network's own where they are given."""
         scene, real, cells = moment.scene(), moment.decision, pitch.cell_centres()
         choices, found = grids(self.network, scene)
+        found["success"] = found["success"] if success is None else success
         season = self.teams.get(f"{real.get('competition_id')}/{real.get('season_id')}") or {}
         team = season.get(str(real.get("team_id")))
         outputs = self.heads.outputs(choices)
@@ -47,10 +51,12 @@ class TrainedPolicy(NamedTuple):
         ours, theirs = map(int, real.get("score", "0-0").split("-"))
         phase = phase_at(moment.ball[0], in_transition)
         centroids = pressure_centroids(scene.opponents[0], scene.opponent_velocities[0])
-        shot = choices.chance[0, SHOOT]
+        usual = choices.chance[0, SHOOT]
+        shot = usual if shot is None else shot
+        tilted = shot * ratios[SHOOT] * (1 - usual)  # the optimal policy moves the odds of a shot by the same factor
         return found | {
             "reward": retained_reward(phase, cells, found["success"], found["xg"], centroids, leading=ours > theirs),
             "optimal": optimal / optimal.sum(),
             "shot_probability": np.array(shot),
-            "optimal_shot_probability": np.array(shot * ratios[SHOOT]),
+            "optimal_shot_probability": np.array(tilted / (tilted + (1 - shot) * (1 - usual * ratios[SHOOT]) + 1e-12)),
         }

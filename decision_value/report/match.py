@@ -10,6 +10,7 @@ from decision_value.errors import SettingsError
 from decision_value.report.moments import behind_goals, notable, shown_moves
 from decision_value.report.site import Site, match_page
 from decision_value.results import Results
+from decision_value.store import old_formats
 
 MOST_MOVES = 1000  # of a kind: all, in effect
 _PERIODS = {1: "1st half", 2: "2nd half", 3: "Extra time", 4: ""}
@@ -112,7 +113,8 @@ def build_review(results: Results, match: Row, team_id: int | None = None) -> di
         norms.append(
             {"today": today, "norm": norm, "verdicts": {v: _against_norm(today, norm, v) for v in ratings.VALUES}}
         )
-    decisions, moves, goals = (results.table(name).filter(mine) for name in ("decisions", "moves", "goals"))
+    decisions, goals = (results.table(name).filter(mine) for name in ("decisions", "goals"))
+    moves = old_formats.moves(results.moves.filter(mine))
     download = site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
     tables = {"decisions": decisions, "goals": goals, "shown": shown_moves(results, moves, goals)}
     write_match(site, match, tables, "index", norms=norms, download=download)

@@ -39,13 +39,15 @@ def _largest(moves: list[Row], verdict: str | None, by: str) -> list[Row]:
 
 
 def write_player(site: Site, player: Row, peers: int, similar: list[Row], moves: list[Row]) -> None:
-    valuable = [move for move in _largest(moves, None, "value_added") if move["value_added"] > 0]
-    best = (_largest(moves, "good", "advantage") + valuable)[:MOMENTS]
+    valuable = [
+        move for move in _largest(moves, None, "value_added") if move["value_added"] > 0 and not move["gap_counts"]
+    ]
+    best = (_largest(moves, "good", "value_added") + valuable)[:MOMENTS]
     site.page(
         player_page(player),
         "player",
         player=player,
         summary=summary(player, peers),
         similar=similar,
-        moments={"good": best, "mistake": _largest(moves, "mistake", "regret")},
+        moments={"good": best, "mistake": _largest(moves, "mistake", "cost")},
     )

@@ -15,7 +15,7 @@ from decision_value import files
 from decision_value.errors import StoreError
 from decision_value.settings import Environment, Settings, absolute_sources, build_settings, read_settings_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PRODUCTION = "production"
 # What a folder may hold and still become a home: the user's settings, what Dagster and `dv seasons` put there first,
 # and what systems put in any folder.

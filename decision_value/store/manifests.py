@@ -31,7 +31,7 @@ class Code(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
-    """What a model version is made from: settings, matches by content hash, and code."""
+    """What a model version is made from: settings, matches by content hash, code and rules."""
 
     settings: dict[str, Any]
     train: dict[int, str]
@@ -39,6 +39,12 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     code: Code | None = None  # format 1 did not record it
     simulated: bool = False
     providers: list[str] = []  # of its matches' events
+    rules: dict[str, float] = {}  # what is set by hand; format 2 did not record it
+
+    @property
+    def format(self) -> int:
+        """The store format in which the version was made."""
+        return 3 if self.rules else 2 if self.code else 1
 
     @cached_property
     def version(self) -> str:
@@ -70,6 +76,7 @@ class Origin(msgspec.Struct):
 
     flags: dict[str, Any] = {}  # the settings that were given by hand, which outlast dv.toml's
     imported: bool = False
+    carried_over: bool = False  # whether its weights are an older version's
     order: int = 0  # among the home's versions
 
 

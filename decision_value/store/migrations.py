@@ -1,6 +1,6 @@
-"""Taking on a format-1 home, in place.
+"""Taking on a home of an older format, in place.
 
-Nothing that format 1 stored is changed: its versions' tables are read where they lie. The upgrade only adds files, and
+Nothing that it stored is changed: its versions' tables are read where they lie. The upgrade only adds files, and
 stamps the new format last, so one that was killed is simply done again.
 """
 
@@ -52,8 +52,7 @@ def _catalogue(home: Home) -> Catalogue:
     )
 
 
-def upgrade(home: Home) -> None:
-    """Bring a format-1 home to today's format. Needs `Home.writing`."""
+def _from_format_1(home: Home) -> None:
     aliases, from_files = read_aliases(home), home.settings().for_model().model_dump()
     for order, version in enumerate(all_versions(home), 1):
         # Format 1 did not record flags, so whatever dv.toml does not explain counts as given by hand.
@@ -65,5 +64,11 @@ def upgrade(home: Home) -> None:
     files.write_twice(home.store / REGISTRY_FILE, aliases)
     write_catalogue(home, _catalogue(home))
     accept_catalogue(home)
+
+
+def upgrade(home: Home) -> None:
+    """Bring a home to today's format. Needs `Home.writing`. One of format 2 lacks only what its next run makes."""
+    if home.format_version == 1:
+        _from_format_1(home)
     home.write_format_version()
     log.info("%s is now in store format %d. Everything that it held stays.", home.root, FORMAT_VERSION)

@@ -67,7 +67,7 @@ _PROFILE = (
     | _each(NUMBER.or_null, "advantage mean_choice reliability_low reliability_high")
     | {name: column for measure in _MEASURES.split() for name, column in _measured(measure).items()}
 )
-_PER_90 = _each(NUMBER.or_null, "shots_per_match minutes " + " ".join(f"{value}_per_90" for value in _VALUES.split()))
+_PER_90 = _each(NUMBER.or_null, "shots_per_match minutes dv_per_90 advantage_per_90 execution_per_90")
 _SCORE = _SEASON | _each(TEXT, "model metric") | _each(NUMBER, "value low high") | {"n": WHOLE}
 _GAIN = (
     _each(TEXT, "reward estimator")
@@ -91,7 +91,8 @@ _DECISION = (
     | _place()
     | _place("end_")
     | _place("aim_")
-    | {"zone": ZONE, "under_pressure": FLAG.or_null, "xg": SHARE.or_null}
+    | {"aim_confidence": NUMBER}
+    | {"zone": ZONE, "under_pressure": FLAG.or_null, "contested": FLAG.or_null, "xg": SHARE.or_null}
     | _each(NUMBER, "spell_xg net_xg dv")
     | _PARTS
     | _each(NUMBER, "state_value advantage value_added")
@@ -99,7 +100,7 @@ _DECISION = (
     | {"best_dv": NUMBER.or_null, "best_player": TEXT.or_null, "aim_player": TEXT.or_null}
     | {f"best_{name}": column for name, column in _PARTS.items()}
     | _each(NUMBER.or_null, "regret regret_low")
-    | {"explanation": TEXT}
+    | {"gap_counts": FLAG, "explanation": TEXT}
 )
 _BESIDE = {"restarts": WHOLE, "restart_advantage": NUMBER.or_null}
 _SEASON_KEY = "competition_id season_id"
@@ -110,14 +111,16 @@ SCHEMAS = {
         _DECISION,
         {"episode": WHOLE, "possession": WHOLE.or_null, "ending": one_of(Ending), "position_detail": TEXT.or_null},
         _each(FLAG, "terminal completed kept"),
-        {"aim_confidence": NUMBER} | _each(NUMBER, "reward realised_return xt execution"),
+        _each(NUMBER, "reward realised_return xt execution"),
         _each(NUMBER.or_null, "pitch_control reward_thesis later_xg obv"),
+        {"won_by_id": WHOLE.or_null, "value_won": NUMBER.or_null},
     ),
     "moves": _table(
         "match_id move",
         _DECISION,
         {"actions": WHOLE, "start_seconds": NUMBER} | _place("start_"),
         {"stakes": NUMBER, "verdict": one_of(["mistake", "good"]).or_null},
+        {"cause": one_of(["choice", "execution"]).or_null, "cost": NUMBER.or_null},
     ),
     "matches": _table(
         "match_id",

@@ -59,5 +59,9 @@ class Standardise(nn.Module):
             # A feature that never varied in training is ignored, since its weights never learned anything.
             self.scale.copy_(torch.where(flat.std(0) > 1e-6, 1 / flat.std(0), 0))
 
+    def was_always_zero(self, index: int) -> bool:
+        """Whether that feature was 0 in all that this was fitted to."""
+        return bool(self.scale[index] == 0 and self.mean[index] == 0)
+
     def forward(self, features: Tensor) -> Tensor:
         return ((features - self.mean) * self.scale).clamp(-self.limit, self.limit)

@@ -31,8 +31,14 @@ class TrainingPlan:
     patience: int
     seed: int
     averaging: float = 0.99  # decay of the weights' moving average, which is what gets validated and kept
+    warm_up: int = 0  # updates before which no epoch is kept if a later one can be
     checkpoint: Path | None = None
     report: Callable[[Metrics, int], None] = _silent
+
+    def best(self, curves: list[Metrics]) -> Metrics:
+        """The epoch whose weights are kept."""
+        warm = [row for row in curves if row["step"] >= self.warm_up] or curves[-1:]
+        return min(warm, key=lambda row: row["validation_error"])
 
 
 def helper_plan(settings: ModelSettings, share: float = 1.0) -> TrainingPlan:
@@ -70,7 +76,7 @@ def train(
     curves = restore_epoch(plan.checkpoint, parts) if plan.checkpoint else []
 
     def epochs_since_best() -> int:
-        return len(curves) - 1 - int(np.argmin([row["validation_error"] for row in curves])) if curves else 0
+        return len(curves) - 1 - curves.index(plan.best(curves)) if curves else 0
 
     while (first := len(curves) * plan.steps_per_epoch) < plan.max_steps:
         if epochs_since_best() >= plan.patience:

@@ -29,8 +29,9 @@ def _chosen(results: "Results", given: dict[str, Any]) -> "pl.DataFrame":
     import polars as pl
 
     from decision_value.report.match import find_match
+    from decision_value.store import old_formats
 
-    moves = results.in_seasons("moves", given["seasons"])
+    moves = old_formats.moves(results.in_seasons("moves", given["seasons"]))
     team_id = results.find_team(given["team"]) if given["team"] else None
     wanted = {
         "match_id": [find_match(results, match, team_id)["match_id"] for match in given["matches"]],
@@ -63,22 +64,21 @@ def _chosen(results: "Results", given: dict[str, Any]) -> "pl.DataFrame":
 @click.option("--outcome", multiple=True, type=click.Choice(["kept", "lost", "cleared", "goal", "no_goal"], False))
 @click.option("--zone", default="", help='Such as attacking, left or "middle centre".')
 @click.option("--where", metavar="SQL", help='Any condition on the columns of `moves`, such as "regret > 0.05".')
-@click.option("--top", type=click.IntRange(1), help="Only this many: the largest regrets or advantages.")
+@click.option("--top", type=click.IntRange(1), help="Only this many: the costliest mistakes, or what added most.")
 @click.option("--lead-in", default=5.0, show_default=True, type=click.FloatRange(0, 600), help="Seconds.")
 @click.option("--lead-out", default=5.0, show_default=True, type=click.FloatRange(0, 600), help="Seconds.")
 @click.option("--offset", "offsets", multiple=True, metavar="[MATCH:]PERIOD=TIME", help="Its kick-off in the video.")
 def clips(home: str | None, model: str, file: Path, form: str | None, top: int | None, **given: Any) -> None:
     """Write moves as Sportscode XML or CSV, to FILE or to standard output."""
-    import polars as pl
-
     from decision_value.analysis.clips import clip_table, sportscode_xml
     from decision_value.analysis.spreadsheet import csv_text
+    from decision_value.analysis.verdicts import SIZE
     from decision_value.files import write_bytes
 
     offsets, results = dict(map(_offset, given["offsets"])), open_results(home, model)
     moves = _chosen(results, given)
     if top:
-        moves = moves.top_k(top, by=pl.when(verdict="mistake").then("regret").otherwise("advantage"))
+        moves = moves.top_k(top, by=SIZE)
     table = clip_table(moves, results.decisions, offsets, given["lead_in"], given["lead_out"])
     if (form or file.suffix.lower().lstrip(".")) == "csv":
         data = csv_text(table.with_columns(simulated=results.simulated)).encode("utf-8-sig")

@@ -9,7 +9,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from decision_value import pitch, plots
-from decision_value.critic.what_if import better_option
+from decision_value.analysis.verdicts import counts
+from decision_value.critic.what_if import best_option
 from decision_value.errors import DecisionValueError
 from decision_value.football.moment import Moment
 from decision_value.json_files import Id
@@ -53,8 +54,24 @@ def _carried_back(action: Action, edited: Moment, real: Moment) -> Action:
     return kind, x, y
 
 
+def _gap_counts(row: dict[str, Any]) -> bool:
+    gap = pl.DataFrame({name: [row[name]] for name in ("regret_low", "state_value")})
+    return bool(gap.select(counts(pl.col("regret_low"))).item())
+
+
+def _better(results: Results, moment: Moment, edited: bool) -> Action | None:
+    """The option to show beside the choice, where the gap counts. What excused him in the match outlasts any edit."""
+    real = moment.decision
+    if not edited or real["regret"] is None:
+        return (real["best_type"], real["best_x"], real["best_y"]) if real["gap_counts"] else None
+    excused = real["outcome"] == "goal" or (_gap_counts(real) and not real["gap_counts"])
+    best = None if excused else best_option(results.critic, moment)
+    return (best["best_type"], best["best_x"], best["best_y"]) if best and _gap_counts(best) else None
+
+
 def surfaces_of(results: Results) -> list[str]:
-    return [name for name in SURFACES if results.has_policy or name in ("dv", "pitch_control", "xt")]
+    critics = ["dv", "pitch_control", "xt", *["success"] * (results.settings.encoder == "geometry")]
+    return [name for name in SURFACES if results.has_policy or name in critics]
 
 
 def answer(results: Results, question: Question) -> Answer:
@@ -62,9 +79,9 @@ def answer(results: Results, question: Question) -> Answer:
         raise DecisionValueError(f"There is no surface {question.surface!r}.")
     real, asked = results.moment(question.event_id, match_id=question.match_id), question.moment
     edits = {name: getattr(asked, name) for name in ("teammates", "opponents", "keeper", "empty_goal")}
-    moment = replace(real, **edits, seen=real.seen or bool(asked.teammates or asked.all_opponents))
+    moment = replace(real, **edits)
     moment = moment if asked.ball == real.ball else moment.with_ball(asked.ball)
-    better = better_option(results.critic, moment)
+    better = _better(results, moment, edited=moment != real)
     actions, roles = [_choice(moment)], ["chosen"]
     if better:
         actions.append(better)
@@ -86,7 +103,7 @@ def for_the_page(results: Results, question: Question) -> dict[str, Any]:
     return {
         "actions": actions.rows(named=True),
         "edited": original is not None,
-        "judged": moment.seen and moment.decision["choice"] is not None,
+        "judged": moment.decision["regret"] is not None,
         "pixels": base64.b64encode((colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()).decode(),
         "label": surface.label.format(unit=results.moment_unit),
         "grey": surface.grey,

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 import msgspec
 import polars as pl
 
-from decision_value.analysis.verdicts import Verdict
+from decision_value.analysis.verdicts import SIZE, Verdict
 from decision_value.json_files import Id
 from decision_value.names import fold, matching
 from decision_value.results import Results
+from decision_value.store import old_formats
 
 MOST_WORDS = 12
-BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv", "regret"]
+BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv"]
 
 
 class Search(msgspec.Struct):
@@ -51,7 +52,7 @@ def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
 def find(results: Results, search: Search) -> dict[str, object]:
     """The first moves that fit, how many do, and the players who can be picked."""
     possessions = results.decisions.select("match_id", "action_id", "possession")
-    moves = results.in_seasons("moves", search.season).join(
+    moves = old_formats.moves(results.in_seasons("moves", search.season)).join(
         possessions, on=["match_id", "action_id"], maintain_order="left"
     )
     chosen = {
@@ -68,8 +69,8 @@ def find(results: Results, search: Search) -> dict[str, object]:
     if order == "goals":
         moves = moves.filter(outcome="goal")
     elif order != "time" and verdict in moves["verdict"]:
-        moves = moves.filter(verdict=verdict).sort("advantage" if order == "best" else "regret", descending=True)
+        moves = moves.filter(verdict=verdict).sort(SIZE, descending=True)
     else:
         order = "time"
-    rows = moves.head(search.limit).select(BRIEF).rows(named=True)
+    rows = moves.head(search.limit).select(*BRIEF, "cost").rows(named=True)
     return {"rows": rows, "total": len(moves), "order": order, "players": players.rows(named=True)}

@@ -9,65 +9,44 @@ from torch import Tensor
 from decision_value import pitch
 from decision_value.critic.actions import Actions
 from decision_value.critic.aims import fixed_aims
-from decision_value.critic.geometry.encoder import EncodedAction, EncodedState
+from decision_value.critic.features import ActionTensors
+from decision_value.critic.geometry.edits import EXAMPLES, with_and_without_an_opponent
+from decision_value.critic.geometry.encoder import EncodedAction, EncodedState, GeometryEncoder
 from decision_value.critic.geometry.network import ActionBody, Parts
 from decision_value.critic.geometry.replay_buffer import GeometryBuffer
-from decision_value.critic.options import CLEARING_LIMIT
-from decision_value.critic.view import NOWHERE, SceneTensors
-from decision_value.critic.xg import SHOT_RANGE
-from decision_value.football.actions import ANY, CLEARANCE, SHOT
+from decision_value.critic.view import SceneTensors
+from decision_value.football.actions import CLEARANCE, SHOT
+from decision_value.rules import RULES
 
-EXAMPLES, BATCH = 12_000, 32
-PARTS_WEIGHT, UNSUPPORTED_WEIGHT, EXTRA_OPPONENT_WEIGHT = 12.0, 0.1, 2.0
+BATCH = 32
+PARTS_WEIGHT, UNSUPPORTED_WEIGHT, EXTRA_OPPONENT_WEIGHT, LEVEL_WEIGHT = 12.0, 0.1, 2.0, 10.0
 Encoded = tuple[Tensor, Tensor]  # rows of states, and of one action in each
 
 
-def _thinned(view: SceneTensors) -> SceneTensors:
-    """Half of the scenes with most of their players gone, as sparse as those that people type."""
-    sparse = torch.rand(len(view.ball), 1, 1) < 0.5
-
-    def gone(players: Tensor) -> Tensor:
-        return (sparse & (torch.rand(*players.shape[:2], 1) < 0.7)).to(players.device)
-
-    nowhere, mates, opponents = view.ball.new_tensor(NOWHERE), gone(view.mates), gone(view.opponents)
-    return view._replace(
-        onside=torch.where(mates, nowhere, view.onside),
-        opponents=torch.where(opponents, nowhere, view.opponents),
-        outfield=torch.where(opponents, nowhere, view.outfield),
-    )
-
-
-def with_and_without_an_opponent(buffer: GeometryBuffer) -> list[Encoded]:
-    """A sample of logged actions, and the same with one more opponent somewhere about their path."""
-    encoder, seen = buffer.encoder, torch.tensor(buffer.examples.seen & buffer.encoder.use_frame)
-    rows = torch.multinomial(seen + 1e-6, min(EXAMPLES, len(seen)))
-    view, actions = buffer.examples.tensors(encoder, rows.numpy())
-    view, unsaid = _thinned(view), (torch.rand(len(rows), 1) < 0.5).to(buffer.device)
-    actions = actions._replace(manners=torch.where(unsaid, ANY, actions.manners))
-    along, scatter = 1.2 * torch.rand(len(rows), 1, 1), 1.5 * torch.randn(len(rows), 1, 2)
-    extra = view.ball[:, None] + along.to(view.ball) * (actions.aims - view.ball[:, None]) + scatter.to(view.ball)
-    crowded = view._replace(
-        opponents=torch.cat([view.opponents, extra], dim=1),
-        outfield=torch.cat([view.outfield, extra], dim=1),
-        opponent_velocities=torch.cat([view.opponent_velocities, torch.zeros_like(extra)], dim=1),
-    )
-    states = [encoder.state(scenes) for scenes in (view, crowded)]
-    return [
-        (state, encoder.action(scenes, state, actions)[:, 0])
-        for scenes, state in zip((view, crowded), states, strict=True)
-    ]
+def _encoded(encoder: GeometryEncoder, view: SceneTensors, actions: ActionTensors) -> Encoded:
+    state = encoder.state(view)
+    return state, encoder.action(view, state, actions)[:, 0]
 
 
 def _unsupported(buffer: GeometryBuffer) -> Encoded:
     """Far shots and attacking clearances, which nobody plays."""
     examples, rows = buffer.examples, torch.randperm(len(buffer.transitions))[:EXAMPLES].numpy()
     ball = examples.scenes.ball[examples.scene_row[rows]]
-    far = pitch.length_of(pitch.GOAL - ball) > SHOT_RANGE + 10
-    chosen = far | (ball[:, 0] > CLEARING_LIMIT + 5)
+    far = pitch.length_of(pitch.GOAL - ball) > RULES.shot_range + 10
+    chosen = far | (ball[:, 0] > RULES.clearing_limit + 5)
     rows, ball, types = rows[chosen], ball[chosen], np.where(far, SHOT, CLEARANCE)[chosen]
     actions = Actions.imagined(types[:, None], fixed_aims(ball, types, np.zeros_like(ball))[:, None])
     (view, _), state = examples.tensors(buffer.encoder, rows), buffer.state(torch.tensor(rows, device=buffer.device))
     return state, buffer.encoder.action(view, state, actions.tensors(buffer.device))[:, 0]
+
+
+def _worth(xt: Tensor, xg: Tensor) -> Tensor:
+    """About the size of a place's value. It only weighs errors, so it is no part of any value."""
+    return 0.002 + (xt + xg) / 2
+
+
+def _danger(action: EncodedAction) -> Tensor:
+    return 0.006 + action.xt_against / 2
 
 
 def _parts_loss(body: ActionBody, parts: Parts, buffer: GeometryBuffer, rows: Tensor, target: Tensor) -> Tensor:
@@ -84,18 +63,20 @@ def _parts_loss(body: ActionBody, parts: Parts, buffer: GeometryBuffer, rows: Te
     )
     weights = buffer.resample[rows]
     if body.in_goals:
-        stakes = encoded.threat + encoded.danger + EncodedState.of(state).threat
+        moment = EncodedState.of(state)
+        stakes = _worth(encoded.xt, encoded.xg) + _danger(encoded) + _worth(moment.xt, moment.xg)
         weights = weights * (body.unit / stakes)[:, None]
     return (weights * ((predicted - target[:, None]) / body.unit) ** 2).mean()
 
 
 def geometry_losses(
-    buffer: GeometryBuffer, bodies: list[ActionBody], is_iql: bool
+    buffer: GeometryBuffer, bodies: list[ActionBody], is_iql: bool, is_mean: bool
 ) -> Callable[[Tensor, Tensor], dict[str, Tensor]]:
-    """The named losses of a batch's rows and their targets."""
+    """The named losses of a batch's rows and their targets. `is_mean` says that Q is to be the mean return."""
+    mean_return = float(buffer.transitions.returns.mean())
     with torch.no_grad():
         unplayed = _unsupported(buffer)
-        free, crowded = with_and_without_an_opponent(buffer)
+        free, crowded = (_encoded(buffer.encoder, *edit) for edit in with_and_without_an_opponent(buffer))
 
     def parts_loss(body: ActionBody, rows: Tensor, target: Tensor) -> Tensor:
         # IQL's own loss has just put these very actions through the body.
@@ -106,12 +87,15 @@ def geometry_losses(
         named = {"parts_loss": PARTS_WEIGHT * torch.stack([parts_loss(body, rows, target) for body in bodies]).sum()}
         if not bodies[0].in_goals:
             return named
+        if is_mean:  # a small bias in each step adds up along a spell, and this takes it out
+            too_high = (bodies[0].latest.mean().value().mean() - mean_return) / bodies[0].unit
+            named["level_loss"] = LEVEL_WEIGHT * too_high**2
         odd, busy = (torch.randint(len(part[0]), (BATCH,)).to(rows.device) for part in (unplayed, free))
         states, actions = (
             torch.cat([u[odd], f[busy], c[busy]]) for u, f, c in zip(unplayed, free, crowded, strict=True)
         )
         given_away, without, with_one_more = torch.cat([body(states, actions) for body in bodies], dim=1).split(BATCH)
-        ball_lost = -EncodedAction.of(actions[:BATCH]).danger[:, None] / bodies[0].unit
+        ball_lost = -_danger(EncodedAction.of(actions[:BATCH]))[:, None] / bodies[0].unit
         return named | {
             "unsupported_action_loss": UNSUPPORTED_WEIGHT * (given_away - ball_lost).abs().mean(),
             "extra_opponent_loss": EXTRA_OPPONENT_WEIGHT * (with_one_more - without).relu().mean(),

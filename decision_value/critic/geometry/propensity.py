@@ -42,7 +42,7 @@ def _contests(
     draw[np.arange(len(rows)), nearest] = -1
     columns, found = draw.argsort(axis=1)[:, : 1 + RIVALS], gap <= SAME_OPTION
     view = encoder.view(scenes[found])
-    features, _ = encoder.describe(view, offered.columns(columns).rows(found).tensors(view.ball.device))
+    features = encoder.describe(view, offered.columns(columns).rows(found).tensors(view.ball.device)).features
     really_open = torch.tensor(np.take_along_axis(is_open, columns, axis=1)[found], device=features.device)
     return [encoder.state(view), features, really_open]
 

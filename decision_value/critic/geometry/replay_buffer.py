@@ -10,9 +10,8 @@ from torch import Tensor
 
 from decision_value.critic.features import ActionTensors
 from decision_value.critic.geometry.encoder import (
-    ACTION_SIZE,
-    MEMBERS,
-    STATE_SIZE,
+    ACTION_ROW,
+    STATE_ROW,
     EncodedAction,
     EncodedState,
     GeometryEncoder,
@@ -37,8 +36,8 @@ class GeometryBuffer:
         self.kept, self.xg, self.resample = (
             torch.tensor(part, device=self.device) for part in (examples.kept, examples.xg, examples.resample)
         )
-        self._states = torch.empty(count, STATE_SIZE + 2, device=self.device)
-        self._logged = torch.empty(count, ACTION_SIZE + MEMBERS + 4, device=self.device)
+        self._states = torch.empty(count, STATE_ROW, device=self.device)
+        self._logged = torch.empty(count, ACTION_ROW, device=self.device)
         for start in range(0, count, _CHUNK):
             view, actions = examples.tensors(encoder, np.arange(start, min(start + _CHUNK, count)))
             self._states[start : start + _CHUNK] = encoder.state(view)
@@ -46,11 +45,14 @@ class GeometryBuffer:
 
     def standardise(self) -> None:
         """Fit the encoder's scales to these rows, which were made without any, and scale the rows."""
+        states, actions = EncodedState.of(self._states).features, EncodedAction.of(self._logged)
+        self.encoder.scale_state.fit(states)
+        self.encoder.scale_action.fit(actions.features)
         for scale, features in (
-            (self.encoder.scale_state, EncodedState.of(self._states).features),
-            (self.encoder.scale_action, EncodedAction.of(self._logged).features),
+            (self.encoder.scale_state, states),
+            (self.encoder.scale_state, EncodedState.of(actions.next_states).features),
+            (self.encoder.scale_action, actions.features),
         ):
-            scale.fit(features)
             for part in features.split(_CHUNK):
                 part.copy_(scale(part))
 
@@ -60,8 +62,10 @@ class GeometryBuffer:
         for states, actions in zip(self._states.split(_CHUNK), self._logged.split(_CHUNK), strict=True):
             actions.copy_(self.encoder.with_keep(states, actions))
 
-    def features(self, rows: Tensor) -> Tensor:
-        return side_by_side(self.state(rows), EncodedAction.of(self.logged_action(rows)).features)
+    def keep_inputs(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """What `Keeping` takes."""
+        action = EncodedAction.of(self.logged_action(rows))
+        return side_by_side(self.state(rows), action.features), action.control
 
     @cached_property
     def _view(self) -> SceneTensors:

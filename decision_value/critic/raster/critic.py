@@ -27,6 +27,7 @@ class RasterCritic(nn.Module):
 
     feature_names: tuple[str, ...] = (*CHANNELS, *(f"is_{name}" for name in TYPES), "aim_x", "aim_y")
     options_considered: int | None = None
+    reads_frames = True
 
     def __init__(self, settings: ModelSettings, shots: ShotModel) -> None:
         super().__init__()

@@ -90,8 +90,9 @@ def critic(work: Workspace) -> Output:
         log.info(
             "Departures from the thesis: images are padded to 108 m, the split is by match, and weights are averaged."
         )
-    model, curves = train_critic(work, settings, monitored(work, "critic", plan_for(work, settings)), options=True)
-    best = min(curves, key=lambda row: row["validation_error"])
+    plan = monitored(work, "critic", plan_for(work, settings))
+    model, curves = train_critic(work, settings, plan, options=True)
+    best = plan.best(curves)
     return Output(
         {"critic.safetensors": critic_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
         {

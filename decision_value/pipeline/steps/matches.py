@@ -26,7 +26,7 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True, revision=3)
+@step(Scope.MATCH, catalogue=True, revision=4)
 def raw_match(work: Workspace) -> Output:
     """One match as its provider reads it: actions, minutes played and scenes, with its content hash.
 
@@ -90,7 +90,7 @@ def spadl_actions(work: Workspace) -> Output:
     return Output({"spadl_actions.parquet": spadl}, {"rows": len(spadl)})
 
 
-@step(Scope.MATCH, raw_match)
+@step(Scope.MATCH, raw_match, revision=2)
 def freeze_frames(work: Workspace) -> Output:
     """One scene per decision: where everyone stood and how they moved, if it was seen, and what had just happened."""
     actions = work.table(raw_match, "actions")

@@ -23,7 +23,7 @@ def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
     return table.select(column for column in SCHEMAS[name].columns if column in table.columns)
 
 
-@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=2)
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
     from decision_value.analysis.valuing import move_table, value_decisions, with_fixture

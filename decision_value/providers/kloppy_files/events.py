@@ -1,12 +1,13 @@
 """A kloppy event dataset as a `Match`."""
 
 import datetime
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 import polars as pl
-from kloppy.domain import BodyPart, GoalkeeperActionType, Orientation, PassType, SetPieceType
+from kloppy.domain import BodyPart, DuelType, GoalkeeperActionType, Orientation, PassType, SetPieceType
 
 from decision_value import pitch
 from decision_value.errors import BadFileError
@@ -20,6 +21,7 @@ from decision_value.providers.statsbomb.schema import MAX_EVENTS
 
 _HIGH = {PassType.HIGH_PASS, PassType.CHIPPED_PASS, PassType.LAUNCH, PassType.LONG_BALL}
 _HEAD = {BodyPart.HEAD, BodyPart.HEAD_OTHER, PassType.HEAD_PASS}
+_FEET = {BodyPart.LEFT_FOOT, BodyPart.RIGHT_FOOT}
 _SET_PIECE_PASSES = {
     SetPieceType.THROW_IN: ("throw_in", "throw_in"),
     SetPieceType.GOAL_KICK: ("goalkick", "goalkick"),
@@ -45,6 +47,7 @@ _PLAIN_TYPES = {
     "FOUL_COMMITTED": "foul",
 }
 _FAILURES = ("INCOMPLETE", "OUT", "LOST")
+_SAME_DUEL = 1.5  # seconds between a duel in the air and the header that came of it, at most
 _WYSCOUT_OWN_GOAL = 102  # a tag that kloppy does not read
 
 
@@ -83,8 +86,21 @@ def _xg(event: Any) -> float | None:
     return min(max(float(stated), 0), 1) if stated is not None else None
 
 
-def _action(event: Any, squads: Squads) -> dict[str, Any] | None:
-    marks = {qualifier.value for qualifier in event.qualifiers or ()}
+def _marks(event: Any) -> set[Any]:
+    return {qualifier.value for qualifier in event.qualifiers or ()}
+
+
+def _aerial_duels(events: list[Any]) -> dict[Any, list[tuple[int, float]]]:
+    """The period and seconds of each player's duels in the air, which providers record apart from what he played."""
+    duels = defaultdict(list)
+    for event in events:
+        if event.player and DuelType.AERIAL in _marks(event):
+            duels[event.player.player_id].append(period_and_seconds(event))
+    return duels
+
+
+def _action(event: Any, squads: Squads, duels: dict[Any, list[tuple[int, float]]]) -> dict[str, Any] | None:
+    marks = _marks(event)
     names = _spadl_names(event, marks)
     if not (names and event.team and event.player and event.coordinates):
         return None
@@ -101,6 +117,9 @@ def _action(event: Any, squads: Squads) -> dict[str, Any] | None:
         "left_out": "unknown_outcome" if is_pass and event.result is None else None,
         "height": "high" if is_pass and marks & _HIGH else None,
         "body_part": "head" if marks & _HEAD else by_foot,
+        "contested": (is_pass or is_shot or names[0] == "clearance")
+        and not marks & _FEET
+        and any(p == period and abs(s - seconds) <= _SAME_DUEL for p, s in duels.get(event.player.player_id, ())),
         "x": event.coordinates.x,
         "y": event.coordinates.y,
         "end_x": end and end.x,
@@ -157,7 +176,8 @@ def match_of_dataset(
         if dataset.metadata.orientation not in (Orientation.ACTION_EXECUTING_TEAM, Orientation.NOT_SET):
             dataset = dataset.transform(to_orientation=Orientation.ACTION_EXECUTING_TEAM)
         squads, fixture = Squads(dataset, provider, roles or {}), _fixture(dataset.metadata, listed, provider)
-        rows = [row for event in dataset.events if (row := _action(event, squads))]
+        duels = _aerial_duels(dataset.events)
+        rows = [row for event in dataset.events if (row := _action(event, squads, duels))]
         actions = _in_metres(dataset, action_rows(rows)).sort("period", "seconds", maintain_order=True)
         actions = _with_pass_ends(facing_goal(actions))
         # kloppy makes two events of some, under one id.

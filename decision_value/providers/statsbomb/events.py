@@ -31,6 +31,8 @@ _SCHEMA = {
     "played_with": pl.String,
     "card": pl.String,
     "cross": pl.Boolean,
+    "contested": pl.Boolean,
+    "wins_penalty": pl.Boolean,
     "xg": pl.Float64,
     "obv": pl.Float64,
     "under_pressure": pl.Boolean,
@@ -111,6 +113,8 @@ def _row(event: Event, target: Location | None) -> tuple[object, ...]:
         _name(detail.body_part),
         _name(detail.card),
         bool(detail.cross),
+        bool(detail.aerial_won),
+        bool(event.foul_won and event.foul_won.penalty),
         detail.statsbomb_xg,
         event.obv_total_net,
         bool(event.under_pressure),
@@ -147,4 +151,9 @@ def event_table(events: list[Event], lineups: list[Lineup], team_ids: tuple[int,
         body_part=pl.when(pl.col("played_with").is_not_null()).then(body_part),
     )
     order = ["period", "index"] if table["index"].null_count() == 0 else ["period", "seconds"]
-    return table.sort(order, maintain_order=True).with_columns(index=pl.int_range(pl.len()))
+    is_penalty = pl.col("restart").eq_missing(Restart.PENALTY)
+    fouled = pl.when("wins_penalty").then("player_id").forward_fill()
+    return table.sort(order, maintain_order=True).with_columns(
+        index=pl.int_range(pl.len()),
+        won_by_id=pl.when(is_penalty).then(fouled.over("period", "team_id", is_penalty.cum_sum() - is_penalty)),
+    )

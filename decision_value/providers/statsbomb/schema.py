@@ -76,6 +76,8 @@ class Detail(Struct, gc=False):
     body_part: Named | None = None
     card: Named | None = None
     cross: bool | None = None
+    aerial_won: bool | None = None
+    penalty: bool | None = None
     end_location: Location | None = None
     statsbomb_xg: Annotated[float, Meta(ge=0, le=1)] | None = None
     replacement: Entity | None = None
@@ -122,6 +124,7 @@ class Event(Struct, gc=False):
     interception: Detail | None = None
     goalkeeper: Detail | None = None
     foul_committed: Detail | None = None
+    foul_won: Detail | None = None
     bad_behaviour: Detail | None = None
     substitution: Detail | None = None
     player_off: Detail | None = None

@@ -60,7 +60,7 @@ export function drawAnswer(answer) {
     for (const value of [action.dv, ...(answer.edited ? [action.real_dv] : []), action.advantage]) add(row, "td", {}, goals(value));
   });
   const [chosen, better, tried] = ["chosen", "better", "tried"].map((role) => answer.actions.findLast((action) => action.role === role));
-  const verdict = better ? `A ${words(better.type)} is better: ${goals(better.dv)}.` : answer.judged ? "He chose the best option." : "No other option is judged here.";
+  const verdict = better ? `A ${words(better.type)} is better: ${goals(better.dv)}.` : answer.judged ? "No other option was clearly better." : "No other option is judged here.";
   $("readout").textContent = `Chosen: ${goals(chosen.dv)}${answer.edited ? ` (was ${goals(chosen.real_dv)})` : ""}. ${verdict}${tried ? ` Your pass: ${goals(tried.dv)}.` : ""}`;
 }
 

@@ -33,7 +33,7 @@ async function search(ask) {
     const item = add($("found"), "li");
     add(item, "a", { href: `#${new URLSearchParams({ event: row.event_id, match: row.match_id })}` }, `${row.clock} ${row.known_as}, ${words(row.type)}`);
     if (row.outcome === "goal") add(item, "b", {}, " Goal");
-    add(item, "small", {}, `${row.team_name} v ${row.opponent}${row.regret ? `, regret ${goals(row.regret)}` : ""}`);
+    add(item, "small", {}, `${row.team_name} v ${row.opponent}${row.cost ? `, cost ${goals(row.cost)}` : ""}`);
   }
   return found.rows;
 }

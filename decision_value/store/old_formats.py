@@ -1,0 +1,34 @@
+"""What older formats stored, as today's readers take it. The files themselves never change."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from decision_value.football.scenes import CONTEXT
+from decision_value.pitch import Array
+
+
+def scene_arrays(stored: dict[str, Array]) -> dict[str, Array]:
+    """Format 2's context ends before the duel, the score and the clock, which its models do not read."""
+    context = stored["context"]
+    defaults = np.array(list(CONTEXT.values())[context.shape[1] :], dtype=context.dtype)
+    return stored | {"context": np.hstack([context, np.tile(defaults, (len(context), 1))])}
+
+
+def decision(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 2's sentences name any option that was better."""
+    return stored | {"gap_counts": stored.get("gap_counts", bool(stored["regret"]))}
+
+
+def moves(stored: pl.DataFrame) -> pl.DataFrame:
+    """With what pages and lists need. In format 2 a mistake was a better option passed up, and cost its regret."""
+    if "cost" in stored.columns:
+        return stored
+    is_mistake = pl.col("verdict") == "mistake"
+    return stored.with_columns(
+        cost=pl.when(is_mistake).then("regret"),
+        cause=pl.when(is_mistake).then(pl.lit("choice")),
+        gap_counts=((pl.col("regret") > 0) & pl.col("verdict").ne_missing("good")).fill_null(False),
+        aim_confidence=1.0,
+    )
