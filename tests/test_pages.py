@@ -1,5 +1,6 @@
 """The report, in Chromium; its sentences; and clips."""
 
+import io
 import re
 
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 from kloppy import sportscode
 from playwright.sync_api import expect
 
+from decision_value.analysis.clips import clip_table, sportscode_xml
 from decision_value.analysis.goals import goal_table
 from decision_value.football.match import Fixture
 from decision_value.report.findings import Finding, worth_saying, zone_map
@@ -132,6 +134,17 @@ def test_own_goals_extra_time_and_shoot_outs_are_named():
     assert goals["kind", "team_id"].head(3).rows() == [("goal", 1), ("own_goal", 2), ("shoot_out", 1)]
     match = {"home_team": "A", "away_team": "B", "home_score": 1, "away_score": 1, "home_team_id": 1, "away_team_id": 2}
     assert result_words(match, goals, True) == "A and B drew 1–1 after extra time, and A won the shoot-out 2–1."
+
+
+def test_namesakes_are_codes_of_their_own(results):
+    clips = clip_table(results.moves, results.decisions, {}).head(5)
+    clips = clips.with_columns(
+        known_as=pl.Series(["Silva", "Silva", "Silva", "Silva", "Kane"]),
+        team_name=pl.Series(["Home", "Away", "Away", "Home", "Home"]),
+        player_id=pl.Series([1, 2, 3, 1, 4]),
+    )
+    codes = [code.code for code in sportscode.load(io.BytesIO(sportscode_xml(clips))).codes]
+    assert codes == ["Silva (Home)", "Silva (Away) (2)", "Silva (Away) (3)", "Silva (Home)", "Kane"]
 
 
 def test_clips_read_back_with_kloppy_and_each_move_is_there_once(home, results, tmp_path):

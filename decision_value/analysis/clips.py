@@ -10,7 +10,7 @@ Offsets = dict[tuple[int | None, int], float]  # by match, or None for any, and 
 COLUMNS = [
     *("match_id", "date", "period", "clock", "start", "end", "team_name", "opponent", "known_as", "verdict", "type"),
     *("restart", "outcome", "zone", "dv", "advantage", "regret", "explanation", "move", "event_id"),
-    *("cause", "cost", "value_added"),
+    *("cause", "cost", "value_added", "player_id"),
 ]
 _LABELS = {
     "Team": "team_name",
@@ -55,6 +55,18 @@ def _text(value: object) -> str:
     return re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", str(value))
 
 
+def _codes(clips: pl.DataFrame) -> pl.Series:
+    """Each clip's player by name. Namesakes are told apart by their team and, within one team, by their id."""
+    code = pl.col("known_as")
+    for mark in ("team_name", "player_id"):
+        clips = clips.with_columns(
+            known_as=pl.when(pl.col("player_id").n_unique().over(code) > 1)
+            .then(pl.format("{} ({})", code, mark))
+            .otherwise(code)
+        )
+    return clips["known_as"]
+
+
 def sportscode_xml(clips: pl.DataFrame, simulated: bool = False) -> bytes:
     """Each player is a code, and so a row of the timeline."""
     from kloppy.domain import Code, CodeDataset, DatasetFlag, Metadata, Orientation, Period, Provider
@@ -65,7 +77,7 @@ def sportscode_xml(clips: pl.DataFrame, simulated: bool = False) -> bytes:
         Code(
             period=video,
             code_id=str(number),
-            code=_text(row["known_as"]),
+            code=_text(code),
             timestamp=timedelta(seconds=row["start"]),
             end_timestamp=timedelta(seconds=row["end"]),
             labels={group: _text(row[name]) for group, name in _LABELS.items() if row[name] is not None}
@@ -74,7 +86,7 @@ def sportscode_xml(clips: pl.DataFrame, simulated: bool = False) -> bytes:
             ball_owning_team=None,
             statistics=[],
         )
-        for number, row in enumerate(clips.rows(named=True), 1)
+        for number, (code, row) in enumerate(zip(_codes(clips), clips.rows(named=True), strict=True), 1)
     ]
     about = Metadata(
         teams=[],
