@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test benchmark constraints
+.PHONY: setup demo test benchmark starter constraints
 
 setup: $(READY)
 
@@ -26,6 +26,12 @@ test: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks speed --source $(SOURCE)
+
+# The starter model: every competition of Wyscout's public data set that SEASONS names. Germany is held out.
+SEASONS := 28/10078,102/9291,364/181150,795/181144
+starter: $(READY)
+	$(BIN)/dv run --home build/starter --source $(or $(SOURCE),wyscout-open) --seasons $(SEASONS) --train $(SEASONS) --retrain
+	$(BIN)/dv model export decision_value/starter/model.zip --home build/starter
 
 constraints:
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//' > constraints.txt

@@ -25,7 +25,11 @@ class MissingFileError(BadFileError):
     """The source does not have the file."""
 
 
-class NotServedError(MissingFileError):
+class ListedFileMissingError(MissingFileError):
+    """The source lacks an optional file that its listing promises."""
+
+
+class NotServedError(ListedFileMissingError):
     """A remote source gives no sound copy of a file that its listing promises. Asking again later may work."""
 
 

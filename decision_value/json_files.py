@@ -1,10 +1,14 @@
 """From a file's bytes to checked records, within stated limits."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,30 +18,40 @@ from decision_value.errors import BadFileError
 MAX_BYTES = 100 * 2**20  # packed or unpacked; the largest real files hold about 15 MB
 MAX_DEPTH = 32  # real files nest 7 deep
 
+MAX_EVENTS = 50_000  # of a match
 MAX_AREA_CORNERS = 64  # of a camera's view
 
 # Ids become folder names, so they are whole numbers and nothing else.
 Id = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 Coordinate = Annotated[float, msgspec.Meta(ge=-10_000, le=10_000)]
 
+OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
-def read_limited(path: Path) -> bytes:
-    """The unpacked content of a .json or .json.gz file."""
+def opened(file: io.BufferedReader) -> IO[bytes]:
+    """The file's content, unpacked if it is gzip, bzip2 or xz."""
+    start = file.peek(8)
+    return next((opener(file) for magic, opener in OPENERS.items() if start.startswith(magic)), file)
+
+
+def read_limited(path: Path, limit: int | None = None) -> bytes:
+    """The unpacked content of a file, of at most `limit` bytes, or `MAX_BYTES`."""
+    limit, chunks, size = limit or MAX_BYTES, [], 0
     try:
-        check_size(path.stat().st_size, str(path))
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        check_size(path.stat().st_size, str(path), limit)
+        with path.open("rb") as raw, opened(raw) as file:
+            while chunk := file.read(min(2**24, limit + 1 - size)):
+                check_size(size := size + len(chunk), str(path), limit)
+                chunks.append(chunk)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise BadFileError(f"{path}: cannot be read, or is cut short: {error}") from None
-    check_size(len(data), str(path))
-    return data
+    return b"".join(chunks)
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_BYTES:
-        raise BadFileError(f"{name}: larger than the limit of {MAX_BYTES // 2**20} MB, packed or unpacked")
+def check_size(size: int, name: str, limit: int | None = None) -> None:
+    if size > (limit := limit or MAX_BYTES):
+        raise BadFileError(f"{name}: larger than the limit of {limit // 2**20} MB, packed or unpacked")
 
 
 def depth_steps(text: bytes) -> np.ndarray:

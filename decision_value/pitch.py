@@ -21,6 +21,30 @@ LANES = ("right wing", "right half-space", "centre", "left half-space", "left wi
 LANE_EDGES = (13.84, 24.84, 43.16, 54.16)
 
 
+class Markings:
+    """A provider's pitch, whose markings stand at fixed units whatever the real size, and whose y = 0 is on the left.
+
+    Places are mapped piecewise between the markings. `along` are the goal area, the penalty spot, the penalty area,
+    its arc and the centre circle; `across` the penalty area, the goal area and the post.
+    """
+
+    def __init__(self, along: list[float], across: list[float], size: tuple[float, float]) -> None:
+        self._x = self._marks(along, size[0]), self._marks([5.5, 11, 16.5, 20.15, 43.35], LENGTH)
+        self._y = self._marks(across, size[1]), self._marks([13.84, 24.84, 30.34], WIDTH)
+
+    @staticmethod
+    def _marks(first_half: list[float], size: float) -> Array:
+        marks = [-100 * size, 0, *first_half]  # from far outside
+        return np.array([*marks, size / 2, *(size - mark for mark in reversed(marks))])
+
+    def to_metres(self, xy: Array) -> Array:
+        return np.stack([np.interp(xy[..., 0], *self._x), WIDTH - np.interp(xy[..., 1], *self._y)], axis=-1)
+
+    def to_units(self, xy: Array) -> Array:
+        x, y = np.interp(xy[..., 0], *self._x[::-1]), np.interp(WIDTH - xy[..., 1], *self._y[::-1])
+        return np.stack([x, y], axis=-1)
+
+
 def rotate(xy: Array) -> Array:
     """The same places as the other team sees them."""
     return SIZE - xy

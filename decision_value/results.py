@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from decision_value import files
+from decision_value import files, starter
 from decision_value.errors import NoTableError, SettingsError, StoreError
 from decision_value.football.moment import Moment
 from decision_value.football.scenes import Scenes
@@ -111,9 +111,8 @@ class Results(Scouting):
 
     @property
     def simulated(self) -> bool:
-        if self.manifest.code:
-            return self.manifest.simulated
-        return bool(self.matches["simulated"].any())  # format 1 says so only here
+        """Whether the model learned from simulated matches, or has valued any."""
+        return self.manifest.simulated or ("matches" in self.table_names and bool(self.matches["simulated"].any()))
 
     @property
     def plots(self) -> "ModuleType":
@@ -200,15 +199,29 @@ class Results(Scouting):
         said = [explain_option(row, moment.ball, moment.restart, unit) for row in table.iter_rows(named=True)]
         return table.with_columns(explanation=pl.Series(said))
 
-    def provider_caveat(self, providers: Sequence[str]) -> str:
-        """What to say when this model values matches from providers that it did not learn from; else nothing."""
-        strangers = sorted(set(providers) - set(self.manifest.providers))
-        if not strangers or not self.manifest.providers:
-            return ""
-        return (
-            f"A model trained on {', '.join(self.manifest.providers)} data is being applied to {', '.join(strangers)} "
-            "data. Providers record actions differently, so compare values within one provider."
-        )
+    @property
+    def reads_frames(self) -> bool:
+        """False for a model that has learned from none, and so values every match from its events."""
+        return self.snapshot.metadata("critic").get("reads_frames", True)
+
+    def lacks(self, matches: pl.DataFrame) -> list[str]:
+        """The `notes` of these rows of `matches`, as one sentence for each provider."""
+        merged: dict[str, dict[str, None]] = {}
+        for note in matches["notes"].drop_nulls().unique(maintain_order=True):
+            opening, _, rest = note.removesuffix(self.manifest.small_training).removesuffix("; ").partition("; ")
+            merged.setdefault(opening, {}).update(dict.fromkeys(rest.split(", ")))
+        return [f"{opening}; {', '.join(parts)}".removesuffix("; ") for opening, parts in merged.items() if opening]
+
+    def caveats(self, providers: Sequence[str]) -> list[str]:
+        """What to say of this model beside its values of these providers' matches."""
+        said = [starter.CREDIT] if self.version == starter.version() else []
+        if self.manifest.providers and (strangers := sorted(set(providers) - set(self.manifest.providers))):
+            said.append(
+                f"A model trained on {', '.join(self.manifest.providers)} data is being applied to "
+                f"{', '.join(strangers)} data. Providers record actions differently, so compare values within one"
+                " provider"
+            )
+        return said
 
     def value(self, events: Any, frames: Any = None) -> pl.DataFrame:
         """The `decisions` rows of one match held in memory. Nothing is stored.
@@ -217,13 +230,17 @@ class Results(Scouting):
         """
         from decision_value.analysis.in_memory import value_match
         from decision_value.analysis.rewarding import Helpers
+        from decision_value.football.reconciling import faults
         from decision_value.providers.notebook import match_in_memory
         from decision_value.store.schemas import SCHEMAS
 
         match = match_in_memory(events, frames)
-        for said in filter(None, [*match.warnings, *match.notes, self.provider_caveat([match.provider])]):
+        for said in filter(
+            None, [*faults(match).values(), *match.notes, self.manifest.small_training, *self.caveats([match.provider])]
+        ):
             warnings.warn(said, stacklevel=2)
-        helpers = Helpers.load(self._model_file, self.snapshot.metadata("possession_value").get("delta_pv", ""))
+        delta_pv = self.snapshot.metadata("possession_value").get("delta_pv", "")
+        helpers = Helpers.load(self._model_file, self.snapshot, delta_pv, match.provider)
         table = value_match(match, self.critic, helpers, self.settings).with_columns(
             split=pl.lit(self.manifest.split_of(match.fixture.match_id).value),
             competition=pl.lit("Notebook"),

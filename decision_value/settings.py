@@ -72,7 +72,7 @@ class ModelSettings(BaseModel):
 class Settings(ModelSettings):
     """Model settings, and those that say what to read and where to compute."""
 
-    source: list[str] = Field([], description="One or more of: a folder, open-data, api.")
+    source: list[str] = Field([], description="One or more of: a folder, wyscout-open, open-data, api.")
     seasons: str = Field("", description="Seasons to read, as C/S,C/S. Empty: all.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto takes CUDA when present.")
     workers: int = Field(0, ge=0, description="Local worker processes. 0: one per core, eight at most.")
@@ -110,12 +110,14 @@ class Environment(BaseSettings):
     dagster_home: str = ""
     open_data_url: str = ""
     api_url: str = ""
+    wyscout_url: str = ""
     traceback: str = ""
     username: str = Field(default="", validation_alias="SB_USERNAME")
     password: SecretStr = Field(default=SecretStr(""), validation_alias="SB_PASSWORD")
 
 
-REMOTE_SOURCES = ("open-data", "api")
+STATSBOMB_SOURCES, WYSCOUT_OPEN = ("open-data", "api"), "wyscout-open"
+REMOTE_SOURCES = (*STATSBOMB_SOURCES, WYSCOUT_OPEN)
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "quick": {

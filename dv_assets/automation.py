@@ -56,7 +56,7 @@ def _unfinished(context: dg.SensorEvaluationContext, home: Home) -> bool:
     """Whether the sensor's last run failed, a match was never prepared, or a download may work now."""
     last = _last_run(context)
     verdicts = (Workspace(home, match_id=match_id).verdict() for match_id in accepted_catalogue(home).matches)
-    return bool(last and last.is_failure) or any(verdict is None or verdict.retry for verdict in verdicts)
+    return bool(last and last.is_failure) or any(verdict is None or verdict.is_retry_due for verdict in verdicts)
 
 
 def _is_behind(home: Home) -> bool:

@@ -11,6 +11,7 @@ from decision_value.pipeline.engine import is_due, run_step
 from decision_value.pipeline.step import Scope, Step
 from decision_value.pipeline.steps.matches import match_title
 from decision_value.pipeline.steps.report import report
+from decision_value.pipeline.steps.tables import decisions
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store import lineage
 from decision_value.store.records import Record
@@ -40,8 +41,8 @@ def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> I
 
 
 def _needs_room(step: Step, work: Workspace) -> bool:
-    """The report of a large home, and any training on a large set."""
-    if step is report:
+    """The longest tables and the report of a large home, and any training on a large set."""
+    if step in (decisions, report):
         return len(work.usable) > early.SIDE_BY_SIDE
     return step.scope is Scope.MODEL and early.trains_alone(work)
 

@@ -8,7 +8,13 @@ import dagster as dg
 
 from decision_value.providers import open_source
 from decision_value.settings import REMOTE_SOURCES
-from decision_value.store.catalogue import Catalogue, accept_catalogue, read_catalogue, write_catalogue
+from decision_value.store.catalogue import (
+    Catalogue,
+    accept_catalogue,
+    accepted_catalogue,
+    read_catalogue,
+    write_catalogue,
+)
 from decision_value.store.home import Home
 from dv_assets.config import PRUNE
 from dv_assets.launchpad import explained, in_launchpad_words
@@ -31,13 +37,14 @@ def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> bool:
     return present != set(wanted)
 
 
-def _say_what_will_be_fetched(home: Home, catalogue: Catalogue) -> None:
-    sizes: list[int] = []
-    for name in set(catalogue.sources) & set(REMOTE_SOURCES):
-        listed = [listing for listing in catalogue.matches.values() if listing.source == name]
-        sizes += filter(None, map(open_source(name, home.downloads).megabytes_to_download, listed))
-    if sizes:
-        log.info("To download: %d matches, up to about %d MB.", len(sizes), sum(sizes))
+def _prepare_sources(home: Home, catalogue: Catalogue) -> None:
+    """A remote source fetches what all its matches share, or says what they will."""
+    known = accepted_catalogue(home).matches
+    for name in set(catalogue.sources) & set(REMOTE_SOURCES) - set(catalogue.silent):
+        due = [
+            listing for i, listing in catalogue.matches.items() if listing.source == name and listing != known.get(i)
+        ]
+        open_source(name, home.downloads).prepare(due)
 
 
 _WAS_READ = dg.AssetCheckSpec(
@@ -60,7 +67,7 @@ def match_catalogue(
         before, catalogue = read_catalogue(home), source.refresh(home, config["prune"])
         for warning in catalogue.warnings:
             log.warning(warning)
-        _say_what_will_be_fetched(home, catalogue)
+        _prepare_sources(home, catalogue)
         if withdrawn := sorted(set(before.matches) - set(catalogue.matches)):
             log.info("No longer listed: %s", ", ".join(map(str, withdrawn)))
         write_catalogue(home, catalogue)

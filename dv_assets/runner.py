@@ -23,6 +23,7 @@ from decision_value.settings import ModelSettings
 from decision_value.store import checksums
 from decision_value.store.catalogue import accept_catalogue, accepted_catalogue, read_catalogue, write_catalogue
 from decision_value.store.home import PRODUCTION, Home
+from decision_value.store.manifests import FEW_MATCHES
 from decision_value.store.registry import CHALLENGER, TUNING, read_alias, read_aliases, update_alias
 from dv_assets.catalogue import LIST_JOB, sync_partitions
 from dv_assets.graph import CHOOSE_JOB, PUBLISH_JOB
@@ -194,6 +195,8 @@ def no_contest(home: Home) -> str:
         return "There is no champion yet."
     if production.pinned:
         return f"Model {production.published} is pinned."
+    if model_choice.too_few_to_challenge(home):
+        return f"There are too few matches: a challenger needs {FEW_MATCHES} to train on, and more to be compared on."
     if production.considered == model_choice.data_fingerprint(home):
         return "There is no new data since the last training."
     return ""

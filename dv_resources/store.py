@@ -57,7 +57,7 @@ class SourceResource(dg.ConfigurableResource):
     """Where matches come from. Credentials are read from the environment when needed, and never pass through config."""
 
     source: str = Field(
-        default="", description="A folder, open-data or api. Empty: dv.toml's, else the home's last source."
+        default="", description="A folder, wyscout-open, open-data or api. Empty: dv.toml's, else the home's last."
     )
     more_sources: list[str] = Field(default=[], description="Further sources, read beside it.")
     seasons: str = Field(default="", description="Seasons to read, as C/S,C/S. Empty: all.")

@@ -161,7 +161,7 @@ def test_minutes_follow_substitutions_cards_and_changes_of_position():
         ],
         list[Event],
     )
-    minutes = minutes_played(events, event_table(events, [], (1, 2))).drop("team_id")
+    minutes = minutes_played(events, event_table(events, [], (1, 2)))[0].drop("team_id")
     assert sorted(minutes.rows()) == [
         (1, "full-back", 60),
         (1, "winger", 35),

@@ -204,7 +204,8 @@ def test_the_thesis_cnn_learns_from_streamed_shards(own_home, results, monkeypat
 def test_obv_can_be_the_thesis_rewards_possession_value(results, work):
     match = work.on(LAST)
     table = match.table(matches.episodes).with_columns(obv=pl.when(pl.col("type") == "pass").then(0.25))
-    change = rewarding._delta_pv(table, rewarding.Helpers.load(results.snapshot.read, "obv"), pl.DataFrame())
+    helpers = rewarding.Helpers.load(results.snapshot.read, results.snapshot, "obv", "statsbomb")
+    change = rewarding._delta_pv(table, helpers, pl.DataFrame())
     assert ((change == 0.25) == (table["type"] == "pass").to_numpy()).all()
     assert np.isfinite(change).all()
 

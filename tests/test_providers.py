@@ -1,46 +1,29 @@
-"""Other providers' events, through kloppy and a matches.toml."""
+"""A folder with a matches.toml."""
 
 import bz2
 import json
 
-import polars as pl
 import pytest
 
-from decision_value.errors import BadFileError
+import decision_value
+from decision_value.errors import BadFileError, SettingsError
 from decision_value.pipeline.steps import matches
-from decision_value.providers.assembly import action_rows, facing_goal
-from decision_value.providers.base import own_id
+from decision_value.pipeline.workspace import Workspace
 from decision_value.providers.kloppy_files import loaders
-from tests.kit import listed, prepare, write
+from decision_value.report.match import find_match
+from tests.formats import events, script
+from tests.formats.folders import feed, listing, one_match
+from tests.kit import PREPARE, listed, prepare, run_steps, update, write
 
-PASS, SHOT, ACCURATE, GOAL = (8, 85, "Pass", "Simple pass"), (10, 100, "Shot", "Shot"), 1801, 101
+PLAYS = script.plays(attacks=6)
 
 
-def wyscout_match():
-    """In each half, each side moves up the pitch by three passes and shoots. The home side scores every time."""
-    events = []
-    for half in ("1H", "2H"):
-        for team in (1, 2):
-            for number, (kind, start, end) in enumerate(
-                ((PASS, 20, 40), (PASS, 48, 70), (PASS, 70, 90), (SHOT, 90, 100))
-            ):
-                tags = [ACCURATE, GOAL] if kind is SHOT and team == 1 else [ACCURATE] if kind is PASS else [1802]
-                events.append(
-                    dict(zip(["eventId", "subEventId", "eventName", "subEventName"], kind, strict=True))
-                    | {"id": len(events) + 1, "matchId": 7, "teamId": team, "playerId": 10 * team + number}
-                    | {"matchPeriod": half, "eventSec": 60.0 * team + 4 * number, "tags": [{"id": tag} for tag in tags]}
-                    | {"positions": [{"x": start, "y": 40}, {"x": end, "y": 40}]}
-                )
-
-    def player(number):
-        names = {"firstName": "Simulated", "lastName": str(number), "shortName": f"S. {number}"}
-        return {"playerId": number, "player": {"wyId": number, "role": {"code2": "MD"}} | names}
-
-    return {
-        "events": events,
-        "teams": {str(t): {"team": {"wyId": t, "name": f"Sim {t}", "officialName": f"Sim {t}"}} for t in (1, 2)},
-        "players": {str(team): [player(10 * team + number) for number in range(4)] for team in (1, 2)},
-    }
+def wyscout_match(teams=script.TEAMS, game=7):
+    content = events.wyscout_2(PLAYS)["event_data"][1]
+    content["match"]["wyId"], content["events"] = game, events.wyscout_events(PLAYS, game)
+    for entry, name in zip(content["teams"].values(), teams, strict=True):
+        entry["team"]["name"] = name
+    return content
 
 
 def folder_with(tmp_path, *entries):
@@ -53,24 +36,7 @@ def folder_with(tmp_path, *entries):
     return folder
 
 
-def test_a_providers_match_gets_carries_spadl_a_score_and_its_own_ids(tmp_path):
-    work = prepare(folder_with(tmp_path), tmp_path / "home", 1)
-    rows, fixture = work.table(matches.episodes), matches.read_fixture(work)
-    assert rows["type"].head(5).to_list() == ["pass", "carry", "pass", "pass", "shot"]
-    assert rows.filter(type="shot").select(pl.col("x") > 90, pl.col("y") > 34).rows() == [(True, True)] * 4
-    assert (fixture.home_score, fixture.away_score) == (2, 0)
-    assert fixture.home_team_id not in (1, own_id("opta", "team", 1), own_id("wyscout", "player", 1))
-    assert len(work.table(matches.spadl_actions)) == len(rows)
-    assert "carries are inferred, xG is our own" in work.metadata(matches.raw_match)["notes"][0]
-
-
-def test_goal_kicks_without_a_place_turn_no_team_round():
-    kinds = [("shot", 92.0, 30.0), ("goalkick", 105.0, 0.0), ("goalkick", 105.0, 0.0), ("keeper_save", 105.0, 68.0)]
-    rows = [{"type_name": kind, "x": x, "y": y, "team_id": 1, "period": 1} for kind, x, y in kinds]
-    assert facing_goal(action_rows(rows))["x"].to_list() == [92, 5.5, 5.5, 5.5]
-
-
-def test_a_real_own_goal_that_kloppy_splits_counts_once(real, tmp_path):
+def test_a_real_own_goal_counts_once(real, tmp_path):
     fixture = matches.read_fixture(prepare(real.parent / "wyscout", tmp_path, 2058017))
     assert (fixture.home_score, fixture.away_score) == (4, 2)
 
@@ -102,7 +68,10 @@ def test_files_saved_another_way_give_the_same_match(tmp_path):
         ('provider = "opta", f7_data = "deep.xml", f24_data = "deep.xml"', "deep.xml: nested deeper"),
         ('provider = "wyscout", event_data = "deep.json.gz"', "deep.json.gz: nested deeper"),
         ('provider = "wyscout", event_data = "large.json.gz"', "large.json.gz: larger than the limit"),
-        ('provider = "wyscout", event_data = "other.json"', "other.json: kloppy cannot read it"),
+        ('provider = "wyscout", event_data = "other.json"', "other.json: not in the expected format"),
+        ('provider = "datafactory", event_data = "other.json"', "other.json: cannot be read as that provider's"),
+        ('provider = "wyscout", event_data = []', "event_data names 0 files"),
+        ('provider = "wyscout", event_data = ["7.json", "other.json"]', "event_data names 2 files"),
     ],
 )
 def test_one_bad_match_is_set_aside_and_the_rest_go_on(entry, cause, tmp_path, monkeypatch):
@@ -135,14 +104,55 @@ def test_a_listing_that_cannot_be_read_is_named(text, cause, tmp_path):
         listed(tmp_path / "source", tmp_path / "home")
 
 
-@pytest.mark.parametrize(
-    ("folder", "match_id", "score"),
-    [("providers", 1, (2, 1)), ("providers", 2, (2, 1)), ("providers", 3, (0, 1)), ("wyscout", 2057954, (5, 0))],
-)
-def test_real_providers_attack_the_right_end_and_score_the_goals(folder, match_id, score, real, tmp_path):
-    work = prepare(real.parent / folder, tmp_path, match_id)
-    shots, fixture = work.table(matches.episodes).filter(type="shot"), matches.read_fixture(work)
-    assert (shots.n_unique(["team_id", "period"]), shots["x"].min() > 60) == (4, True)
-    goals = shots.filter(outcome="goal")["team_id"].to_list()
-    assert (goals.count(fixture.home_team_id), goals.count(fixture.away_team_id)) == score
-    assert work.table(matches.raw_match, "minutes")["minutes"].sum() == pytest.approx(22 * 95, rel=0.05)
+def week(folder, teams=script.TEAMS, game=7, **more):
+    return one_match(folder, "wyscout", {"event_data": ("events.json", wyscout_match(teams, game))}, **more)
+
+
+def test_an_id_that_next_week_uses_again_is_refused_and_buries_nothing(tmp_path):
+    first = prepare(week(tmp_path / "week-1"), tmp_path / "home", 1).verdict().digest
+    second, both = week(tmp_path / "week-2", ("Sim C", "Sim D"), 8), "Sim Home v Sim Away.*Sim C v Sim D"
+    with pytest.raises(SettingsError, match=both):
+        listed([tmp_path / "week-1", second], tmp_path / "home")
+    with pytest.raises(SettingsError, match=both):
+        prepare(second, tmp_path / "home", 1)
+    assert prepare(week(tmp_path / "moved"), tmp_path / "home", 1).verdict().digest == first
+
+
+def test_one_game_under_several_ids_counts_once(tmp_path):
+    names = ("./7.JSON", "b.json.gz", "exported-again.json")
+    folder = folder_with(tmp_path, *(f'provider = "wyscout", event_data = "{name}"' for name in names))
+    write(folder / names[1], wyscout_match())
+    write(folder / names[2], wyscout_match() | {"meta": 1})
+    run_steps(PREPARE[:1], home := listed(folder, tmp_path / "home"))
+    work = Workspace(home)
+    assert (list(work.usable), list(work.twins)) == ([1], [2, 3, 4])
+    assert all("the same game as match 1" in reason for reason in work.twins.values())
+
+
+def test_a_withdrawn_matchs_id_is_free(tmp_path):
+    folder = folder_with(tmp_path, 'provider = "wyscout", event_data = "b.json"')
+    both = (folder / "matches.toml").read_text()
+    write(folder / "b.json", wyscout_match(("Sim C", "Sim D"), 8))
+    prepare(folder, tmp_path / "home", 2)
+    (folder / "matches.toml").write_text(both[: both.rindex("[[match]]")])
+    listed(folder, tmp_path / "home", prune=True)
+    (folder / "matches.toml").write_text(both)
+    write(folder / "b.json", wyscout_match(("Sim E", "Sim F"), 9))
+    assert matches.read_fixture(prepare(folder, tmp_path / "home", 2)).home_team == "Sim E"
+
+
+def test_the_files_dates_order_matches_that_are_listed_without(tmp_path):
+    entries = []
+    for number, date in enumerate(("2024-09-01", "2024-08-01", "2024-08-15")):
+        files = events.wyscout_2(PLAYS)
+        files["event_data"][1]["match"]["dateutc"] = f"{date} 15:00:00"
+        entries.append({"events": feed(tmp_path / "source", "wyscout", files, str(number))})
+    update(tmp_path / "home", listing(tmp_path / "source", *entries))
+    results = decision_value.load(tmp_path / "home")
+    assert find_match(results, "latest", None)["match_id"] == 1
+    assert results.decisions["match_id"].unique(maintain_order=True).to_list() == [2, 3, 1]
+
+
+@pytest.mark.parametrize("date", ['"2024-13-45"', '"last Saturday"', "45000", "true"])
+def test_a_date_that_is_none_is_named(date, tmp_path):
+    assert "is no date such as" in prepare(week(tmp_path / "source", date=date), tmp_path / "home", 1).verdict().reason

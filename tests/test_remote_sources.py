@@ -10,13 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from decision_value.errors import CredentialsError, SettingsError, SourceError, ThrottledError, TrainingError
-from decision_value.pipeline import model_choice
+from decision_value.pipeline import engine, model_choice
 from decision_value.pipeline.engine import is_due
 from decision_value.pipeline.steps import matches
 from decision_value.providers import downloading
 from decision_value.providers.statsbomb import remote
 from decision_value.providers.statsbomb.remote import LicensedApi, RemoteSource
 from decision_value.providers.statsbomb.schema import MATCH_FILES
+from decision_value.store import records
 from decision_value.store.catalogue import refresh_catalogue
 from decision_value.store.home import Home
 from tests.kit import FIRST, PREPARE, dv, file_of, listed, prepare, read, run_steps
@@ -36,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(404 if body is None else status)
         if status == 302:
             self.send_header("Location", body)
-        if status == 429:
+        if status == 429 and body:
             self.send_header("Retry-After", body)
         self.end_headers()
         return self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
@@ -161,14 +162,14 @@ def test_seasons_lists_names_and_counts(serve, tmp_path):
 def test_a_good_match_outlasts_a_failed_download_and_is_asked_for_again(kind, answers, serve, tmp_path):
     server = serve("open-data")
     good = prepare("open-data", tmp_path).verdict()
-    server.listing[0] |= {"last_updated": "2030-01-01T00:00:00", "home_score": 17}
+    server.listing[0] |= {"last_updated": "2030-01-01T00:00:00", "match_date": "2029-12-31"}
     server.first[server.paths[kind]] = list(answers)
     work = prepare("open-data", tmp_path)
     assert work.verdict().digest == good.digest
     assert f"HTTP {answers[0][0]}" in work.verdict().warning
     assert len(work.table(matches.episodes))
     work = prepare("open-data", tmp_path)
-    assert (work.verdict().warning, matches.read_fixture(work).home_score) == ("", 17)
+    assert (work.verdict().warning, matches.read_fixture(work).date) == ("", "2029-12-31")
 
 
 def test_the_api_is_read_at_the_versions_that_it_names(serve, tmp_path):
@@ -180,10 +181,8 @@ def test_the_api_is_read_at_the_versions_that_it_names(serve, tmp_path):
 
 
 @pytest.mark.parametrize("as_date", [False, True])
-def test_retry_after_is_waited_for(as_date, serve, tmp_path, monkeypatch):
-    server, start, slept = serve("open-data"), time.time(), []
-    clock = {"time": staticmethod(lambda: start + sum(slept)), "sleep": staticmethod(slept.append)}
-    monkeypatch.setattr(downloading, "time", type("Clock", (), clock))
+def test_retry_after_is_waited_for(as_date, serve, slept, tmp_path):
+    server, start = serve("open-data"), downloading.time.time()
     server.first[server.paths["competitions"]] = [(429, formatdate(start + 50, usegmt=True) if as_date else "50")]
     assert RemoteSource.open_data(tmp_path).competitions()
     assert sum(slept) == pytest.approx(50, abs=1)
@@ -215,3 +214,34 @@ def test_a_seasons_error_spares_the_listing_but_throttling_stops_it(throttled, s
     else:
         found = refresh_catalogue(Home.at(tmp_path), ["open-data"])
         assert (list(found.matches), "HTTP 500" in found.warnings[0]) == ([FIRST], True)
+
+
+@pytest.fixture
+def slept(monkeypatch):
+    """The pauses that were made, on a clock that only they move."""
+    start, pauses = time.time(), []
+    clock = {"time": staticmethod(lambda: start + sum(pauses)), "sleep": staticmethod(pauses.append)}
+    for module in (downloading, engine, records):
+        monkeypatch.setattr(module, "time", type("Clock", (), clock))
+    return pauses
+
+
+def test_a_host_that_names_no_pause_gets_one_that_grows_across_files(serve, slept, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloading, "FIRST_WAIT", 1)
+    server, downloader = serve("open-data"), downloading.Downloader(tmp_path)
+    for number in range(10):
+        server.first[f"/{number}"] = [(429, "")]
+        with pytest.raises(ThrottledError):
+            downloader.get(f"{server.url}/{number}")
+    assert (slept, len(server.asked)) == (pytest.approx([1, 2, 4, 8, 16, 32, 64]), 8)
+
+
+def test_frames_that_stay_broken_are_asked_for_ever_less_often(serve, slept, tmp_path):
+    server, hours = serve("open-data"), []
+    server.pages[server.paths["three-sixty"]] = b"[{\0}]"
+    for hour in range(40):
+        server.asked.clear()
+        assert "NUL" in prepare("open-data", tmp_path).verdict().warning
+        hours += [hour] * any(path == server.paths["three-sixty"] for path, _ in server.asked)
+        slept.append(3600)
+    assert hours == [0, 1, 2, 4, 8, 16, 32]

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from decision_value.analysis import valuing
 from decision_value.errors import SettingsError
 from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.pipeline import graph
+from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
 from dv_resources.instance import open_instance
@@ -137,15 +140,16 @@ def test_dagster_shows_the_run(home):
         assert [entry.dagster_event.event_specific_data.passed for entry in logs] == [True] * 6
 
 
-def test_the_checks_can_fail(own_home, results):
-    work = Workspace(Home.at(own_home), results.version)
+def test_the_checks_can_fail(own_home, results, monkeypatch):
+    work, sound = Workspace(Home.at(own_home), results.version), valuing.value_decisions
+    monkeypatch.setattr(valuing, "value_decisions", lambda *given: sound(*given).with_columns(dv=float("nan")))
+    work.on(FIRST).artefact(decision_values).record_path.unlink()
+    run_step(decision_values, work.on(FIRST))
     with edit(work.home.match(FIRST) / "freeze_frames.record.json") as record:
         record["facts"] |= {"frame_coverage": 0.2, "keeper_at_right_end": 0.5}
     with edit(work.home.match(FIRST) / "raw_match.record.json") as record:
         record["warning"] = "The last good copy is used."
     results.decisions.slice(1).write_parquet(work.home.model(results.version) / "tables/decisions.parquet")
-    values = work.home.model(results.version) / f"matches/{FIRST}/decision_values.parquet"
-    pl.read_parquet(values).with_columns(dv=float("nan")).write_parquet(values)
     offenders = [list(check.offenders(work)) for step in graph.all_steps() for check in step.checks]
     assert offenders == [[FIRST]] * 5
 

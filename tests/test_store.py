@@ -13,7 +13,7 @@ import pytest
 
 from decision_value import load
 from decision_value.errors import BadFileError, CheckError, SettingsError, StoreError
-from decision_value.pipeline import model_choice, sharing
+from decision_value.pipeline import model_choice, model_files
 from decision_value.pipeline.releasing import release
 from decision_value.pipeline.step import Check, Until
 from decision_value.pipeline.steps import ratings
@@ -220,7 +220,7 @@ def test_an_exported_model_gives_identical_values_in_an_oddly_named_empty_home(h
     file, empty = tmp_path / "model.dv", tmp_path / "homes" / "why?x My%20Data"
     dv("model", "export", file, "--home", home)
     assert file.stat().st_size < 2e6
-    assert not any(name.encode() in data for data in sharing._unpack(file).values() for name in ("Sim ", "Kanté"))
+    assert not any(name.encode() in data for data in model_files._unpack(file).values() for name in ("Sim ", "Kanté"))
     assert "now production" in dv("model", "import", file, "--home", empty).output
     scene = results.scene((60, 34), [(78, 30)], [(70, 32)])
     assert load(empty).what_if(scene).equals(results.what_if(scene))
@@ -259,7 +259,7 @@ def rewritten(name, change):
     ],
 )
 def test_a_bad_import_writes_nothing(damage, cause, home, tmp_path, monkeypatch):
-    monkeypatch.setattr(sharing, "MAX_BYTES", 2**23)
+    monkeypatch.setattr(model_files, "MAX_BYTES", 2**23)
     dv("model", "export", tmp_path / "model.dv", "--home", home)
     damage(tmp_path / "model.dv")
     with pytest.raises(BadFileError, match=cause) as refusal:

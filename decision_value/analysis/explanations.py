@@ -10,7 +10,7 @@ UNITS = {"goals": "goals", "thesis": "in reward"}  # what follows an amount, by 
 # The columns that `explain` reads.
 EXPLAINED = [
     *("type", "restart", "x", "y", "aim_x", "aim_y", "aim_player", "aim_confidence", "end_x", "end_y"),
-    *("keep_probability", "dv", "value_added", "verdict", "gap_counts", "regret", "contested", "body_part"),
+    *("keep_probability", "value_added", "verdict", "gap_counts", "regret", "contested", "body_part"),
     *("best_type", "best_x", "best_y", "best_player", "best_keep_probability"),
     *("outcome", "ending", "kept", "scored", "before_penalty", "xg", "spell_xg", "reply_xg"),
 ]
@@ -111,10 +111,15 @@ def _what_happened(row: Row) -> str:
     return f"{first}, and {reply or 'no shot followed'}"
 
 
+def aim_is_unclear(row: Row) -> bool:
+    """Whether a decision is a pass that must be shown by where the ball went, with no figure that rests on its aim."""
+    return row["type"] == "pass" and row["aim_confidence"] < RULES.confident
+
+
 def explain(row: Row, unit: str = "goals") -> str:
     """What he did and what came of it; then, only where the gap counts, the option that was better."""
     start, kind, restart = (row["x"], row["y"]), row["type"], row["restart"]
-    if kind == "pass" and row["aim_confidence"] < RULES.confident:  # so no figure that rests on the aim is given
+    if aim_is_unclear(row):
         did = action_words(kind, start, (row["end_x"], row["end_y"]), restart) + ", whose aim is not clear"
     else:
         did = action_words(kind, start, (row["aim_x"], row["aim_y"]), restart, row["aim_player"])

@@ -4,6 +4,19 @@ import polars as pl
 
 from decision_value.football.match import SHOOT_OUT, Fixture
 
+NEEDED = [
+    "action_id",
+    "period",
+    "clock",
+    "seconds",
+    "team_id",
+    "player_id",
+    "known_as",
+    "type",
+    "restart",
+    "result_name",
+]
+
 
 def goal_table(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
     """`team_id` is the side that each counts for."""
@@ -25,7 +38,7 @@ def goal_table(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         "clock",
         "seconds",
         "player_id",
-        "known_as",
+        pl.col("known_as").fill_null("unknown player"),
         team_id=pl.when(own_goal).then(other_side).otherwise("team_id"),
         kind=kind,
         scored=own_goal | went_in,

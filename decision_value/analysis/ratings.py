@@ -5,8 +5,8 @@ import polars as pl
 from decision_value import pitch
 from decision_value.analysis.intervals import mean_with_interval
 from decision_value.analysis.standings import SEASON
+from decision_value.analysis.verdicts import SURE_OF_AIM
 from decision_value.football.actions import IS_OPEN_PLAY
-from decision_value.rules import RULES
 from decision_value.store.manifests import Split
 
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
@@ -28,7 +28,7 @@ def rate(decisions: pl.DataFrame, by: list[str], peers: list[str], values: tuple
     Regret counts only the decisions whose aim is known with confidence. It grows with what is at stake, so a side
     that reaches the box more often has more of it; `excess_regret` takes off the season's mean regret in that place.
     """
-    regret = pl.when(pl.col("aim_confidence") >= RULES.confident).then("regret")
+    regret = pl.when(SURE_OF_AIM).then("regret")
     place = pl.col("x") // 7, (pl.col("y") - pitch.WIDTH / 2).abs() // 12
     decisions = decisions.filter(~IS_OPEN_PLAY if "restart" in by else IS_OPEN_PLAY).with_columns(
         regret=regret,

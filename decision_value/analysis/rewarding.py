@@ -1,7 +1,7 @@
 """One match's decisions as a critic learns from them: each with its aim, its net xG, its reward and its return."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +21,11 @@ from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import load_weights
 
 
+def xg_file(provider: str = "") -> str:
+    """The name of a provider's own xG model, or of the one that all share."""
+    return f"xg_{provider}.safetensors" if provider else "xg.safetensors"
+
+
 def load_xg_model(data: bytes) -> ShotModel:
     model = ShotModel(Threat.blank())
     load_weights(model, data, XG_FEATURES)
@@ -36,15 +41,18 @@ def load_aim_model(data: bytes) -> AimModel:
 class Helpers(NamedTuple):
     """The parts of a model version that are trained before its critic."""
 
-    shots: ShotModel
+    shots: ShotModel  # at the level of the match's provider
+    threat: Threat
     aims: AimModel
     delta_pv: str  # what the thesis's ΔPV is: xt, obv or vaep
     vaep: list[str]
 
     @classmethod
-    def load(cls, read: Callable[[str], bytes], delta_pv: str) -> Self:
+    def load(cls, read: Callable[[str], bytes], stored: Container[str], delta_pv: str, provider: str) -> Self:
+        shared = load_xg_model(read(xg_file()))
+        shots = load_xg_model(read(xg_file(provider))) if xg_file(provider) in stored else shared
         vaep = json.loads(read("possession_vaep.json")) if delta_pv == "vaep" else []
-        return cls(load_xg_model(read("xg.safetensors")), load_aim_model(read("aim.safetensors")), delta_pv, vaep)
+        return cls(shots, shared.threat, load_aim_model(read("aim.safetensors")), delta_pv, vaep)
 
 
 def with_aims(table: pl.DataFrame, scenes: Scenes, settings: ModelSettings, model: AimModel) -> pl.DataFrame:
@@ -54,7 +62,7 @@ def with_aims(table: pl.DataFrame, scenes: Scenes, settings: ModelSettings, mode
     return table.with_columns(aim_x=aimed_at[:, 0], aim_y=aimed_at[:, 1], aim_confidence=confidence)
 
 
-def _with_xg(table: pl.DataFrame, scenes: Scenes, shots: ShotModel) -> pl.DataFrame:
+def with_xg(table: pl.DataFrame, scenes: Scenes, shots: ShotModel) -> pl.DataFrame:
     """Our own xG for the shots that the provider gives none."""
     unrated = table.filter(pl.col("xg").is_null(), type="shot")
     if unrated.is_empty():
@@ -69,7 +77,7 @@ def _delta_pv(table: pl.DataFrame, helpers: Helpers, spadl: pl.DataFrame) -> Arr
         from decision_value.analysis import vaep  # LightGBM is slow to import
 
         return vaep.rate(spadl, helpers.vaep, table)
-    moved = helpers.shots.threat.at(places(table, "end_")) - helpers.shots.threat.at(places(table))
+    moved = helpers.threat.at(places(table, "end_")) - helpers.threat.at(places(table))
     return np.where(table["obv"].is_null(), moved, table["obv"].to_numpy()) if helpers.delta_pv == "obv" else moved
 
 
@@ -81,7 +89,7 @@ def reward_table(
     settings: ModelSettings,
 ) -> pl.DataFrame:
     """The decisions that the model values. `scenes` are of all `episodes`."""
-    table = with_aims(with_net_xg(_with_xg(episodes, scenes, helpers.shots)), scenes, settings, helpers.aims)
+    table = with_aims(with_net_xg(with_xg(episodes, scenes, helpers.shots)), scenes, settings, helpers.aims)
     seen = table.filter(IS_SEEN)
     control = rasters.control_at(scenes.of_actions(seen["action_id"]), places(seen, "end_"))
     at_ends = seen.select("action_id", pitch_control=control)

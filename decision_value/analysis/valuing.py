@@ -12,13 +12,16 @@ from decision_value.critic.actions import Actions, Values
 from decision_value.critic.judging import judge
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import IS_SEEN, TYPES, places
-from decision_value.football.match import Fixture
+from decision_value.football.match import MINUTE, Fixture
 from decision_value.football.scenes import Scenes
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
 
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
 _JUDGED_AT_ONCE = 4096
+_JUDGEMENT = {"action_id": pl.Int64, "best_type": pl.String} | dict.fromkeys(
+    [*(f"best_{name}" for name in (*_PARTS, "x", "y")), "regret", "regret_low", "beaten"], pl.Float64
+)
 
 
 def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
@@ -30,6 +33,8 @@ def _parts(values: Values, prefix: str = "") -> list[pl.Series]:
 def _against_options(critic: Critic, table: pl.DataFrame, scenes: Scenes, values: Values) -> pl.DataFrame:
     """The best option of each move's real choice. Without a frame there are no team-mates, and so no options."""
     rows = np.flatnonzero(table.select(pl.col("judged") & IS_SEEN & critic.reads_frames).to_series())
+    if not len(rows):  # asking the critic about nothing would take a third as long as valuing the match
+        return pl.DataFrame(schema=_JUDGEMENT)
     parts = np.array_split(rows, len(rows) // _JUDGED_AT_ONCE + 1)
     return pl.concat(_judged(critic, table[part], scenes[part], values.rows(part)) for part in parts)
 
@@ -101,6 +106,8 @@ def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         opponent=by_side(fixture.away_team, fixture.home_team),
         opponent_id=by_side(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
         score=pl.format("{}-{}", "goals_for", "goals_against"),
+        minute=MINUTE,
+        goal_difference=pl.col("goals_for") - pl.col("goals_against"),
         zone=pitch.zone_of(places(decisions)),
     )
 

@@ -1,7 +1,4 @@
-"""xG from any place: the one model that serves the critic, the policy, and providers that give none.
-
-It learns from the provider's xG where there is any, since a tournament has too few goals.
-"""
+"""xG from any place, for the critic, the policy, and providers that give none."""
 
 import math
 

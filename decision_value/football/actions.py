@@ -47,7 +47,9 @@ ACTION_SCHEMA = {
     "goals_for": pl.Int64,
     "goals_against": pl.Int64,
     "team_id": pl.Int64,
-    "player_id": pl.Int64,
+    "player_id": pl.Int64,  # null where the provider did not see who it was
+    "provider_team_id": pl.String,
+    "provider_player_id": pl.String,
     "player_name": pl.String,
     "known_as": pl.String,
     "position": pl.String,  # one of POSITION_GROUPS
@@ -62,6 +64,8 @@ ACTION_SCHEMA = {
     "body_part": pl.String,  # foot, head or other
     "contested": pl.Boolean,  # played in a duel in the air, if the provider says
     "won_by_id": pl.Int64,  # the player who was fouled for a penalty, if the provider says
+    "receiver_id": pl.Int64,  # of a pass that arrived
+    "goal_for": pl.Int64,  # the team that the action scores for
     "x": pl.Float64,
     "y": pl.Float64,
     "end_x": pl.Float64,
@@ -76,7 +80,7 @@ ACTION_SCHEMA = {
     "view": pl.String,
     "frame": pl.String,  # what the provider found when it checked a decision's frame
 }
-_PASSES = [
+PASSES = [
     "pass",
     "cross",
     "throw_in",
@@ -87,7 +91,7 @@ _PASSES = [
     "freekick_short",
 ]
 _TYPE_OF_SPADL = {
-    **dict.fromkeys(_PASSES, "pass"),
+    **dict.fromkeys(PASSES, "pass"),
     **dict.fromkeys(["shot", "shot_freekick", "shot_penalty"], "shot"),
     "dribble": "carry",
     "take_on": "take_on",
@@ -155,7 +159,7 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     """`CONTEXT` for each action in play. Of earlier actions it reads only starts, types and heights."""
 
     def before(name: str) -> pl.Expr:
-        return pl.col(name).shift(1).over("period")
+        return pl.when(pl.col("period").shift() == pl.col("period")).then(pl.col(name).shift())
 
     same_team = before("team_id") == pl.col("team_id")
     same_player = before("player_id") == pl.col("player_id")
@@ -166,13 +170,13 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     is_play = (pl.col("type") != "clearance").fill_null(False)
     holder = pl.when(is_play).then("team_id").backward_fill().over("period")
     played = played.with_columns(holder=holder).with_columns(held=pl.struct("period", "holder").rle_id())
+    played = played.with_columns(spell_actions=pl.when(is_play).then(is_play.cum_sum().over("held") - 1))
 
     def five_plays_ago(name: str) -> pl.Expr:
-        own = pl.when(is_play).then(name)
-        return pl.coalesce(own.shift(steps).over("held", is_play) for steps in range(5, -1, -1))
+        plays_before = is_play.cum_sum() - is_play - pl.col("spell_actions").clip(upper_bound=5)
+        return pl.col(name).filter(is_play).gather(plays_before)
 
     context = played.with_columns(
-        spell_actions=pl.when(is_play).then(pl.int_range(pl.len()).over("held", is_play)),
         spell_speed=(pl.col("x") - five_plays_ago("x")) / (pl.col("seconds") - five_plays_ago("seconds")).clip(3),
         high_ball=IS_OPEN_PLAY & ((before("height") == "high") | (before("type_name") == "clearance")),
         after_carry=same_player & (before("type_name") == "dribble"),
@@ -180,7 +184,10 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
         is_keeper=pl.col("position") == "goalkeeper",
         seconds_held=(pl.col("seconds") - pl.col("seconds").first().over("run")).clip(0, 30),
         seconds_since_restart=(pl.col("seconds") - restarted).fill_null(30).clip(0, 30),
-        progress=pl.col("x") - pl.coalesce(pl.col("x").shift(steps).over("run") for steps in (2, 1, 0)),
+        progress=pl.col("x")
+        - pl.coalesce(
+            pl.when(pl.col("run").shift(steps) == pl.col("run")).then(pl.col("x").shift(steps)) for steps in (2, 1, 0)
+        ),
         seconds_since_last=(pl.col("seconds") - before("seconds")).clip(0, 10),
         came_x=pl.when(same_team).then(dx / reach),
         came_y=pl.when(same_team).then(dy / reach),

@@ -15,7 +15,7 @@ SHOOT_OUT = 5  # the period
 PERIOD_STARTS = {1: 0, 2: 45, 3: 90, 4: 105}  # on the match clock, in minutes
 _PERIOD_START = pl.col("period").replace_strict(PERIOD_STARTS, default=120)
 MINUTE = _PERIOD_START + pl.col("seconds") / 60
-SQUAD_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "shirt": pl.Int64, "known_as": pl.String}
+SQUAD_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "shirt": pl.Int64, "known_as": pl.String, "born": pl.Date}
 
 
 class Status(StrEnum):
@@ -58,6 +58,11 @@ class Fixture(msgspec.Struct, frozen=True):
         return self.competition_id, self.season_id
 
     @property
+    def title(self) -> str:
+        """Such as "Japan v Spain, 2022-12-01"."""
+        return f"{self.home_team} v {self.away_team}, {self.date}".removesuffix(", ")
+
+    @property
     def id_columns(self) -> list[pl.Expr]:
         return [pl.lit(getattr(self, key), pl.Int64).alias(key) for key in ("match_id", "competition_id", "season_id")]
 
@@ -72,12 +77,15 @@ class Match:
     spadl: pl.DataFrame  # the same actions in SPADL, where the home team attacks x = 105
     event_fates: dict[str, int]  # what became of every one of the provider's events
     minutes: pl.DataFrame  # the line-ups: one row per team, player and position played
+    minutes_due: dict[int, float]  # by team: what its players on the pitch should add up to
     squads: pl.DataFrame  # one row per player, with `SQUAD_SCHEMA`
     scenes: Scenes  # of the decisions that were seen
     content_hash: str  # of what was parsed, so the way that a file was saved never changes it
     files: dict[str, Any] = field(default_factory=dict)  # what was read, by kind: each file's name and SHA-256
     unread: dict[str, BadFileError] = field(default_factory=dict)  # the kinds of file that it does without, and why
-    warnings: list[str] = field(default_factory=list)  # what is wrong with this match's data
+    untracked: list[str] = field(default_factory=list)  # each period whose tracking is not used, and why
+    credits: list[str] = field(default_factory=list)  # whose data it is
+    game_id: str = ""  # the provider's own id of the match, where its files give one
     notes: list[str] = field(default_factory=list)  # what its provider lacks
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.football.actions import IS_DECISION, View, places
-from decision_value.football.scenes import NOBODY, Scenes, nearest_first
+from decision_value.football.scenes import FULL_PITCH, NOBODY, Scenes, nearest_first
 from decision_value.pitch import Array
 
 LARGEST_OFFSET, OFFSET_STEP = 150.0, 0.4  # seconds between the two clocks that are searched, and how finely
@@ -18,7 +18,8 @@ OUT_OF_STEP = 5.0  # metres; a period whose passers stand further from their eve
 WINDOW = 2.0  # seconds either side in which an action's own frame is looked for
 ACTOR_TOLERANCE, BALL_TOLERANCE = 9.0, 7.0  # metres from the event to the tracked actor, and from him to the ball
 METRES_PER_SECOND_OFF = 2.0  # what a second between the clocks counts for, beside those distances
-FEWEST_PLAYERS = 12
+FEWEST_PLAYERS = 6
+EVERYONE, BEYOND_THEM = 20, 3.0  # a frame with fewer players is a camera's view, which ends these metres beyond them
 CONTINUOUS, LONGEST_GAP = 0.6, 3.0  # seconds between frames that give a measured velocity, and an estimated one
 TOP_SPEED = 11.0  # m/s; anything faster is a jump in the data
 NEIGHBOURHOOD = 15.0  # metres over which the gap between the event's place and the tracked actor's is eased out
@@ -130,6 +131,13 @@ def _own_frames(tracking: Tracking, actions: pl.DataFrame, fit: _Fit) -> Array:
     return np.where(fits.any(axis=1), frames[np.arange(len(best)), best], -1)
 
 
+def _areas(players: Array) -> Array:
+    """(N, 4, 2) corners of what each frame shows of the pitch, from its (N, P, 2) players."""
+    low, high = np.nanmin(players, axis=1) - BEYOND_THEM, np.nanmax(players, axis=1) + BEYOND_THEM
+    around = np.where(FULL_PITCH > 0, high[:, None], low[:, None])
+    return np.where((~np.isnan(players[..., :1])).sum(axis=1, keepdims=True) >= EVERYONE, FULL_PITCH, around)
+
+
 def _scenes(tracking: Tracking, actions: pl.DataFrame, frames: Array, fit: _Fit, keeper_ids: list[int]) -> Scenes:
     rows, columns, ball = np.arange(len(actions)), _columns(actions, fit.ids), pitch.clip(places(actions))
     turned = (actions["team_id"] != fit.rightwards).to_numpy()[:, None, None]
@@ -138,6 +146,7 @@ def _scenes(tracking: Tracking, actions: pl.DataFrame, frames: Array, fit: _Fit,
     # The action is played from the event's place, so those about the actor keep their distance from him.
     actor = players[rows, columns][:, None]
     players = players + (ball[:, None] - actor) * np.exp(-pitch.length_of(players - actor) / NEIGHBOURHOOD)[..., None]
+    area = _areas(players)
     players[rows, columns] = np.nan
     ours = fit.teams == actions["team_id"].to_numpy()[:, None]
 
@@ -157,6 +166,7 @@ def _scenes(tracking: Tracking, actions: pl.DataFrame, frames: Array, fit: _Fit,
         mate_velocities=mate_velocities,
         opponent_velocities=opponent_velocities,
         mate_ids=mate_ids,
+        area=area,
     )
 
 
@@ -169,7 +179,7 @@ def join_tracking(
     tracked, refusals = [], []
     for (period,), played in decisions.partition_by("period", as_dict=True).items():
         frames, passes = tracking.of_period(period), played.filter(type="pass")
-        if len(frames.seconds) < 2 or passes.is_empty():
+        if len(frames.seconds) < 2 or not len(frames.shirts) or passes.is_empty():
             refusals.append(f"in period {period}: it has no frames there")
             continue
         passes = passes.gather_every(len(passes) // PROBES + 1)

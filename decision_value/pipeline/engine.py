@@ -1,6 +1,7 @@
 """Whether a step is up to date, and building it if it is not."""
 
 import logging
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,14 +11,17 @@ import polars as pl
 
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, NotServedError, SourceError, StoreError
-from decision_value.football.match import Status
-from decision_value.pipeline import provenance, summaries
+from decision_value.football.match import Fixture, Status
+from decision_value.pipeline import provenance, replacing, summaries
 from decision_value.pipeline.step import Output, Scope, Step
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import season_label
 from decision_value.store.checksums import has_checksum
 from decision_value.store.records import Record, code_version
 from decision_value.store.snapshots import latest_snapshot
+
+PROMPT_RETRIES = 2  # of a file that is broken at its source, before the pauses begin
+FIRST_PAUSE, LONGEST_PAUSE = 2 * 3600, 30 * 24 * 3600  # seconds, doubling from the one to the other
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +54,7 @@ def _key(step: Step, work: Workspace) -> str:
     parts: list[Any] = [step.revision, [_digest(other, where) for other, where in inputs(step, work)]]
     if step.is_gate:
         listing = work.catalogue.matches[work.match_id or 0]
-        parts += [listing.fixture, listing.signature, listing.tracking]
+        parts += [listing.fixture, listing.signature, listing.tracking, listing.fault]
     elif step.reads_catalogue:
         verdicts = [work.on(match_id).verdict() for match_id in work.catalogue.matches]
         parts += [work.catalogue.seasons, [listing.fixture for listing in work.catalogue.matches.values()]]
@@ -76,7 +80,7 @@ def is_fresh(step: Step, work: Workspace) -> bool:
 
 def is_due(step: Step, work: Workspace) -> bool:
     record = work.record(step)
-    return applies(step, work) and (not is_fresh(step, work) or bool(record and record.retry))
+    return applies(step, work) and (not is_fresh(step, work) or bool(record and record.is_retry_due))
 
 
 def _encode(name: str, content: Any) -> bytes:
@@ -121,12 +125,10 @@ def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     matches = _input_matches(step, work)
     output = step.build(replace(work, reader=step))
     before = work.record(step)
-    if before and work.artefact(step).intact(before):
-        for kind, error in output.unread.items():
-            if kind in before.metadata.get("sources", ()) and (
-                before.revision == step.revision or isinstance(error, MissingFileError)
-            ):
-                raise error  # the last good copy had that file, so it is the better one
+    if step.is_gate and before and before.status == Status.OK and work.artefact(step).intact(before):
+        stored = msgspec.convert(work.json(step, "match.json"), Fixture)
+        replacing.require_same_game(work.catalogue.matches[stored.match_id], stored, before, output)
+        replacing.require_no_worse(before, output, before.revision == step.revision)
     if output.matches is None:
         output.matches = matches
     contents = {name: _encode(name, content) for name, content in output.files.items()}
@@ -164,23 +166,37 @@ def _summarise(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     return record, contents
 
 
+def _failed_read(step: Step, work: Workspace, error: BadFileError | SourceError) -> Record:
+    before, retry = work.record(step), isinstance(error, SourceError | NotServedError)
+    if before and before.status == Status.OK and work.artefact(step).intact(before):
+        if before.revision == step.revision:
+            warning = f"The last good copy is used: {error}"
+            return msgspec.structs.replace(before, key=_key(step, work), warning=warning, retry=retry, retry_at=0)
+        if isinstance(error, SourceError | MissingFileError):
+            raise StoreError(
+                f"This release must read match {work.match_id} again, and cannot: {error}. Its stored files and "
+                "the published tables stay as they are. Put the file back, or take the match out of its listing."
+            ) from None
+    nothing = _record(step, work, Output(metadata={"unreachable": isinstance(error, SourceError)}), {})
+    return msgspec.structs.replace(nothing, status=Status.SET_ASIDE, reason=str(error), retry=retry)
+
+
+def _with_pause(record: Record, before: Record | None) -> Record:
+    """A file that its source serves broken is asked for ever less often, until its listing changes."""
+    tries = before.tries + 1 if before and before.key == record.key else 1
+    pause = min(FIRST_PAUSE * 2 ** (tries - PROMPT_RETRIES - 1), LONGEST_PAUSE) if tries > PROMPT_RETRIES else 0
+    return msgspec.structs.replace(record, tries=tries, retry_at=time.time() + pause)
+
+
 def _read_match(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     """Build a gate. Where the source fails, the last good copy stays; a match that has none is set aside."""
+    before = work.record(step)
     try:
-        return _build(step, work)
+        record, contents = _build(step, work)
+        return _with_pause(record, before) if record.retry else record, contents
     except (BadFileError, SourceError) as error:
-        before, retry = work.record(step), isinstance(error, SourceError | NotServedError)
-        if before and before.status == Status.OK and work.artefact(step).intact(before):
-            if before.revision == step.revision:
-                warning = f"The last good copy is used: {error}"
-                return msgspec.structs.replace(before, key=_key(step, work), warning=warning, retry=retry), {}
-            if isinstance(error, SourceError | MissingFileError):
-                raise StoreError(
-                    f"This release must read match {work.match_id} again, and cannot: {error}. Its stored files and "
-                    "the published tables stay as they are. Put the file back, or take the match out of its listing."
-                ) from None
-        nothing = _record(step, work, Output(metadata={"unreachable": isinstance(error, SourceError)}), {})
-        return msgspec.structs.replace(nothing, status=Status.SET_ASIDE, reason=str(error), retry=retry), {}
+        record = _failed_read(step, work, error)
+        return _with_pause(record, before) if isinstance(error, NotServedError) else record, {}
 
 
 def _known_record(step: Step, work: Workspace) -> Record | None:

@@ -6,20 +6,22 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from decision_value import files
+from decision_value import files, starter
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.football.match import Status
 from decision_value.pipeline import graph, provenance
-from decision_value.pipeline.split import FEW_MATCHES, HELD_OUT_SHARE, split_off_validation, training_matches
+from decision_value.pipeline.split import HELD_OUT_SHARE, split_off_validation, training_matches
 from decision_value.pipeline.step import Scope, Until
 from decision_value.pipeline.steps.matches import read_fixture
 from decision_value.pipeline.workspace import Workspace
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings, build_settings, differences
 from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.manifests import Manifest, Origin, read_manifest, read_origin, write_manifest
+from decision_value.store.manifests import FEW_MATCHES, Manifest, Origin, read_manifest, read_origin, write_manifest
 from decision_value.store.registry import read_alias, update_alias
 from decision_value.store.snapshots import latest_snapshot
+
+_ASK_FOR_TRAINING = {"train", "preset"}  # the settings that name a training, however small
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +97,17 @@ def _usable_split(manifest: Manifest, usable: dict[int, str]) -> tuple[list[int]
     return [i for i in manifest.train if i in usable], [i for i in manifest.validation if i in usable]
 
 
+def _starter(home: Home) -> Choice:
+    """The package's model, stored in the home."""
+    from decision_value.pipeline.model_files import read_model_file, store_parts  # PyTorch is slow to import
+
+    manifest, records, stored = read_model_file(starter.PATH)
+    store_parts(home, records, stored, starter.PATH)
+    choice = Choice(manifest, Origin(imported=True, starter=True))
+    write_manifest(home, *choice)
+    return choice
+
+
 def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
     """Store an outdated version's trained parts under a version of today's, where that is possible."""
     snapshot = latest_snapshot(home, outdated.manifest.version)
@@ -123,6 +136,9 @@ def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
     One that is pinned, was imported or has lost its matches keeps its weights if it can. Else a pinned one stays.
     """
     old = outdated.manifest
+    if outdated.origin.starter and not pinned:
+        log.warning("The starter model %s gives way to this release's. Its tables stay.", old.version)
+        return _starter(home)
     train, validation = _usable_split(old, usable_matches(home))
     keeps_weights = pinned or outdated.origin.imported or not (train and validation)
     if keeps_weights and (carried := _with_same_weights(home, outdated)):
@@ -186,6 +202,8 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
                     "; ".join(changed),
                 )
             return successor(home, base, alias.pinned) if outdated else base
+    if base and base.origin.starter:  # whose matches and settings are no guide to this home's
+        base, (wanted, by_hand) = None, _wanted_settings(home, None, flags)
     if base:
         log.info("Settings against model %s: %s.", base_version, "; ".join(changed) or "the same")
 
@@ -200,8 +218,26 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
     # Some matches' dates are known only from their files.
     work = Workspace(home)
     listed = [replace(work.catalogue.matches[i], fixture=read_fixture(work.on(i))) for i in usable]
-    train, validation = split_off_validation(training_matches(listed, wanted.train), wanted.seed)
+    offered = training_matches(listed, wanted.train)
+    is_asked_for = retrain or name != PRODUCTION or _ASK_FOR_TRAINING & {*flags, *home.file_settings()}
+    if len(offered) < FEW_MATCHES and not is_asked_for:
+        log.warning(
+            "There are %d training match(es), and a model of your own needs %d, so this run takes the starter model%s. "
+            "`dv run --retrain` trains on your matches, however few.",
+            len(offered),
+            FEW_MATCHES,
+            "" if wanted == build_settings({}).for_model() else ", and none of the settings for training",
+        )
+        return _starter(home)
+    train, validation = split_off_validation(offered, wanted.seed)
     return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
+
+
+def too_few_to_challenge(home: Home) -> bool:
+    """Whether a challenger would be a small training that nobody asked for."""
+    count = len(Workspace(home).usable)
+    champion = read_manifest(home, read_alias(home).published)
+    return count - math.ceil(HELD_OUT_SHARE * count) < FEW_MATCHES and not champion.small_training
 
 
 def choose_challenger(home: Home) -> Choice:
@@ -215,24 +251,25 @@ def choose_challenger(home: Home) -> Choice:
     return Choice(_new_version(home, train, validation, settings), Origin(champion.origin.flags | {"train": ""}))
 
 
-def work_on(home: Home, name: str, choice: Choice) -> None:
-    """Store the version, and make it the one that the alias's runs work on."""
-    manifest, alias = choice.manifest, read_alias(home, name)
-    catalogue = Workspace(home).catalogue
-    if manifest.code and catalogue.matches and manifest.simulated != catalogue.simulated:
+def require_same_kind(home: Home, choice: Choice) -> None:
+    """Simulated and real football must not be mistaken for each other. The starter may be tried on either."""
+    manifest, catalogue = choice.manifest, Workspace(home).catalogue
+    if manifest.code and catalogue.matches and manifest.simulated != catalogue.simulated and not choice.origin.starter:
         kinds = ("simulated", "real") if manifest.simulated else ("real", "simulated")
         raise SettingsError(
             f"Model {manifest.version} learned from {kinds[0]} matches, and this home's are {kinds[1]}."
         )
+
+
+def work_on(home: Home, name: str, choice: Choice) -> None:
+    """Store the version, and make it the one that the alias's runs work on."""
+    manifest, alias = choice.manifest, read_alias(home, name)
+    require_same_kind(home, choice)
     if manifest.code:
         write_manifest(home, manifest, choice.origin)
     if manifest.version in (alias.published, alias.target):
         update_alias(home, name, target=manifest.version)
         return
-    if len(manifest.seen) < FEW_MATCHES:
-        log.warning(
-            "There is too little to train on: %d matches. Read the values as rough until there are %d.",
-            len(manifest.seen),
-            FEW_MATCHES,
-        )
+    if manifest.small_training:
+        log.warning("%s. A sound one needs %d.", manifest.small_training, FEW_MATCHES)
     update_alias(home, name, target=manifest.version, considered=data_fingerprint(home))

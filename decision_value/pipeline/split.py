@@ -7,10 +7,10 @@ from decision_value.errors import SettingsError, TrainingError
 from decision_value.files import fingerprint
 from decision_value.providers.base import Listing
 from decision_value.settings import parse_seasons, season_label
+from decision_value.store.manifests import FEW_MATCHES
 
 HELD_OUT_SHARE = 0.2
 VALIDATION_SHARE = 0.2
-FEW_MATCHES = 20  # below this, a run warns that its values are rough
 
 
 def training_matches(listed: list[Listing], train: str) -> list[int]:

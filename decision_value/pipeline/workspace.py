@@ -12,6 +12,7 @@ import polars as pl
 from decision_value import files
 from decision_value.football.match import Match, Status
 from decision_value.pipeline import graph
+from decision_value.pipeline.replacing import twins_among
 from decision_value.pipeline.step import Scope, Step
 from decision_value.providers import read_match
 from decision_value.settings import ModelSettings, SeasonKey
@@ -159,12 +160,23 @@ class Workspace:
         return record
 
     @cached_property
-    def _verdicts(self) -> dict[int, Record]:
-        """Of the usable matches that this view may read."""
+    def _read(self) -> dict[int, Record]:
+        """The verdicts of the matches that this view may read, and that are not set aside."""
         match_ids = [match_id for match_id in read_catalogue(self._home).matches if self._may_read(match_id)]
         verdicts = {match_id: self.on(match_id).verdict() for match_id in match_ids}
-        usable = {i: verdict for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
-        return {i: verdict for i, verdict in usable.items() if self.season in (None, _season_of(verdict))}
+        return {i: verdict for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
+
+    @cached_property
+    def twins(self) -> dict[int, str]:
+        """The matches that are not counted because another id holds the same game, each with its reason."""
+        return twins_among(self._read, read_catalogue(self._home).matches)
+
+    @cached_property
+    def _verdicts(self) -> dict[int, Record]:
+        """Of the usable matches that this view may read."""
+        usable = {i: verdict for i, verdict in self._read.items() if i not in self.twins}
+        in_order = sorted(usable.items(), key=lambda item: item[1].metadata["date"])  # only the files may state it
+        return {i: verdict for i, verdict in in_order if self.season in (None, _season_of(verdict))}
 
     @property
     def seasons(self) -> list[SeasonKey]:

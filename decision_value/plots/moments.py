@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from decision_value import pitch
+from decision_value.analysis.explanations import aim_is_unclear
 from decision_value.football.moment import Moment
 from decision_value.pitch import Array
 from decision_value.plots import style
@@ -114,12 +115,13 @@ def decision(moment: Moment, title: str = "") -> Figure:
     real = moment.decision
     figure, (ax,) = new_figure(title, 5.2, is_simulated=bool(real.get("simulated")), width=4.4)
     _players(ax, moment)
-    shown = [x for x in (moment.ball[0], real["aim_x"], real["best_x"]) if x is not None]
+    chosen = "end" if aim_is_unclear(real) else "aim"
+    shown = [x for x in (moment.ball[0], real[f"{chosen}_x"], real["best_x"]) if x is not None]
     half = max(33, np.ptp(shown) / 2 + 4)
     middle = np.clip((min(shown) + max(shown)) / 2, half - 3, pitch.LENGTH + 3 - half)
     ax.set_xlim(middle - half, middle + half)
     handles = ax.get_legend_handles_labels()[0]
-    arrows = [("aim", f"chosen: {real['type']}", style.INK)]
+    arrows = [(chosen, f"chosen: {real['type']}", style.INK)]
     if real["gap_counts"]:
         arrows.append(("best", f"better: {real['best_type']}", style.GREEN))
     for prefix, label, colour in arrows:

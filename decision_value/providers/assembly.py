@@ -1,105 +1,61 @@
-"""A `Match` from a plain list of actions, for providers that record less than StatsBomb does."""
+"""A `Match` from what a provider other than StatsBomb has `Recorded`."""
 
-import math
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import msgspec
 import polars as pl
 
 from decision_value import files, pitch
 from decision_value.errors import BadFileError
-from decision_value.football.actions import ACTION_SCHEMA, Restart, View, classify
+from decision_value.football.actions import ACTION_SCHEMA, PASSES, View, classify
 from decision_value.football.match import SHOOT_OUT, SQUAD_SCHEMA, Fixture, Match, with_final_score, with_match_state
-from decision_value.football.minutes import UNKNOWN, minutes_table
+from decision_value.football.minutes import UNKNOWN, Change, Clock, Does, minutes_due, minutes_table, stints
 from decision_value.football.plausibility import why_impossible
+from decision_value.football.reconciling import NOT_READ
 from decision_value.football.scenes import Scenes
-from decision_value.providers.base import own_id
+from decision_value.providers import inference
+from decision_value.providers.base import credit_of, own_id
+from decision_value.providers.positions import positions_held
+from decision_value.providers.recorded import Player, Recorded, Team
 
-SHORTEST_CARRY, LONGEST_CARRY, CARRY_SECONDS = 2.0, 60.0, 15.0  # metres, metres, and seconds at most
-PASS_SPEED = 14.0  # m/s, to tell when a carry began
-_LEAVE_THE_BALL_AT_FOOT = ["interception", "tackle", "take_on", "keeper_claim", "keeper_pick_up"]
-_BY_THE_KEEPER = pl.col("type_name").str.contains("^keeper|^goalkick")
-_ON_A_TOUCHLINE = (pl.col("y") - pitch.WIDTH / 2).abs() > pitch.WIDTH / 2 - 0.1
-_RESTARTS = {
-    "throw_in": Restart.THROW_IN,
-    "goalkick": Restart.GOAL_KICK,
-    "shot_penalty": Restart.PENALTY,
-    **dict.fromkeys(["corner_crossed", "corner_short"], Restart.CORNER),
-    **dict.fromkeys(["freekick_crossed", "freekick_short", "shot_freekick"], Restart.FREE_KICK),
-}
+OurId = Callable[[str, str], int]  # of "team" or "player", and the provider's id
+_ONLY_STATSBOMB = ("duration", "possession", "won_by_id", "target_x", "target_y", "obv", "under_pressure", "frame")
 
 
-def action_rows(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    """Actions with the columns of `ACTION_SCHEMA`, null wherever a row has nothing."""
-    return pl.DataFrame(rows, schema=ACTION_SCHEMA)
-
-
-def _length(x: pl.Expr, y: pl.Expr, to_x: pl.Expr, to_y: pl.Expr) -> pl.Expr:
-    return ((to_x - x) ** 2 + (to_y - y) ** 2).sqrt()
-
-
-def with_carries(actions: pl.DataFrame) -> pl.DataFrame:
-    """Add a carry wherever a player got the ball in one place and played it from another."""
-
-    def before(name: str) -> pl.Expr:
-        return pl.col(name).shift().over("period")
-
-    passed = before("type_name").is_in(["pass", "cross", *_RESTARTS]) & ~before("type_name").str.starts_with("shot")
-    won = before("type_name").is_in(_LEAVE_THE_BALL_AT_FOOT) & (before("player_id") == pl.col("player_id"))
-    x, y = (pl.coalesce(before(f"end_{axis}"), before(axis)) for axis in "xy")
-    flight = _length(before("x"), before("y"), x, y) / PASS_SPEED
-    gap = pl.col("seconds") - before("seconds")
-    carried = (
-        (passed | won)
-        & (before("team_id") == pl.col("team_id"))
-        & (before("result_name") == "success")
-        & pl.col("restart").is_null()
-        & pl.col("body_part").ne_missing("head")
-        & ~pl.col("type_name").is_in(["foul", "dribble"])
-        & _length(x, y, pl.col("x"), pl.col("y")).is_between(SHORTEST_CARRY, LONGEST_CARRY)
-        & (gap <= CARRY_SECONDS)
+def with_teams(fixture: Fixture, home: Team, away: Team, our_id: OurId) -> Fixture:
+    return msgspec.structs.replace(
+        fixture,
+        home_team_id=our_id("team", home.id),
+        home_team=home.name or home.id,
+        away_team_id=our_id("team", away.id),
+        away_team=away.name or away.id,
+        home_score=home.score,
+        away_score=away.score,
     )
-    actions = actions.with_row_index("order")
-    carries = actions.select(
-        "order",
-        "period",
-        "team_id",
-        "player_id",
-        "player_name",
-        "known_as",
-        "position",
-        "position_detail",
-        carried=carried,
-        event_id=pl.col("event_id") + "-carry",
-        seconds=before("seconds") + pl.min_horizontal(flight, gap.clip(0) / 2),
-        type_name=pl.lit("dribble"),
-        result_name=pl.lit("success"),
-        x=x,
-        y=y,
-        end_x="x",
-        end_y="y",
-    ).filter("carried")
-    return pl.concat([carries, actions], how="diagonal").sort("order", maintain_order=True).select(list(ACTION_SCHEMA))
 
 
-def facing_goal(actions: pl.DataFrame) -> pl.DataFrame:
-    """Turn each team's period round if it is played towards x = 0, as its shots, corners and defending show.
+def _players(recorded: Recorded) -> dict[str, Player]:
+    """The squads, and whoever else acts or is listed. One without a name goes by his id."""
+    acting = recorded.touches.select("provider_team_id", "provider_player_id").drop_nulls().unique(maintain_order=True)
+    others = [*acting.iter_rows(), *((change.team_id, change.player_id) for change in recorded.sheet.changes)]
+    players = {player: Player(team, player, "") for team, player in others}
+    players |= {player.id: player for player in recorded.sheet.players}
+    return {key: p._replace(name=p.name or key, known_as=p.known_as or p.name or key) for key, p in players.items()}
 
-    Wyscout gives goal kicks and saves a corner of the pitch for a place. Those say nothing, and go to the goal area.
-    """
-    kind = pl.col("type_name")
-    attacks = kind.str.starts_with("shot") | kind.str.starts_with("corner")
-    defends = (_BY_THE_KEEPER & ~_ON_A_TOUCHLINE) | (kind == "clearance")
-    evidence = (pl.col("x") - pitch.LENGTH / 2).sign() * (attacks.cast(pl.Int8) - defends.cast(pl.Int8))
-    backwards = evidence.sum().over("team_id", "period") < 0
-    sizes = {"x": pitch.LENGTH, "end_x": pitch.LENGTH, "y": pitch.WIDTH, "end_y": pitch.WIDTH}
-    actions = actions.with_columns(
-        pl.when(backwards).then(size - pl.col(name)).otherwise(name).alias(name) for name, size in sizes.items()
-    )
-    unplaced = _BY_THE_KEEPER & _ON_A_TOUCHLINE
-    return actions.with_columns(
-        x=pl.when(unplaced).then(5.5).otherwise("x"), y=pl.when(unplaced).then(pitch.WIDTH / 2).otherwise("y")
-    )
+
+def _with_positions(
+    actions: pl.DataFrame, held: dict[int, list[tuple[float, str]]], details: list[tuple[int, float, str]], clock: Clock
+) -> pl.DataFrame:
+    """Add each player's latest group, and the provider's latest word for it. His first ones hold from the start."""
+    groups = [(player, *position) for player, positions in held.items() for position in positions]
+    actions = actions.with_columns(elapsed=clock.elapsed.cum_max())
+    for name, rows in (("position", groups), ("position_detail", details)):
+        table = pl.DataFrame(rows, {"player_id": pl.Int64, "elapsed": pl.Float64, name: pl.String}, orient="row")
+        since = pl.when(pl.col("player_id").is_first_distinct()).then(-1.0).otherwise("elapsed")
+        table = table.sort("elapsed", maintain_order=True).with_columns(elapsed=since)
+        actions = actions.join_asof(table, on="elapsed", by="player_id", check_sortedness=False)
+    return actions.with_columns(pl.col("position").fill_null(UNKNOWN))
 
 
 def _spadl(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
@@ -127,105 +83,108 @@ def _spadl(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
     return with_ids(table)
 
 
-def assemble(
-    fixture: Fixture,
-    provider: str,
-    name: str,
-    actions: pl.DataFrame,
-    minutes: pl.DataFrame,
-    squads: pl.DataFrame,
-    other_events: int,
-    notes: list[str],
-) -> Match:
-    """From `action_rows` in order, each seen from its own team's side. `name` says which file they came from."""
-    if not actions["type_name"].is_in(["pass", "cross"]).any():
-        raise BadFileError(f"{name}: holds no passes")
-    recorded = len(actions)
-    if "dribble" not in actions["type_name"]:
-        actions, notes = with_carries(actions), [*notes, "carries are inferred"]
-    if actions["xg"].is_null().all():
-        notes = [*notes, "xG is our own"]
-    kind, result, team = pl.col("type_name"), pl.col("result_name"), pl.col("team_id")
-    scorer = (
-        pl.when(kind.str.starts_with("shot") & (result == "success"))
-        .then(team)
-        .when(result == "owngoal")
-        .then(fixture.home_team_id + fixture.away_team_id - team)
+def _without_repeats(recorded: Recorded) -> Recorded:
+    """A feed that was saved in overlapping parts holds some events twice."""
+    is_first = pl.struct("event_id", "action_id", "period", "type_name", "provider_player_id", "x").is_first_distinct()
+    repeats = recorded.touches.filter(~is_first, pl.col("derived").ne_missing(True))
+    return recorded._replace(touches=recorded.touches.filter(is_first), repeated=len(repeats))
+
+
+def _fates(recorded: Recorded, actions: pl.DataFrame) -> dict[str, int]:
+    """What became of each of the file's events."""
+    own = actions.filter(pl.col("derived").ne_missing(True))
+    fates = dict(own["left_out"].fill_null("decision").value_counts().iter_rows())
+    lost = recorded.plays.difference(own["event_id"].to_list())
+    fates |= {"deleted": recorded.deleted, "repeated": recorded.repeated, NOT_READ: len(lost)}
+    fates["not_a_decision"] = fates.get("not_a_decision", 0) + recorded.events - sum(fates.values())
+    return {fate: count for fate, count in sorted(fates.items()) if count > 0}
+
+
+def _actions(recorded: Recorded, fixture: Fixture, player_ids: dict[str, int], one_pitch: bool) -> pl.DataFrame:
+    """With our ids, the score, and all that is inferred of the play."""
+    team_ids = {recorded.sheet.home.id: fixture.home_team_id, recorded.sheet.away.id: fixture.away_team_id}
+    if strangers := set(recorded.touches["provider_team_id"].unique()) - set(team_ids):
+        raise BadFileError(f"{recorded.name}: team {min(map(str, strangers))} has events, and is neither side")
+    passing = recorded.touches.filter(pl.col("type_name").is_in(PASSES)).drop_nulls("provider_player_id")
+    for team in (recorded.sheet.home, recorded.sheet.away):
+        if team.id not in passing["provider_team_id"]:
+            raise BadFileError(f"{recorded.name}: holds no passes by a player of {team.name or team.id}")
+    touches = recorded.touches.with_columns(
+        team_id=pl.col("provider_team_id").replace_strict(team_ids, return_dtype=pl.Int64),
+        **{
+            name: pl.col(f"provider_{name}").replace_strict(player_ids, default=None, return_dtype=pl.Int64)
+            for name in ("player_id", "receiver_id")
+        },
     )
+    touches = inference.without_placeholders(touches.sort("period", "seconds", maintain_order=True))
+    is_spadl = recorded.touches["action_id"].is_not_null().any()  # whose carries are there, and numbered
+    actions = inference.actions_of(inference.facing_goal(touches, one_pitch), add_carries=not is_spadl)
+    result, own = pl.col("result_name"), pl.col("team_id")
+    opponent = sum(team_ids.values()) - own
+    scorer = pl.when(inference.IS_SHOT & (result == "success")).then(own).when(result == "owngoal").then(opponent)
     actions = actions.with_columns(
+        *(pl.lit(None, ACTION_SCHEMA[name]).alias(name) for name in _ONLY_STATSBOMB),
         action_id=pl.coalesce("action_id", pl.int_range(pl.len())),
-        restart=pl.coalesce("restart", kind.replace_strict({k: v.value for k, v in _RESTARTS.items()}, default=None)),
         goal_for=pl.when(pl.col("period") < SHOOT_OUT).then(scorer),
         view=pl.lit(View.EVENTS),
     )
-    actions = classify(with_match_state(actions, fixture.home_team_id))
+    return classify(with_match_state(actions, fixture.home_team_id))
+
+
+def assemble(recorded: Recorded, listed: Fixture, one_pitch: bool = False, our_id: OurId | None = None) -> Match:
+    """`one_pitch` says that the file has both teams on one fixed pitch, so that they cannot both face the same goal."""
+    recorded = _without_repeats(recorded)
+    our_id, sheet, players = our_id or partial(own_id, recorded.provider), recorded.sheet, _players(recorded)
+    fixture = with_teams(
+        msgspec.structs.replace(listed, date=listed.date or sheet.date), sheet.home, sheet.away, our_id
+    )
+    ids = {key: our_id("player", key) for key in players}
+    teams = {sheet.home.id: fixture.home_team_id, sheet.away.id: fixture.away_team_id}
+    actions = _actions(recorded, fixture, ids, one_pitch)
     if reason := why_impossible(actions):
-        raise BadFileError(f"{name}: {reason}")
-    fixture, actions = with_final_score(fixture, actions), actions.select(list(ACTION_SCHEMA))
-    fates = dict(actions.group_by(pl.col("left_out").fill_null("decision")).len().iter_rows())
-    if len(actions) > recorded:  # an inferred carry is none of the provider's events
-        for fate in actions.filter(pl.col("event_id").str.ends_with("-carry"))["left_out"]:
-            fates[fate or "decision"] -= 1
-    fates["not_a_decision"] = fates.get("not_a_decision", 0) + other_events
-    content = files.fingerprint([fixture, actions.rows(), minutes.rows()])
-    said = [f"{provider} has no frames; {', '.join(notes)}"] if notes else []
+        raise BadFileError(f"{recorded.name}: {reason}")
+
+    in_play = actions.filter(pl.col("period") < SHOOT_OUT)
+    clock, lines = Clock(in_play), [line for line in sheet.changes if line.team_id in teams]
+    changes = [Change(c.does, c.period, c.seconds, teams[c.team_id], ids[c.player_id], c.position) for c in lines]
+    played = stints(changes, in_play, clock)
+    usual = {ids[key]: player.position for key, player in players.items()}
+    held, any_estimated = positions_held(played, changes, usual, in_play, clock)
+    details = [(ids[c.player_id], clock.at(c.period, c.seconds), c.detail) for c in lines if c.detail]
+    actions = _with_positions(actions, held, details, clock).with_columns(
+        pl.col("provider_player_id")
+        .replace_strict(list(players), names, default=None, return_dtype=pl.String)
+        .alias(column)
+        for column, names in (
+            ("player_name", [player.name for player in players.values()]),
+            ("known_as", [player.known_as for player in players.values()]),
+        )
+    )
+    squads = [(teams.get(p.team_id), ids[key], p.shirt, p.known_as, p.born) for key, p in players.items()]
+
+    has_line_ups = any(line.does is Does.COME_ON for line in lines)
+    lacks = {
+        "failed passes' aims are inferred": True,
+        "carries are inferred": (actions["derived"] & (actions["type_name"] == "dribble")).any(),
+        "xG is our own": actions["xg"].is_null().all(),
+        "heights of passes are not recorded": actions["height"].is_null().all(),
+        "positions are estimated": any_estimated,
+        f"{'some ' * has_line_ups}minutes are estimated from who acts": any(stint.inferred for stint in played),
+    }
+    fixture, fates = with_final_score(fixture, actions), _fates(recorded, actions)
+    actions, minutes = actions.select(list(ACTION_SCHEMA)), minutes_table(played, held)
     return Match(
         fixture,
-        provider,
+        recorded.provider,
         actions,
         _spadl(actions, fixture),
-        dict(sorted(fates.items())),
+        fates,
         minutes,
-        squads,
+        minutes_due(played, clock),
+        pl.DataFrame(squads, SQUAD_SCHEMA, orient="row"),
         Scenes.none(),
-        content,
-        notes=said,
+        files.checksum(msgspec.json.encode(fixture) + (actions.write_csv() + minutes.write_csv()).encode()),
+        credits=[credit_of(recorded.provider)],
+        game_id=sheet.game_id,
+        notes=[f"{recorded.provider} has no frames; {', '.join(lack for lack, holds in lacks.items() if holds)}"],
     )
-
-
-def match_of_spadl(rows: list[dict[str, Any]], fixture: Fixture) -> Match:
-    """From socceraction's table, with its ids or its names, whichever way the teams are turned."""
-    from decision_value.football.spadl import name_of
-
-    def whole(kind: str, value: Any) -> int:
-        return int(value) if str(value).removesuffix(".0").isdecimal() else own_id("spadl", kind, value)
-
-    def action(number: int, row: dict[str, Any]) -> dict[str, Any]:
-        kind, part, event = name_of("type", row), name_of("bodypart", row), row.get("original_event_id")
-        player = row.get("player_name") or str(whole("player", row["player_id"]))
-        has_id = event is not None and not (isinstance(event, float) and math.isnan(event))
-        moves_the_ball = kind not in ("clearance", "take_on")
-        return {
-            "action_id": row.get("action_id"),
-            "event_id": str(event).lower() if has_id else f"action-{number}",
-            "period": int(row["period_id"]),
-            "seconds": float(row["time_seconds"]),
-            "team_id": whole("team", row["team_id"]),
-            "player_id": whole("player", row["player_id"]),
-            "player_name": player,
-            "known_as": player,
-            "position": UNKNOWN,
-            "type_name": kind,
-            "result_name": name_of("result", row),
-            "height": "high" if kind.endswith("_crossed") else None,
-            "body_part": next((name for name in ("head", "foot") if part.startswith(name)), "other"),
-            "x": row["start_x"],
-            "y": row["start_y"],
-            "end_x": row["end_x"] if moves_the_ball else None,
-            "end_y": row["end_y"] if moves_the_ball else None,
-        }
-
-    name = "the SPADL table given"
-    try:
-        actions = (
-            action_rows([action(number, row) for number, row in enumerate(rows)]).fill_nan(None).drop_nulls(["x", "y"])
-        )
-    except (KeyError, IndexError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise BadFileError(f"{name}: a row is not SPADL ({error!r})") from None
-    if len(teams := actions["team_id"].unique(maintain_order=True).to_list()) != 2:
-        raise BadFileError(f"{name}: holds {len(teams)} teams, not two")
-    fixture = msgspec.structs.replace(
-        fixture, home_team_id=teams[0], home_team=str(teams[0]), away_team_id=teams[1], away_team=str(teams[1])
-    )
-    actions = facing_goal(actions.sort("period", "seconds", maintain_order=True))
-    return assemble(fixture, "SPADL", name, actions, minutes_table([], {}), pl.DataFrame(schema=SQUAD_SCHEMA), 0, [])

@@ -1,5 +1,6 @@
 """What every source offers."""
 
+import datetime
 from typing import Any, Protocol
 
 import msgspec
@@ -8,6 +9,15 @@ from decision_value.files import fingerprint
 from decision_value.football.match import Fixture, Match, Season
 
 UNKNOWN_TEAM = "unknown"
+_CREDITS = {
+    "statsbomb": "StatsBomb (Hudl)",
+    "statsperform": "Stats Perform",
+    "pff": "PFF FC",
+    "secondspectrum": "Second Spectrum",
+    "skillcorner": "SkillCorner",
+    "hawkeye": "Hawk-Eye",
+    "metrica": "Metrica Sports",
+}
 
 
 class Feed(msgspec.Struct):
@@ -30,6 +40,7 @@ class Listing(msgspec.Struct):
     source: str = ""
     provider: str = "statsbomb"
     tracking: Feed | None = None
+    fault: str = ""  # why it must not be read
 
     @property
     def order(self) -> tuple[str, str, int]:
@@ -48,12 +59,18 @@ class Source(Protocol):
 
     def tracking(self) -> dict[int, Feed]:
         """The tracking that it holds, by the id of the match, which another source may list."""
+        return {}
 
     def read(self, listing: Listing) -> Match:
         """The whole match, checked. Raises BadFileError with the file and the cause, or SourceError."""
 
-    def megabytes_to_download(self, listing: Listing) -> int:
-        """Roughly what `read` would fetch."""
+    def prepare(self, listings: list[Listing]) -> None:
+        """Get ready to read these new or changed matches, in the process whose messages the user sees."""
+        return
+
+
+def credit_of(provider: str) -> str:
+    return _CREDITS.get(provider, provider.title())
 
 
 def own_id(provider: str, kind: str, name: object, digits: int = 15) -> int:
@@ -67,6 +84,14 @@ def own_season(provider: str, competition: str, season: str, simulated: bool = F
     """A season that has names but no ids. These are kept short enough to type."""
     ids = own_id(provider, "competition", competition, 7), own_id(provider, "season", season, 7)
     return Season(*ids, competition, season, simulated)
+
+
+def listed_date(given: object, file: object) -> tuple[str, str]:
+    """The day of a date or a time as a listing gives it, if it gives one; and a `Listing.fault` if it is none."""
+    try:
+        return str(datetime.date.fromisoformat(str(given)[:10])) if given not in ("", None) else "", ""
+    except ValueError:
+        return "", f"{file}: the date {given!r} is no date such as 2024-08-17"
 
 
 def unread_fixture(match_id: int, season: Season, date: str = "") -> Fixture:

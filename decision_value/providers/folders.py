@@ -8,14 +8,15 @@ from decision_value.providers.base import Source
 from decision_value.providers.kloppy_files.listing import LISTING, ListedFolder, example_listing
 from decision_value.providers.statsbomb.folder import FolderSource
 from decision_value.providers.statsbomb.loose import LooseFiles
+from decision_value.providers.wyscout.public import PublicDataSet
 
 MOST_LOOSE_FILES = 300
 
 
-def open_folder(root: Path) -> Source:
-    """A folder in the open-data layout, one with a matches.toml, or one of StatsBomb's loose files."""
+def open_folder(root: Path, downloads: Path) -> Source:
+    """One in the open-data layout, with a matches.toml, of Wyscout's public data set, or of StatsBomb's loose files."""
     if not root.is_dir():
-        raise SettingsError(f"The source {root} is not a folder. Give a folder, open-data or api.")
+        raise SettingsError(f"The source {root} is not a folder. Give a folder, wyscout-open, open-data or api.")
     listing = next((path for path in root.iterdir() if path.name.lower() == LISTING), None)
     in_layout = FolderSource.within(root)
     if listing and in_layout:
@@ -28,6 +29,8 @@ def open_folder(root: Path) -> Source:
         return in_layout
     visible = (path for pattern in ("*", "*/*") for path in root.glob(pattern) if path.is_file())
     paths = sorted(islice((path for path in visible if not path.name.startswith(".")), MOST_LOOSE_FILES + 1))
+    if public := PublicDataSet.within(root, paths, downloads):
+        return public
     if len(paths) <= MOST_LOOSE_FILES and (loose := LooseFiles(root, paths)).matches_found:
         return loose
     raise SettingsError(

@@ -7,9 +7,11 @@ import polars as pl
 
 from decision_value.errors import SettingsError
 from decision_value.football.match import Match
-from decision_value.providers.assembly import match_of_spadl
+from decision_value.providers.assembly import assemble
 from decision_value.providers.base import own_season, unread_fixture
+from decision_value.providers.spadl_tables import match_of_spadl
 from decision_value.providers.statsbomb import in_memory
+from decision_value.providers.wyscout.match_file import recorded_events
 
 ACCEPTED = (
     "results.value takes one match as: a kloppy event dataset; statsbombpy's events, as a table or a dict, with its "
@@ -36,18 +38,27 @@ def _match_id(rows: list[dict[str, Any]]) -> int:
     return int(only) if (only := str(ids.pop())).isdecimal() else 0
 
 
+def _raw_events(dataset: Any) -> list[dict[str, Any]]:
+    """kloppy keeps each raw event, which says more than its own model does."""
+    return list({event.raw_event["id"]: event.raw_event for event in dataset.events if event.raw_event}.values())
+
+
 def match_in_memory(events: Any, frames: Any = None) -> Match:
     season, frame_rows = own_season("notebook", "Notebook", "–"), None if frames is None else _records(frames)
     if frames is not None and frame_rows is None:
         raise SettingsError(f"The frames are a {type(frames).__name__}. {ACCEPTED}")
     if type(events).__name__ == "EventDataset":
         from decision_value.providers.kloppy_files.events import match_of_dataset
+        from decision_value.providers.kloppy_files.gaps.facts import Facts
+        from decision_value.providers.kloppy_files.squads import team_sheet
 
         game = str(events.metadata.game_id)
         fixture, provider = unread_fixture(int(game) if game.isdecimal() else 0, season), events.metadata.provider.value
-        if provider == "statsbomb":  # kloppy keeps each raw event, which says more than its own model does
-            raw = {event.raw_event["id"]: event.raw_event for event in events.events if event.raw_event}
-            return in_memory.match_of(fixture, list(raw.values()), frame_rows)
+        if provider == "statsbomb":
+            return in_memory.match_of(fixture, _raw_events(events), frame_rows)
+        if provider == "wyscout" and frames is None:
+            sheet = team_sheet(events, Facts(len(events)))
+            return assemble(recorded_events(_raw_events(events), sheet, "the dataset given"), fixture)
         if frames is None:
             return match_of_dataset(events, fixture, provider, "the dataset given")
     elif (rows := _records(events)) and set(rows[0]) >= _STATSBOMB:

@@ -4,7 +4,7 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.analysis.wording import Row, percent
-from decision_value.report.findings import findings, worth_saying, zone_map
+from decision_value.report.findings import FEWEST_TEAMS, findings, worth_saying, zone_map
 from decision_value.report.site import Site, team_page
 
 LINKS, DANGERS, FEWEST = 8, 3, 5
@@ -12,24 +12,25 @@ _SIDES = {"left": "down your right", "centre": "through the middle", "right": "d
 _LENGTHS = {"short": "short (under 15 m)", "medium": "15 to 30 m", "long": "long (over 30 m)"}
 
 
-def _graded(row: Row, words: str) -> Row:
+def _graded(row: Row, words: str, compared: bool) -> Row:
+    if not compared:
+        return {"words": f"{words}: {percent(row['share'])} of them.", "grade": "hint"}
     differs = not row["share_low"] <= row["league_share"] <= row["share_high"]
     figures = f"{percent(row['share'])}, against {percent(row['league_share'])} for other teams"
     return {"words": f"{words}: {figures}.", "grade": "clear" if differs else "hint"}
 
 
-def _habits(build_up: pl.DataFrame) -> list[Row]:
-    """The side and the length that they favour most beyond the league."""
-    habits = []
+def _habits(build_up: pl.DataFrame, compared: bool) -> list[Row]:
+    """The side and the length that they favour most, beyond the league if they can be `compared` with one."""
+    habits, favour = [], pl.col("share") - pl.col("league_share") * compared
     for aspect, names, verb in (("side", _SIDES, "come"), ("length", _LENGTHS, "go")):
-        for row in (
-            build_up.filter(aspect=aspect).top_k(1, by=pl.col("share") - pl.col("league_share")).rows(named=True)
-        ):
-            habits.append(_graded(row, f"Their forward passes {verb} {names[row['kind']]} more than most teams' do"))
+        for row in build_up.filter(aspect=aspect).top_k(1, by=favour).rows(named=True):
+            how = "more than most teams' do" if compared else "most often"
+            habits.append(_graded(row, f"Their forward passes {verb} {names[row['kind']]} {how}", compared))
     return habits
 
 
-def _restarts(build_up: pl.DataFrame) -> list[Row]:
+def _restarts(build_up: pl.DataFrame, compared: bool) -> list[Row]:
     """How they most often take each kind."""
     rows = build_up.filter(aspect="restart").with_columns(
         pl.col("kind").str.splitn(" ", 2).struct.rename_fields(["length", "restart"])
@@ -38,7 +39,9 @@ def _restarts(build_up: pl.DataFrame) -> list[Row]:
     usual = rows.sort("restart", "share", "length").unique("restart", keep="last", maintain_order=True)
     return [
         _graded(
-            row, f"{row['restart'].capitalize().replace('Throw in', 'Throw-in')}s mostly go {_LENGTHS[row['length']]}"
+            row,
+            f"{row['restart'].capitalize().replace('Throw in', 'Throw-in')}s mostly go {_LENGTHS[row['length']]}",
+            compared,
         )
         for row in usual.rows(named=True)
     ]
@@ -61,8 +64,9 @@ def _network(links: pl.DataFrame, decisions: pl.DataFrame) -> Row:
     }
 
 
-def write_briefing(site: Site, tables: dict[str, pl.DataFrame]) -> None:
-    team, links, found = tables["teams"].row(0, named=True), tables["pass_links"].head(LINKS), findings(tables)
+def write_briefing(site: Site, tables: dict[str, pl.DataFrame], teams: int) -> None:
+    team, links, compared = tables["teams"].row(0, named=True), tables["pass_links"].head(LINKS), teams >= FEWEST_TEAMS
+    found = findings(tables) if compared else []
     weak = {name: worth_saying([f for f in found if f.question == name])[1][:2] for name in ("losing", "conceding")}
     takers = (
         tables["decisions"]
@@ -75,12 +79,13 @@ def write_briefing(site: Site, tables: dict[str, pl.DataFrame]) -> None:
         team_page(team, "briefing"),
         "briefing",
         team=team,
-        habits=_habits(tables["build_up"]),
+        compared=compared,
+        habits=_habits(tables["build_up"], compared),
         links=links.rows(named=True),
         network=_network(links, tables["decisions"]),
         weak=weak,
         maps={name: zone_map(found, name, said, opponent=True) for name, said in weak.items()},
-        restarts=_restarts(tables["build_up"]),
+        restarts=_restarts(tables["build_up"], compared),
         corner_takers=takers["known_as"].head(2).to_list(),
         corners=next(iter(tables["restarts"].filter(restart="corner").rows(named=True)), None),
         dangers=regulars.sort("value_added_per_90", descending=True).head(DANGERS).rows(named=True),

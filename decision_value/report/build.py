@@ -40,7 +40,7 @@ def _write_teams(site: Site, tables: dict[str, pl.DataFrame], teams: list[Row], 
         played = set(mine["decisions"]["match_id"].unique())
         rivals = len(tables["teams"].filter(**{key: team[key] for key in SEASON}))
         write_team(site, mine, rivals, [match for match in matches if match["match_id"] in played])
-        write_briefing(site, mine)
+        write_briefing(site, mine, rivals)
 
 
 def _write_players(site: Site, ranked: pl.DataFrame, shown: pl.DataFrame) -> None:
@@ -54,7 +54,8 @@ def _write_players(site: Site, ranked: pl.DataFrame, shown: pl.DataFrame) -> Non
 
 def _season_pages(results: Results, window: Window, team_id: int | None, played: pl.DataFrame) -> tuple[Site, Row]:
     """The pages of the one season in which these sides `played`, and its section of the front page."""
-    site, stored = Site.of(results, window.describe()), season_tables(results, played.select(SEASON).row(0))
+    season = played.select(SEASON).row(0, named=True)
+    site, stored = Site.of(results, window.describe(), **season), season_tables(results, played.select(SEASON).row(0))
     tables = report_tables(stored, played if window.describe() else None, results.simulated)
     teams = tables["teams"] if team_id is None else tables["teams"].filter(team_id=team_id)
     shown = tables["decisions"].select(*TEAM, "match_id", "player_id").unique().join(teams, on=TEAM, how="semi")

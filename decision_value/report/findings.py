@@ -11,6 +11,7 @@ from decision_value.analysis.wording import Row
 
 # Looking at nine zones gives chance nine tries, so the 95% level is shared out among them (Bonferroni).
 CLEAR = NormalDist().inv_cdf(1 - 0.025 / len(pitch.ZONES))
+FEWEST_TEAMS = 3  # in a season; with two, "other teams" would be one, and half of the average the team itself
 _PLACES = (
     *("{own} right-back area", "the area in front of {own} goal", "{own} left-back area"),
     *("{own} right side of midfield", "central midfield", "{own} left side of midfield"),

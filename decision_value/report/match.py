@@ -105,7 +105,7 @@ def _against_norm(today: Row, norm: Row | None, value: str) -> str:
 
 def build_review(results: Results, match: Row, team_id: int | None = None) -> dict[str, bytes]:
     """The match's page by itself, with both sides against their own norms, `team_id`'s first, and times for video."""
-    site, mine = Site.of(results), pl.col("match_id") == match["match_id"]
+    site, mine = Site.of(results, match_id=match["match_id"]), pl.col("match_id") == match["match_id"]
     season = results.decisions.filter(competition_id=match["competition_id"], season_id=match["season_id"])
     rated, norms = ratings.breakdown(season.with_columns(today=mine), [*ratings.TEAM, "today"], []), []
     for today in rated.filter("today").sort(pl.col("team_id").ne_missing(team_id)).rows(named=True):

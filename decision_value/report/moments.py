@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
+from decision_value.analysis.explanations import aim_is_unclear
 from decision_value.analysis.verdicts import Verdict, listed
 from decision_value.analysis.wording import Row
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.results import Results
-from decision_value.rules import RULES
 
 BEHIND_A_GOAL, SECONDS_BEFORE = 3, 30.0  # moves, and how long before it they may be
 MOST_VALUABLE = 2  # of each player's moves, for when he has none with a verdict
@@ -25,8 +25,7 @@ def _drawing(move: Row, scene: Scenes) -> str:
     def place(prefix: str) -> list[float]:
         return [round(move[f"{prefix}{axis}"], 1) for axis in "xy"]
 
-    unsure = move["type"] == "pass" and move["aim_confidence"] < RULES.confident
-    arrows = [{"kind": "chosen", "to": place("end_" if unsure else "aim_")}]
+    arrows = [{"kind": "chosen", "to": place("end_" if aim_is_unclear(move) else "aim_")}]
     if move["gap_counts"]:
         arrows.append({"kind": "better", "to": place("best_")})
     drawing = {

@@ -16,10 +16,10 @@ from decision_value.analysis.wording import Row, number, per_100, percent
 from decision_value.names import fold
 from decision_value.plots.style import svg
 from decision_value.results import Results
+from decision_value.store import old_formats
 
 STATIC = resources.files("decision_value.report") / "static"
 EXPLORER = "http://127.0.0.1:8050/"  # where `dv explore` listens unless it is told otherwise
-CREDITS = {"statsbomb": "StatsBomb (Hudl)", "statsperform": "Stats Perform"}
 
 
 # Ids, never names, make file names.
@@ -55,10 +55,11 @@ _TEMPLATES.globals |= {f.__name__: f for f in (team_page, player_page, match_pag
 _TEMPLATES.globals |= {f.__name__: f for f in (wording.figure_words, wording.range_words, wording.rank_words)}
 
 
-def credit(results: Results) -> str:
-    providers = sorted(set(results.matches.filter(status="ok")["provider"]))
-    names = ", ".join(CREDITS.get(name, name.title()) for name in providers)
-    return f"Simulated data, in the format of {names}." if results.simulated else f"Data: {names}."
+def credit(matches: pl.DataFrame, simulated: bool) -> str:
+    """For the data of these rows of `matches`."""
+    named = old_formats.matches(matches).filter(status="ok")["credit"].str.split("; ").explode()
+    names = "; ".join(sorted(set(named)))
+    return f"Simulated data, in the format of {names}." if simulated else f"Data: {names}."
 
 
 @dataclass
@@ -70,17 +71,21 @@ class Site:
     files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, results: Results, window: str = "") -> "Site":
-        valued = results.matches.filter(status="ok")
-        caveat = results.provider_caveat(valued["provider"].to_list()).removesuffix(".")
+    def of(cls, results: Results, window: str = "", **shown: int) -> "Site":
+        """For pages of all matches, or of those whose columns have the values in `shown`."""
+        valued = results.matches.filter(status="ok", **shown)
+        caveats = [*results.lacks(valued), *results.caveats(valued["provider"].to_list())]
+        if not results.reads_frames and valued["frame_coverage"].sum():
+            caveats.append("This model has learned from no frames, so its values ignore the other players")
         common = {
             "version": results.version,
             "simulated": results.simulated,
+            "small_training": results.manifest.small_training,
             "unit": results.unit,
             "goals": results.moment_unit,
             "window": window,
-            "credit": credit(results),
-            "caveats": [*valued["notes"].drop_nulls().unique(maintain_order=True), *filter(None, [caveat])],
+            "credit": credit(valued, results.simulated),
+            "caveats": caveats,
         }
         return cls(common, files={f"static/{path.name}": path.read_bytes() for path in STATIC.iterdir()})
 

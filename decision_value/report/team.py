@@ -4,7 +4,7 @@ import polars as pl
 
 from decision_value.analysis.wording import Row, ordinal
 from decision_value.policy.possessions import PHASES
-from decision_value.report.findings import QUESTIONS, findings, worth_saying, zone_map
+from decision_value.report.findings import FEWEST_TEAMS, QUESTIONS, findings, worth_saying, zone_map
 from decision_value.report.moments import notable
 from decision_value.report.site import Site, team_page
 
@@ -50,7 +50,7 @@ def _by_phase(tables: dict[str, pl.DataFrame]) -> list[Row]:
 
 def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches: list[Row]) -> None:
     """`tables` hold this team's rows alone."""
-    team, found = tables["teams"].row(0, named=True), findings(tables)
+    team, found = tables["teams"].row(0, named=True), findings(tables) if teams >= FEWEST_TEAMS else []
     (strengths, weaknesses), gain = worth_saying(found), policy_gain(tables.get("team_epo"))
     moments = notable(tables["shown"], MOMENTS)
     site.page(
@@ -60,7 +60,7 @@ def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches:
         standing=standing(team, teams),
         strengths=strengths,
         weaknesses=weaknesses,
-        maps=[zone_map(found, question, strengths + weaknesses) for question in QUESTIONS],
+        maps=[zone_map(found, question, strengths + weaknesses) for question in QUESTIONS if found],
         profile=tables["team_profiles"].row(0, named=True),
         players=tables["profiles"].rows(named=True),
         moments=moments,

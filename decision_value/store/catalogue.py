@@ -1,6 +1,7 @@
 """The catalogue: every match that a home knows. A source's silence takes nothing out of it."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,10 +9,11 @@ import msgspec
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, SettingsError, SourceError, ThrottledError
 from decision_value.football.match import Season
-from decision_value.providers import open_source
+from decision_value.providers import open_source, read_match
 from decision_value.providers.base import UNKNOWN_TEAM, Feed, Listing
-from decision_value.settings import REMOTE_SOURCES, SeasonKey, parse_seasons, season_label
+from decision_value.settings import STATSBOMB_SOURCES, SeasonKey, parse_seasons, season_label
 from decision_value.store.home import Home
+from decision_value.store.records import Artefact
 
 FEW_WITHDRAWN = 3  # matches that a sound listing may drop from a season at once, or 2% of them if that is more
 
@@ -49,7 +51,24 @@ def write_catalogue(home: Home, catalogue: Catalogue) -> None:
 
 
 def accept_catalogue(home: Home) -> None:
-    files.write_twice(home.store / "accepted.json", read_catalogue(home))
+    """A withdrawn match's id is then free: whatever is next listed under it is not held to the stored copy."""
+    catalogue = read_catalogue(home)
+    for match_id in accepted_catalogue(home).matches.keys() - catalogue.matches.keys():
+        Artefact(home.match(match_id), "raw_match").record_path.unlink(missing_ok=True)
+    files.write_twice(home.store / "accepted.json", catalogue)
+
+
+def _two_claims(home: Home, first: Listing, second: Listing) -> SettingsError:
+    claims = []
+    for listing in (first, second):
+        fixture = listing.fixture
+        with suppress(BadFileError, SettingsError, SourceError):
+            if fixture.home_team == UNKNOWN_TEAM:
+                fixture = read_match(msgspec.structs.replace(listing, tracking=None), home.downloads).fixture
+        claims.append(f"{listing.source} ({fixture.title})")
+    return SettingsError(
+        f"Two sources claim match {first.fixture.match_id}: {' and '.join(claims)}. Give each match an id of its own."
+    )
 
 
 @dataclass
@@ -63,15 +82,16 @@ class _Look:
     tracking: dict[int, Feed] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, source: str, listing: Listing) -> None:
+    def add(self, home: Home, source: str, listing: Listing) -> None:
+        listing = msgspec.structs.replace(listing, source=source)
         match_id, key = listing.fixture.match_id, listing.fixture.season_key
         if other := self.matches.get(match_id):
             if other.source != source:
-                raise SettingsError(f"Two sources claim match {match_id}: {other.source} and {source}.")
+                raise _two_claims(home, other, listing)
             if other.fixture.season_key != key:
                 seasons = f"{season_label(other.fixture.season_key)} and {season_label(key)}"
                 raise BadFileError(f"{source}: match {match_id} is listed in two seasons, {seasons}")
-        self.matches[match_id] = msgspec.structs.replace(listing, source=source)
+        self.matches[match_id] = listing
 
 
 def _look_at(
@@ -90,7 +110,7 @@ def _look_at(
             errors.append(error)
     if errors and not listings:
         raise errors[0]
-    if name in REMOTE_SOURCES and not asked:  # nobody should download thousands of matches by accident
+    if name in STATSBOMB_SOURCES and not asked:  # nobody should download thousands of matches by accident
         listings = {key: listed for key, listed in listings.items() if not listed or any(m.has_frames for m in listed)}
     missing = [error for error in errors if isinstance(error, MissingFileError)]
     warnings = [f"A season was not read, and its matches stay as they were: {e}" for e in errors if e not in missing]
@@ -116,7 +136,7 @@ def _look(home: Home, sources: list[str], asked: list[SeasonKey], known: Catalog
         look.read |= set(listings)
         look.warnings += warnings
         for listing in (listing for listed in listings.values() for listing in listed):
-            look.add(name, listing)
+            look.add(home, name, listing)
         for match_id, feed in tracking.items():
             if other := look.tracking.get(match_id):
                 raise SettingsError(f"Two sources claim the tracking of match {match_id}: {other.folder} and {name}.")
@@ -147,17 +167,31 @@ def _keep_unlisted(look: _Look, known: Catalogue, asked: list[SeasonKey], prune:
             )
 
 
-def _carry_over(listing: Listing, before: Listing | None, look: _Look) -> Listing:
-    """The listing with its tracking, and with what the home knew of a match whose files now come without a listing."""
-    match_id, tracking = listing.fixture.match_id, look.tracking.get(listing.fixture.match_id)
+def _carry_over(home: Home, listing: Listing, before: Listing | None) -> Listing:
+    """The listing with what the home knew of the match: its tracking, and its fixture if the files now come loose."""
     if before is None:
-        return msgspec.structs.replace(listing, tracking=tracking)
+        return listing
     if before.provider != listing.provider and before.source != listing.source:
-        raise SettingsError(f"Two sources claim match {match_id}: {before.source} and {listing.source}.")
-    if before.tracking and before.tracking.folder in look.silent:
-        tracking = before.tracking
+        raise _two_claims(home, before, listing)
     is_loose = listing.fixture.home_team == UNKNOWN_TEAM and before.fixture.home_team != UNKNOWN_TEAM
-    return msgspec.structs.replace(listing, tracking=tracking, fixture=before.fixture if is_loose else listing.fixture)
+    fixture = before.fixture if is_loose else listing.fixture
+    return msgspec.structs.replace(listing, tracking=before.tracking, fixture=fixture)
+
+
+def _give_tracking(look: _Look, prune: bool) -> None:
+    """Tracking that no source lists any more stays, unless it is pruned."""
+    unlisted = []
+    for match_id, listing in look.matches.items():
+        feed, had = look.tracking.get(match_id), listing.tracking
+        if had and not feed and (had.folder in look.silent or not prune):
+            unlisted += [] if had.folder in look.silent else [match_id]
+        elif feed != had:
+            look.matches[match_id] = msgspec.structs.replace(listing, tracking=feed)
+    if unlisted:
+        look.warnings.append(
+            f"No source lists the tracking of {len(unlisted)} match(es), such as {unlisted[0]}. "
+            "They keep it; `dv run --prune` withdraws it."
+        )
 
 
 def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str = "", prune: bool = False) -> Catalogue:
@@ -180,12 +214,11 @@ def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str 
         raise SettingsError(f"{names} lists no matches.{only_tracking}")
     if len({season.simulated for season in [*known.seasons, *(look.offered[key] for key in look.read)]}) > 1:
         raise SettingsError(f"Simulated and real matches cannot share the home {home.root}. Give another --home.")
-    matches = {i: _carry_over(listing, known.matches.get(i), look) for i, listing in look.matches.items()}
-    look.matches = matches
+    matches = look.matches = {
+        i: _carry_over(home, listing, known.matches.get(i)) for i, listing in look.matches.items()
+    }
     _keep_unlisted(look, known, asked, prune)
-    for match_id, feed in look.tracking.items():
-        if match_id in matches:
-            matches[match_id] = msgspec.structs.replace(matches[match_id], tracking=feed)
+    _give_tracking(look, prune)
     if not asked and (orphans := sorted(set(look.tracking) - set(matches))):
         look.warnings.append(
             f"{len(orphans)} match(es) have tracking but no events in any source, such as {orphans[0]}."

@@ -12,6 +12,7 @@ from decision_value.settings import ModelSettings
 from decision_value.store.home import Home
 
 VERSION_PATTERN = r"v[0-9a-f]{10}"
+FEW_MATCHES = 20  # a training on fewer is a small one
 
 
 class Split(StrEnum):
@@ -65,6 +66,13 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     def seen(self) -> dict[int, str]:
         return self.train | self.validation
 
+    @property
+    def small_training(self) -> str:
+        """What every page and table must say of a model that learned from too few matches; else nothing."""
+        if len(self.seen) >= FEW_MATCHES:
+            return ""
+        return f"This model is a small training, on only {len(self.seen)} matches, so its values and lists are rough"
+
     def split_of(self, match_id: int) -> Split:
         if match_id in self.train:
             return Split.TRAIN
@@ -77,6 +85,7 @@ class Origin(msgspec.Struct):
     flags: dict[str, Any] = {}  # the settings that were given by hand, which outlast dv.toml's
     imported: bool = False
     carried_over: bool = False  # whether its weights are an older version's
+    starter: bool = False  # whether it came with the package
     order: int = 0  # among the home's versions
 
 

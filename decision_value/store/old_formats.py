@@ -7,6 +7,7 @@ import polars as pl
 
 from decision_value.football.scenes import CONTEXT
 from decision_value.pitch import Array
+from decision_value.providers.base import credit_of
 
 
 def scene_arrays(stored: dict[str, Array]) -> dict[str, Array]:
@@ -19,6 +20,13 @@ def scene_arrays(stored: dict[str, Array]) -> dict[str, Array]:
 def decision(stored: dict[str, Any]) -> dict[str, Any]:
     """Format 2's sentences name any option that was better."""
     return stored | {"gap_counts": stored.get("gap_counts", bool(stored["regret"]))}
+
+
+def matches(stored: pl.DataFrame) -> pl.DataFrame:
+    """Format 2 names only the provider of the events."""
+    if "credit" in stored.columns:
+        return stored
+    return stored.with_columns(credit=pl.col("provider").map_elements(credit_of, return_dtype=pl.String))
 
 
 def moves(stored: pl.DataFrame) -> pl.DataFrame:

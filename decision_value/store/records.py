@@ -1,5 +1,6 @@
 """Artefacts: a few files, and the record of what made them. The record decides what is up to date."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -32,8 +33,14 @@ class Record(msgspec.Struct, dict=True):
     revision: int = 0  # of the step
     warning: str = ""  # what is wrong with a match's files, though it is usable
     retry: bool = False  # whether the source may answer otherwise, though nothing in its listing has changed
+    tries: int = 0  # in a row, at a file that the source serves broken
+    retry_at: float = 0  # the time before which it is not asked for again
     seasons: dict[str, str] = {}  # a summary's: a digest of each season's rows
     season_keys: dict[str, str] = {}  # of one that is made by season: `key`, for each
+
+    @property
+    def is_retry_due(self) -> bool:
+        return self.retry and time.time() >= self.retry_at
 
     @cached_property
     def digest(self) -> str:

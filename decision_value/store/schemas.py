@@ -53,6 +53,8 @@ _MATCH = {"match_id": WHOLE} | _SEASON | {"split": one_of(Split)}
 _ACTION = _MATCH | {"action_id": WHOLE, "event_id": TEXT}
 _TEAM = {"team_id": WHOLE, "team_name": TEXT}
 _PLAYER = {"player_id": WHOLE} | _each(TEXT, "player_name known_as") | {"position": POSITION}
+_TEAMS_ID = {"provider_team_id": TEXT}
+_PLAYERS_IDS = {"provider_player_id": TEXT} | _TEAMS_ID
 _TEAM_SEASON = _SEASON | _SEASON_NAMES | _TEAM
 _RATING = {"rating_weight": NUMBER.or_null} | _interval("rating") | _each(WHOLE.or_null, "rank rank_low rank_high")
 _MEASURES = (
@@ -83,9 +85,12 @@ _DECISION = (
     | _each(WHOLE, "spell move")
     | _SEASON_NAMES
     | {"date": DATE.or_null, "period": WHOLE, "clock": TEXT, "seconds": NUMBER, "score": TEXT}
+    | {"minute": NUMBER, "goal_difference": WHOLE}
     | _TEAM
     | {"opponent_id": WHOLE, "opponent": TEXT}
     | _PLAYER
+    | _PLAYERS_IDS
+    | {"receiver_id": WHOLE.or_null}
     | {"type": TYPE, "restart": one_of(Restart).or_null, "view": one_of(View), "outcome": one_of(Outcome)}
     | {"height": one_of(["ground", "low", "high"]).or_null, "body_part": one_of(["foot", "head", "other"]).or_null}
     | _place()
@@ -128,14 +133,17 @@ SCHEMAS = {
         {"home_team_id": WHOLE, "home_team": TEXT, "away_team_id": WHOLE, "away_team": TEXT},
         _each(WHOLE.or_null, "home_score away_score"),
         {"simulated": FLAG, "status": one_of(Status), "reason": TEXT.or_null, "frame_coverage": SHARE.or_null},
-        {"tracking_coverage": SHARE.or_null, "provider": TEXT, "notes": TEXT.or_null},
+        {"tracking_coverage": SHARE.or_null, "provider": TEXT, "notes": TEXT.or_null, "credit": TEXT.or_null},
         {"split": one_of(Split).or_null, "content_hash": TEXT.or_null},
         _each(WHOLE.or_null, "actions decisions"),
     ),
     "accounting": _table("match_id of fate", {"match_id": WHOLE}, _SEASON, _each(TEXT, "of fate"), {"count": WHOLE}),
     "goals": _table(
         "match_id action_id",
-        _MATCH | _each(WHOLE, "action_id period team_id player_id") | _each(TEXT, "clock known_as"),
+        _MATCH
+        | _each(WHOLE, "action_id period team_id")
+        | {"player_id": WHOLE.or_null}
+        | _each(TEXT, "clock known_as"),
         {"seconds": NUMBER, "kind": one_of(["goal", "penalty", "own_goal", "shoot_out"]), "scored": FLAG},
     ),
     "minutes": _table(
@@ -145,15 +153,18 @@ SCHEMAS = {
     ),
     "teams": _table(
         f"{_SEASON_KEY} team_id",
-        _TEAM_SEASON | _rated(_VALUES) | _RATING | _BESIDE,
+        _TEAM_SEASON | _TEAMS_ID | _rated(_VALUES) | _RATING | _BESIDE,
         _interval("conceded_dv") | _interval("conceded_advantage"),
         _each(WHOLE.or_null, "played points") | {"points_per_match": NUMBER.or_null},
         _PER_90 | _each(WHOLE.or_null, "dv_rank points_rank"),
     ),
     "profiles": _table(
-        f"{_SEASON_KEY} player_id", _SEASON | _SEASON_NAMES | _PLAYER | _TEAM, {"clubs": TEXT}, _PROFILE
+        f"{_SEASON_KEY} player_id",
+        _SEASON | _SEASON_NAMES | _PLAYER | _TEAM | _PLAYERS_IDS,
+        {"born": DATE.or_null, "clubs": TEXT},
+        _PROFILE,
     ),
-    "team_profiles": _table(f"{_SEASON_KEY} team_id", _TEAM_SEASON, _PROFILE),
+    "team_profiles": _table(f"{_SEASON_KEY} team_id", _TEAM_SEASON | _TEAMS_ID, _PROFILE),
     "build_up": _table(
         f"{_SEASON_KEY} team_id aspect kind",
         _SEASON | _TEAM | _each(TEXT, "aspect kind") | {"passes": WHOLE},
@@ -171,7 +182,7 @@ SCHEMAS = {
     "players": _table(
         f"{_SEASON_KEY} team_id player_id position",
         _TEAM_SEASON | {"team_id": WHOLE.or_null},
-        _PLAYER | _rated(_VALUES) | _RATING | _BESIDE,
+        _PLAYER | {"provider_player_id": TEXT, "provider_team_id": TEXT.or_null} | _rated(_VALUES) | _RATING | _BESIDE,
         {"combined": FLAG} | _interval("reliability"),
         {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null},
         _PER_90,

@@ -61,7 +61,7 @@ class Snapshot:
         if self.lease:
             self.lease.close()
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self.index.checksums
 
     def path(self, name: str) -> Path:

@@ -23,7 +23,7 @@ def export_file(file: Path, home: str | None, model: str) -> None:
     import zipfile
 
     from decision_value.files import write_bytes
-    from decision_value.pipeline.sharing import export_model
+    from decision_value.pipeline.model_files import export_model
     from decision_value.store.registry import resolve_version
 
     if file.exists() and file.stat().st_size and not zipfile.is_zipfile(file):
@@ -36,16 +36,18 @@ def export_file(file: Path, home: str | None, model: str) -> None:
 
 
 @model.command("import")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=click.Path(path_type=Path))
 @home_option
 @click.option("--variant", default="", metavar="NAME", help="Default: production in an empty home, else 'imported'.")
 def import_file(file: Path, home: str | None, variant: str) -> None:
-    """Check an exported model, and add it to the home."""
-    from decision_value.pipeline.sharing import import_model
+    """Check an exported model, and add it to the home. FILE may be `starter`, the model in the package."""
+    from decision_value import starter
+    from decision_value.pipeline.importing import import_model
     from decision_value.store.home import PRODUCTION
     from decision_value.store.registry import alias_of_variant
 
-    name, version = import_model(open_home(home), file, variant and alias_of_variant(variant))
+    path = starter.PATH if str(file) == starter.NAME else file
+    name, version = import_model(open_home(home), path, variant and alias_of_variant(variant))
     command = "dv run --source SOURCE" if name == PRODUCTION else f"dv run --variant {name}"
     click.echo(f"Model {version} is now {name}. `{command}` values matches with it.")
 

@@ -29,7 +29,9 @@ until_option = click.option(
 )
 _SETTINGS = [
     click.option(
-        "--source", multiple=True, help="A folder, open-data, or api; give it again for more. Default: the home's own."
+        "--source",
+        multiple=True,
+        help="A folder, wyscout-open, open-data or api; give it again for more. Default: the home's own.",
     ),
     click.option("--seasons", metavar="C/S,…", help="Read only these seasons."),
     click.option(

@@ -83,18 +83,21 @@ def demo(home: str, seed: int, until: str | None) -> None:
 
 
 @click.command()
-@click.option("--source", multiple=True, help="A folder, open-data, or api. Default: the home's own.")
+@click.option("--source", multiple=True, help="A folder, wyscout-open, open-data or api. Default: the home's own.")
 @home_option
 def seasons(source: tuple[str, ...], home: str | None) -> None:
     """List a source's seasons, with how many matches have 360 data."""
     from decision_value.providers import open_source
+    from decision_value.settings import REMOTE_SOURCES
     from decision_value.store.catalogue import accepted_catalogue
     from dv_app.commands.printing import show_table
 
     opened = open_home(home)
     names = opened.settings(flags_from(source=source)).source or accepted_catalogue(opened.upgraded()).sources
     if not names:
-        raise click.UsageError("Give --source: a folder, open-data or api.")
+        raise click.UsageError("Give --source: a folder, wyscout-open, open-data or api.")
+    if set(names) & set(REMOTE_SOURCES):
+        opened.create()  # else what is downloaded would make the folder one that a run refuses
     for name in names:
         listed = open_source(name, opened.downloads)
         rows = [_season_row(listed, season) for season in listed.seasons()]

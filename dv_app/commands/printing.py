@@ -13,6 +13,7 @@ from rich.text import Text
 from decision_value.analysis.standings import SEASON
 from decision_value.results import Results
 from decision_value.store.home import Home
+from decision_value.store.manifests import FEW_MATCHES
 
 _LISTED = 20  # matches set aside that are printed; the table has them all
 
@@ -56,10 +57,14 @@ def _say_what_providers_lack(results: Results) -> None:
     if "provider" not in results.matches.columns:  # format 1
         return
     valued = results.matches.filter(status="ok")
-    for note in valued["notes"].drop_nulls().unique(maintain_order=True):
+    notes = [*results.lacks(valued), results.manifest.small_training, *results.caveats(valued["provider"].to_list())]
+    for note in filter(None, notes):
         click.echo(f"{printable(note)}.")
-    if caveat := results.provider_caveat(valued["provider"].to_list()):
-        click.echo(caveat)
+    if not results.reads_frames:
+        click.echo(
+            "This model has seen no 360 frames or tracking, so it names no better options. For one that does, run "
+            f"`dv run --retrain` on {FEW_MATCHES} or more training matches that have them, or `dv model import` one."
+        )
 
 
 def show_summary(results: Results, home: Home, alias: str) -> None:

@@ -59,13 +59,17 @@ def _gap_counts(row: dict[str, Any]) -> bool:
     return bool(gap.select(counts(pl.col("regret_low"))).item())
 
 
+def _is_excused(real: dict[str, Any]) -> bool:
+    """Whether what happened in the match rules out naming a better option. That outlasts any edit."""
+    return real["outcome"] == "goal" or (_gap_counts(real) and not real["gap_counts"])
+
+
 def _better(results: Results, moment: Moment, edited: bool) -> Action | None:
-    """The option to show beside the choice, where the gap counts. What excused him in the match outlasts any edit."""
+    """The option to show beside the choice, where the gap counts."""
     real = moment.decision
     if not edited or real["regret"] is None:
         return (real["best_type"], real["best_x"], real["best_y"]) if real["gap_counts"] else None
-    excused = real["outcome"] == "goal" or (_gap_counts(real) and not real["gap_counts"])
-    best = None if excused else best_option(results.critic, moment)
+    best = None if _is_excused(real) else best_option(results.critic, moment)
     return (best["best_type"], best["best_x"], best["best_y"]) if best and _gap_counts(best) else None
 
 
@@ -103,7 +107,7 @@ def for_the_page(results: Results, question: Question) -> dict[str, Any]:
     return {
         "actions": actions.rows(named=True),
         "edited": original is not None,
-        "judged": moment.decision["regret"] is not None,
+        "judged": moment.decision["regret"] is not None and not _is_excused(moment.decision),
         "pixels": base64.b64encode((colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()).decode(),
         "label": surface.label.format(unit=results.moment_unit),
         "grey": surface.grey,

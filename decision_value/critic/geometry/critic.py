@@ -30,7 +30,7 @@ DECAY_FALLS_FROM = 80_000  # decisions; with more, the data needs less holding t
 TARGET_UPDATE_RATE = 0.02
 TRACE = 0.7  # λ: the chance that a target looks one decision further along its episode before it bootstraps
 UNITS = {"goals": 0.05, "thesis": 0.5}  # about the size of a value, which brings the losses near 1
-_ACTIONS_AT_ONCE, _SCENES_AT_ONCE = 3072, 1024
+_ACTIONS_AT_ONCE, _SCENES_AT_ONCE = 3072, 3072
 
 
 class GeometryCritic(nn.Module):
@@ -126,7 +126,7 @@ class GeometryCritic(nn.Module):
         answers = mean.value(), *mean, members.value(), self._state_values(view, states).double()
         return Values(*(answer.numpy() for answer in answers))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def values(self, scenes: Scenes, actions: Actions) -> Values:
         view, asked = self.encoder.view(scenes), actions.tensors()
         states, size = self._states(view), max(1, _ACTIONS_AT_ONCE // actions.types.shape[1])
@@ -134,7 +134,7 @@ class GeometryCritic(nn.Module):
         read = (self.encoder.read(view.rows(rows), asked.rows(rows)) for rows in batches)
         return self._answer(view, states, [self._parts(states[rows], next(read)) for rows in batches])
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
         # Only open options are read, so they go to the front, and scenes with about as many go together.
         count, counts = min(count or is_open.shape[1], is_open.shape[1]), is_open.sum(axis=1)

@@ -1,7 +1,7 @@
 """The step that trains a model version's critic."""
 
 import logging
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -100,12 +100,19 @@ def critic(work: Workspace) -> Output:
             "best_step": best["step"],
             "validation_error": best["validation_error"],
             "device": work.device,
+            "reads_frames": model.reads_frames,
         },
         metrics={f"critic/{name}": value for name, value in best.items()},
     )
 
 
-def read_critic(work: Workspace) -> "Critic":
+@lru_cache(maxsize=2)  # every match of a run asks for the same one
+def _loaded(settings: ModelSettings, weights: bytes) -> "Critic":
     from decision_value.critic.creation import load_critic
 
-    return load_critic(work.settings, work.path(critic, "critic.safetensors").read_bytes())
+    return load_critic(settings, weights)
+
+
+def read_critic(work: Workspace) -> "Critic":
+    """Callers share it, and must not change it."""
+    return _loaded(work.settings, work.path(critic, "critic.safetensors").read_bytes())

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from decision_value import files, pitch
-from decision_value.errors import MissingFileError
-from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View
+from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View, in_play
 from decision_value.football.episodes import episode_table
 from decision_value.football.match import Fixture, Status
+from decision_value.football.minutes import Clock
 from decision_value.football.moves import with_moves
 from decision_value.football.preparing import decision_scenes
+from decision_value.football.reconciling import counted_score, faults
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.releasing import SCENES
 from decision_value.pipeline.step import Output, Scope, step
@@ -26,17 +27,15 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True, revision=4)
+@step(Scope.MATCH, catalogue=True, revision=5)
 def raw_match(work: Workspace) -> Output:
     """One match as its provider reads it: actions, minutes played and scenes, with its content hash.
 
-    A match that cannot be read is set aside here, with file and cause. One that was read before keeps that copy.
+    A match that cannot be read is set aside here, with file and cause. Each is reconciled with its own files, and one
+    that was read better before keeps that copy.
     """
     match = work.read_from_source()
-    # Frames and line-ups are optional, so their plain absence is no fault.
-    faults = {
-        kind: error for kind, error in match.unread.items() if type(error) is not MissingFileError or kind == "tracking"
-    }
+    found = faults(match)
     return Output(
         {
             "match.json": match.fixture,
@@ -55,22 +54,28 @@ def raw_match(work: Workspace) -> Output:
             "sources": match.files,
             "provider": match.provider,
             "notes": match.notes,
+            "credits": match.credits,
+            "date": match.fixture.date,
+            "game_id": match.game_id,
+            "goals": counted_score(match),
+            "seconds": Clock(in_play(match.actions)).end,
+            "faults": list(found),
         },
         matches={match.fixture.match_id: match.content_hash},
         unread=match.unread,
-        warnings=[*(f"Valued without its {kind} file: {error}" for kind, error in faults.items()), *match.warnings],
+        warnings=list(found.values()),
     )
 
 
 @raw_match.check(blocking=False)
 def files_are_sound(work: Workspace) -> dict[int, str]:
-    """No listed match is set aside, kept as its last good copy, or valued without a file that it should have."""
+    """No listed match is set aside, kept as its last good copy, or at odds with what its own files say."""
     verdicts = {match_id: work.on(match_id).verdict() for match_id in work.catalogue.matches}
     return {
         i: verdict.reason or verdict.warning
         for i, verdict in verdicts.items()
         if verdict and (verdict.reason or verdict.warning)
-    }
+    } | work.twins
 
 
 def read_fixture(match: Workspace) -> Fixture:
@@ -171,4 +176,4 @@ def match_title(match: Workspace) -> str:
     verdict, listing = match.verdict(), match.catalogue.matches.get(match.match_id or 0)
     read = verdict and verdict.status == Status.OK and match.artefact(raw_match).intact(verdict)
     fixture = read_fixture(match) if read else listing and listing.fixture
-    return f"{fixture.home_team} v {fixture.away_team}, {fixture.date}".removesuffix(", ") if fixture else "withdrawn"
+    return fixture.title if fixture else "withdrawn"

@@ -22,15 +22,25 @@ def ratings(work: Workspace) -> Output:
     rows = work.table(decisions, columns=list(dict.fromkeys(rating.NEEDED + contributions.NEEDED)))
     if rows.is_empty():  # a model that needs frames values nothing in a season without them
         return tables(minutes=minutes)
+    teams = work.table(decisions, columns=["team_id", "provider_team_id"]).unique("team_id")
+    people = work.table(decisions, columns=["player_id", "provider_player_id"]).unique("player_id")
+    squads = pl.concat(match.table(raw_match, "squads", ["player_id", "born"]) for match in work.each())
+    birthdays = squads.drop_nulls().unique("player_id", keep="last")
+
+    def beside(table: pl.DataFrame, *lookups: pl.DataFrame) -> pl.DataFrame:
+        for lookup in lookups:
+            table = table.join(lookup, on=lookup.columns[0], how="left", maintain_order="left")
+        return table
+
     return tables(
         team_actions=rating.breakdown(rows, rating.TEAM, ["type"]),
         player_actions=rating.breakdown(rows, rating.PLAYER, ["position", "type"]),
         restarts=rating.restart_table(rows),
         minutes=minutes,
-        team_workings=rating.team_means(rows, rows, team_results(work.table(matches))),
-        player_workings=rating.player_means(rows, minutes),
-        profile_workings=unshrunk_profiles(rows, minutes, PLAYERS),
-        team_profile_workings=unshrunk_profiles(rows, minutes, TEAMS),
+        team_workings=beside(rating.team_means(rows, rows, team_results(work.table(matches))), teams),
+        player_workings=beside(rating.player_means(rows, minutes), people, teams),
+        profile_workings=beside(unshrunk_profiles(rows, minutes, PLAYERS), people, teams, birthdays),
+        team_profile_workings=beside(unshrunk_profiles(rows, minutes, TEAMS), teams),
     )
 
 

@@ -1,11 +1,12 @@
 """The steps that make a model version's possession value, xG model, aim model and rewards."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from decision_value import pitch
+from decision_value import pitch, starter
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.football.actions import manner_codes, places
 from decision_value.football.match import SHOOT_OUT
@@ -29,6 +30,12 @@ if TYPE_CHECKING:
     from decision_value.critic.xg import ShotModel, Shots
 
 AIM_PASSES = 16_000  # enough for the aim model; more would only cost memory
+ENOUGH_GOALS = 200  # that set a provider's level of xG to within about 7%
+_IS_LEARNED_FROM = (pl.col("type") == "shot") & pl.col("restart").ne_missing("penalty")
+
+
+def _provider(match: Workspace) -> str:
+    return match.metadata(raw_match)["provider"]
 
 
 @step(Scope.MODEL, raw_match, spadl_actions)
@@ -63,25 +70,52 @@ def read_threat(work: Workspace) -> "Threat":
     return Threat(np.array(work.json(possession_value, "xt.json")))
 
 
-def _shots(matches: list[Workspace]) -> "Shots":
-    """Every shot but penalties, with the provider's xG or, where there is none, whether it went in."""
-    tables = [match.table(episodes).filter(pl.col("restart").ne_missing("penalty"), type="shot") for match in matches]
-    scenes = Scenes.join([read_scenes(match, table) for match, table in zip(matches, tables, strict=True)])
+def _shots(matches: list[Workspace], rated_by: "dict[str, ShotModel]") -> "Shots":
+    """Every shot but penalties, with the provider's xG, or else that of its model, or else whether it went in."""
+    from decision_value.analysis.rewarding import with_xg
+
+    tables, scenes = [], []
+    for match in matches:
+        table, model = match.table(episodes).filter(_IS_LEARNED_FROM), rated_by.get(_provider(match))
+        scenes.append(read_scenes(match, table))
+        tables.append(with_xg(table, scenes[-1], model) if model else table)
     shots = pl.concat(tables)
-    return scenes, manner_codes(shots), shots.select(pl.coalesce("xg", "completed")).to_series().to_numpy()
+    return Scenes.join(scenes), manner_codes(shots), shots.select(pl.coalesce("xg", "completed")).to_series().to_numpy()
 
 
-@step(Scope.MODEL, episodes, freeze_frames, possession_value)
+def _goals_without_xg(matches: list[Workspace]) -> Counter[str]:
+    """By provider."""
+    goals = Counter[str]()
+    for match in matches:
+        shots = match.table(episodes, columns=["type", "restart", "xg", "completed"]).filter(_IS_LEARNED_FROM)
+        goals[_provider(match)] += len(shots.filter("completed", pl.col("xg").is_null()))
+    return goals
+
+
+@step(Scope.MODEL, raw_match, episodes, freeze_frames, possession_value, revision=2)
 def xg_model(work: Workspace) -> Output:
-    """The chance that a shot scores from any place, for the critic, the policy, and providers that give no xG."""
+    """The chance that a shot scores from any place, for the critic and the policy; and for each provider that gives no
+    xG, a model at its own level: learned from its goals where there are enough, and for Wyscout else the starter's."""
+    from decision_value.analysis.rewarding import load_xg_model, xg_file
     from decision_value.critic.xg import XG_FEATURES, fit_shot_model
     from decision_value.training.checkpoints import weights_bytes
     from decision_value.training.loop import helper_plan
 
-    train, validation = map(_shots, work.split())
+    def fitted(providers: list[str], rated_by: "dict[str, ShotModel]") -> bytes:
+        train, validation = ([match for match in part if _provider(match) in providers] for part in work.split())
+        shots = _shots(train or validation, rated_by), _shots(validation or train, rated_by)
+        model = fit_shot_model(read_threat(work), *shots, helper_plan(work.settings, share=0.5))
+        return weights_bytes(model, XG_FEATURES)
+
+    goals = _goals_without_xg(list(work.each()))
     with threads():
-        model = fit_shot_model(read_threat(work), train, validation, helper_plan(work.settings, share=0.5))
-    return Output({"xg.safetensors": weights_bytes(model, XG_FEATURES)}, {"rows": len(train[0])})
+        own = {provider: fitted([provider], {}) for provider, count in goals.items() if count >= ENOUGH_GOALS}
+        if list(own) == list(goals) and len(own) == 1:
+            return Output({xg_file(): own.popitem()[1]}, {"goals_without_xg": dict(goals)})
+        own = {starter.PROVIDER: starter.xg_weights()} | own
+        shared = fitted(list(goals), {provider: load_xg_model(weights) for provider, weights in own.items()})
+    stored = {xg_file(): shared} | {xg_file(provider): weights for provider, weights in own.items()}
+    return Output(stored, {"goals_without_xg": dict(goals)})
 
 
 def read_xg_model(work: Workspace) -> "ShotModel":
@@ -130,13 +164,14 @@ def with_aims(work: Workspace, table: pl.DataFrame, settings: ModelSettings) -> 
 def _helpers(work: Workspace) -> "rewarding.Helpers":
     from decision_value.analysis import rewarding
 
-    makers = {"xg.safetensors": xg_model, "aim.safetensors": aim_model, "possession_vaep.json": possession_value}
+    records = {maker: work.record(maker) for maker in (xg_model, aim_model, possession_value)}
+    paths = {name: work.path(maker, name) for maker, record in records.items() if record for name in record.files}
     return rewarding.Helpers.load(
-        lambda name: work.path(makers[name], name).read_bytes(), work.metadata(possession_value)["delta_pv"]
+        lambda name: paths[name].read_bytes(), paths, work.metadata(possession_value)["delta_pv"], _provider(work)
     )
 
 
-@step(Scope.MODEL_MATCH, episodes, freeze_frames, spadl_actions, possession_value, xg_model, aim_model)
+@step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, spadl_actions, possession_value, xg_model, aim_model)
 def rewards(work: Workspace) -> Output:
     """One row per decision that the model values: its aim, its net xG, its episode, its reward and its return."""
     from decision_value.analysis import rewarding

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 import polars as pl
 
-from decision_value.analysis.goals import goal_table
+from decision_value.analysis import goals as scoring
 from decision_value.analysis.standings import SEASON
 from decision_value.football.match import Status
 from decision_value.pipeline.step import Output, Scope, Until, step
@@ -17,16 +17,18 @@ from decision_value.pipeline.workspace import Workspace
 from decision_value.store.schemas import SCHEMAS
 
 
-def _match_row(match: Workspace) -> dict[str, object]:
+def _match_row(match: Workspace, twin: str | None) -> dict[str, object]:
     listed, verdict = match.catalogue.matches[match.match_id or 0].fixture, match.verdict()
     if verdict is None:
         return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": "not yet prepared"}
-    if verdict.status != Status.OK:
-        return msgspec.to_builtins(listed) | {"status": verdict.status.value, "reason": verdict.reason}
+    if twin or verdict.status != Status.OK:
+        return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": twin or verdict.reason}
+    read = match.metadata(raw_match)
     return msgspec.to_builtins(read_fixture(match)) | {
         "status": Status.OK.value,
         "reason": verdict.warning or None,
-        "notes": "; ".join(match.metadata(raw_match)["notes"]) or None,
+        "notes": "; ".join(filter(None, [*read["notes"], match.manifest.small_training])) or None,
+        "credit": "; ".join(read["credits"]),
         "tracking_coverage": match.metadata(freeze_frames)["tracking_coverage"],
         "split": match.manifest.split_of(listed.match_id).value,
         "content_hash": verdict.matches[listed.match_id],
@@ -51,11 +53,14 @@ def _accounts(match: Workspace) -> list[tuple[object, ...]]:
 @step(Scope.SUMMARY, raw_match, freeze_frames, episodes, rewards, catalogue=True, until=Until.VALUES)
 def matches(work: Workspace) -> Output:
     """One row per listed match with its status, and `accounting`: what became of every event, action and frame."""
-    rows = [_match_row(work.on(i)) | {"provider": listing.provider} for i, listing in work.catalogue.matches.items()]
+    rows = [
+        _match_row(work.on(i), work.twins.get(i)) | {"provider": listing.provider}
+        for i, listing in work.catalogue.matches.items()
+    ]
     seasons = pl.DataFrame(msgspec.to_builtins(work.catalogue.seasons))
     types = {name: column.dtype for name, column in SCHEMAS["matches"].columns.items()} | {"date": pl.String}
     table = pl.DataFrame(rows, schema=types).drop("competition", "season", "simulated")
-    table = table.join(seasons, on=SEASON, how="left", maintain_order="left")
+    table = table.join(seasons, on=SEASON, how="left", maintain_order="left").sort("date", maintain_order=True)
     accounts = [row for match in work.each() for row in _accounts(match)]
     return tables(
         matches=table.with_columns(pl.col("date").str.to_date("%Y-%m-%d", strict=False)),
@@ -67,7 +72,9 @@ def matches(work: Workspace) -> Output:
 def goals(work: Workspace) -> Output:
     """One row per goal, own goal and kick of a shoot-out."""
     found = (
-        goal_table(match.table(raw_match, "actions"), read_fixture(match)).with_columns(match_columns(match))
+        scoring.goal_table(match.table(raw_match, "actions", scoring.NEEDED), read_fixture(match)).with_columns(
+            match_columns(match)
+        )
         for match in work.each()
     )
     return tables(goals=pl.concat(found))

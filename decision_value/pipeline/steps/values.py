@@ -23,7 +23,7 @@ def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
     return table.select(column for column in SCHEMAS[name].columns if column in table.columns)
 
 
-@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=2)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=3)
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
     from decision_value.analysis.valuing import move_table, value_decisions, with_fixture
@@ -38,18 +38,13 @@ def decision_values(work: Workspace) -> Output:
         "moves.parquet": _published(move_table(table), "moves"),
         "names.parquet": table.select(_NAMES).unique(keep="last", maintain_order=True),
     }
-    return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0})
+    numbers = stored["decision_values.parquet"].select(pl.selectors.float().is_finite().all())
+    not_finite = [column.name for column in numbers if not column.item()]
+    return Output(stored, {"rows": len(table), "mean_dv": table["dv"].mean() or 0.0, "not_finite": not_finite})
 
 
 @decision_values.check(blocking=True)
 def finite_values(work: Workspace) -> dict[int, str]:
     """Every place, reward and value is a finite number."""
-    offenders = {}
-    for match_id in work.usable:
-        match = work.on(match_id)
-        if match.record(decision_values) is None:
-            continue
-        numbers = match.table(decision_values).select(pl.selectors.float())
-        if broken := [column.name for column in numbers if not column.is_finite().all()]:
-            offenders[match_id] = f"{', '.join(broken)} not finite"
-    return offenders
+    broken = {match_id: work.on(match_id).metadata(decision_values).get("not_finite") for match_id in work.usable}
+    return {match_id: f"{', '.join(names)} not finite" for match_id, names in broken.items() if names}

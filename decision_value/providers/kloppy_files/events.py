@@ -1,24 +1,40 @@
 """A kloppy event dataset as a `Match`."""
 
-import datetime
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import polars as pl
-from kloppy.domain import BodyPart, DuelType, GoalkeeperActionType, Orientation, PassType, SetPieceType
+from kloppy.domain import (
+    AttackingDirection,
+    BodyPart,
+    DuelType,
+    GoalkeeperActionType,
+    Orientation,
+    PassType,
+    SetPieceType,
+)
 
-from decision_value import pitch
 from decision_value.errors import BadFileError
 from decision_value.football.actions import Restart
-from decision_value.football.match import Fixture, Match
-from decision_value.providers.assembly import action_rows, assemble, facing_goal
-from decision_value.providers.base import Feed, own_id
-from decision_value.providers.kloppy_files.loaders import Loaded, blaming, to_metres
-from decision_value.providers.kloppy_files.squads import Squads, period_and_seconds, wyscout_roles
-from decision_value.providers.statsbomb.schema import MAX_EVENTS
+from decision_value.football.match import SHOOT_OUT, Fixture, Match
+from decision_value.json_files import MAX_EVENTS
+from decision_value.providers.assembly import assemble
+from decision_value.providers.base import Feed
+from decision_value.providers.inference import turned
+from decision_value.providers.kloppy_files.gaps import datafactory, impect, metrica, opta, sportec
+from decision_value.providers.kloppy_files.gaps.facts import Facts
+from decision_value.providers.kloppy_files.loaders import blaming, copied, load, to_metres
+from decision_value.providers.kloppy_files.squads import period_and_seconds, team_sheet
+from decision_value.providers.recorded import Recorded, TeamSheet, touches
 
+_GAPS: dict[str, Any] = {
+    "opta": opta,
+    "statsperform": opta,
+    "sportec": sportec,
+    "datafactory": datafactory,
+    "metrica": metrica,
+    "impect": impect,
+}
 _HIGH = {PassType.HIGH_PASS, PassType.CHIPPED_PASS, PassType.LAUNCH, PassType.LONG_BALL}
 _HEAD = {BodyPart.HEAD, BodyPart.HEAD_OTHER, PassType.HEAD_PASS}
 _FEET = {BodyPart.LEFT_FOOT, BodyPart.RIGHT_FOOT}
@@ -47,152 +63,120 @@ _PLAIN_TYPES = {
     "FOUL_COMMITTED": "foul",
 }
 _FAILURES = ("INCOMPLETE", "OUT", "LOST")
-_SAME_DUEL = 1.5  # seconds between a duel in the air and the header that came of it, at most
-_WYSCOUT_OWN_GOAL = 102  # a tag that kloppy does not read
+_TOUCHES = ("DUEL", "BALL_OUT", "GOALKEEPER", "GENERIC")  # which are no action, but show where the ball was
 
 
-def _is_own_goal(event: Any, result: str | None) -> bool:
-    tags = event.raw_event.get("tags", ()) if isinstance(event.raw_event, dict) else ()
-    # kloppy may make a second event of the same raw one, under a longer id.
-    tagged = {"id": _WYSCOUT_OWN_GOAL} in tags and str(event.event_id) == str(event.raw_event["id"])
-    return result == "OWN_GOAL" or tagged
-
-
-def _spadl_names(event: Any, marks: set[Any]) -> tuple[str, str] | None:
-    """SPADL's type and result, or None for an event that is not on the ball."""
+def _spadl_names(event: Any, marks: set[Any]) -> tuple[str | None, str | None]:
+    """SPADL's type and result; no type for an event that is no action."""
     kind, result = event.event_type.name, event.result and event.result.name
-    if _is_own_goal(event, result):
+    if result == "OWN_GOAL":
         return "bad_touch", "owngoal"
     if kind == "PASS":
         crossed = bool(marks & (_HIGH | {PassType.CROSS}))
         in_play = "cross" if PassType.CROSS in marks else "pass"
         name = next((names[crossed] for mark, names in _SET_PIECE_PASSES.items() if mark in marks), in_play)
-        return name, {"COMPLETE": "success", "OFFSIDE": "offside"}.get(result, "fail")
+        return name, result and {"COMPLETE": "success", "OFFSIDE": "offside"}.get(result, "fail")
     if kind == "SHOT":
         name = next((name for mark, name in _SET_PIECE_SHOTS.items() if mark in marks), "shot")
         return name, "success" if result == "GOAL" else "fail"
     if kind == "GOALKEEPER":
-        return next(((name, "success") for mark, name in _KEEPER_ACTIONS.items() if mark in marks), None)
+        return next((name for mark, name in _KEEPER_ACTIONS.items() if mark in marks), None), "success"
+    if kind == "DUEL" and result == "WON" and DuelType.GROUND in marks and DuelType.LOOSE_BALL not in marks:
+        return "tackle", None
     if kind in _PLAIN_TYPES:
         failed = result in _FAILURES or kind in ("MISCONTROL", "FOUL_COMMITTED")
         return _PLAIN_TYPES[kind], "fail" if failed else "success"
-    return None
+    return None, None
 
 
-def _xg(event: Any) -> float | None:
-    """kloppy reads it for some providers. Sportec's is in the raw event."""
-    stated = next((figure.value for figure in event.statistics or () if figure.name == "xG"), None)
-    stated = event.raw_event.get("xG") if stated is None and isinstance(event.raw_event, dict) else stated
-    return min(max(float(stated), 0), 1) if stated is not None else None
-
-
-def _marks(event: Any) -> set[Any]:
-    return {qualifier.value for qualifier in event.qualifiers or ()}
-
-
-def _aerial_duels(events: list[Any]) -> dict[Any, list[tuple[int, float]]]:
-    """The period and seconds of each player's duels in the air, which providers record apart from what he played."""
-    duels = defaultdict(list)
-    for event in events:
-        if event.player and DuelType.AERIAL in _marks(event):
-            duels[event.player.player_id].append(period_and_seconds(event))
-    return duels
-
-
-def _action(event: Any, squads: Squads, duels: dict[Any, list[tuple[int, float]]]) -> dict[str, Any] | None:
-    marks = _marks(event)
-    names = _spadl_names(event, marks)
-    if not (names and event.team and event.player and event.coordinates):
+def _touch(event: Any, provider: str) -> dict[str, Any] | None:
+    """In the dataset's own units. None for an event that is not on the ball."""
+    marks, kind = {qualifier.value for qualifier in event.qualifiers or ()}, event.event_type.name
+    name, result = _spadl_names(event, marks)
+    if not name and kind not in _TOUCHES:
         return None
-    is_pass, is_shot = event.event_type.name == "PASS", names[0].startswith("shot")
+    start = None if kind == "DUEL" and event.result and event.result.name == "LOST" else event.coordinates
     end = getattr(event, "receiver_coordinates", None) or getattr(event, "end_coordinates", None)
-    by_foot, (period, seconds) = "foot" if is_shot else None, period_and_seconds(event)
-    return squads.describe(event.player, event.time) | {
+    (period, seconds), receiver = period_and_seconds(event), getattr(event, "receiver_player", None)
+    touch = {
         "event_id": str(event.event_id).lower(),
         "period": period,
         "seconds": seconds,
-        "type_name": names[0],
-        "result_name": names[1],
-        "restart": Restart.KICK_OFF.value if is_pass and SetPieceType.KICK_OFF in marks else None,
-        "left_out": "unknown_outcome" if is_pass and event.result is None else None,
-        "height": "high" if is_pass and marks & _HIGH else None,
-        "body_part": "head" if marks & _HEAD else by_foot,
-        "contested": (is_pass or is_shot or names[0] == "clearance")
-        and not marks & _FEET
-        and any(p == period and abs(s - seconds) <= _SAME_DUEL for p, s in duels.get(event.player.player_id, ())),
-        "x": event.coordinates.x,
-        "y": event.coordinates.y,
+        "provider_team_id": event.team and str(event.team.team_id),
+        "provider_player_id": str(event.player.player_id) if event.player and kind != "BALL_OUT" else None,
+        "provider_receiver_id": receiver and str(receiver.player_id),
+        "type_name": name,
+        "result_name": result,
+        "restart": Restart.KICK_OFF.value if name == "pass" and SetPieceType.KICK_OFF in marks else None,
+        "height": "high" if kind == "PASS" and marks & _HIGH else None,
+        "body_part": "head" if marks & _HEAD else "foot" if marks & _FEET or kind == "SHOT" else None,
+        "aerial": DuelType.AERIAL in marks,
+        "x": start and start.x,
+        "y": start and start.y,
         "end_x": end and end.x,
         "end_y": end and end.y,
-        "xg": _xg(event) if is_shot else None,
+        "xg": next((figure.value for figure in event.statistics or () if figure.name == "xG"), None),
     }
+    if provider not in _GAPS:
+        return None if kind == "GENERIC" else touch
+    amended = _GAPS[provider].amend(event, touch)
+    return None if amended is None else touch | amended
 
 
-def _in_metres(dataset: Any, actions: pl.DataFrame) -> pl.DataFrame:
+def _is_turned(event: Any, at_home: bool, orientation: Orientation) -> bool:
+    """Whether the dataset shows that side attacking towards x = 0."""
+    if orientation in (Orientation.ACTION_EXECUTING_TEAM, Orientation.NOT_SET) or event.period.id >= SHOOT_OUT:
+        return False
+    of_home = AttackingDirection.from_orientation(orientation, event.period, event.ball_owning_team)
+    return (of_home is AttackingDirection.RTL) == at_home
+
+
+def _touches(dataset: Any, provider: str, sheet: TeamSheet) -> pl.DataFrame:
+    team_of, rows, backwards = {player.id: player.team_id for player in sheet.players}, [], []
+    for event in dataset.events:
+        if touch := _touch(event, provider):
+            # Some providers give an own goal to the side that it counts for.
+            team = touch["provider_team_id"] = team_of.get(touch["provider_player_id"], touch["provider_team_id"])
+            if team:
+                rows.append(touch)
+                backwards.append(_is_turned(event, team == sheet.home.id, dataset.metadata.orientation))
+    table = touches(rows)
     for x, y in (("x", "y"), ("end_x", "end_y")):
-        metres = to_metres(dataset, actions.select(x, y).to_numpy())
-        actions = actions.with_columns(
-            pl.Series(x, metres[:, 0]).fill_nan(None), pl.Series(y, metres[:, 1]).fill_nan(None)
-        )
-    return actions
-
-
-def _with_pass_ends(actions: pl.DataFrame) -> pl.DataFrame:
-    """A pass with no end, or with a corner of the pitch standing for none, ends where the ball was next played."""
-    on_a_goal_line = ~pl.col("end_x").is_between(0.1, pitch.LENGTH - 0.1)
-    in_a_corner = on_a_goal_line & ~pl.col("end_y").is_between(0.1, pitch.WIDTH - 0.1)
-    unknown = pl.col("type_name").str.contains("pass|cross|throw_in|goalkick|_short") & in_a_corner.fill_null(True)
-    same_team = pl.col("team_id").shift(-1) == pl.col("team_id")
-    ends = {}
-    for axis, size in (("x", pitch.LENGTH), ("y", pitch.WIDTH)):
-        next_place = pl.when(same_team).then(pl.col(axis).shift(-1)).otherwise(size - pl.col(axis).shift(-1))
-        ends[f"end_{axis}"] = pl.when(unknown).then(next_place.over("period")).otherwise(f"end_{axis}")
-    return actions.with_columns(**ends)
-
-
-def _fixture(metadata: Any, listed: Fixture, provider: str) -> Fixture:
-    home, away = metadata.teams
-    start = metadata.date or metadata.periods[0].start_timestamp
-    return msgspec.structs.replace(
-        listed,
-        date=listed.date or (str(start.date()) if isinstance(start, datetime.datetime) else ""),
-        home_team_id=own_id(provider, "team", home.team_id),
-        home_team=home.name or str(home.team_id),
-        away_team_id=own_id(provider, "team", away.team_id),
-        away_team=away.name or str(away.team_id),
-        home_score=metadata.score and metadata.score.home,
-        away_score=metadata.score and metadata.score.away,
+        metres = to_metres(dataset, table.select(x, y).to_numpy())
+        table = table.with_columns(pl.Series(name, metres[:, i], nan_to_null=True) for i, name in enumerate((x, y)))
+    kind, seconds = pl.col("type_name"), pl.col("seconds")
+    derived = (kind != kind.drop_nulls().last().over("event_id")).fill_null(False)  # kloppy makes two events of some
+    by_foot = pl.col("type_name").is_in(["pass", "cross"]) & pl.col("body_part").ne_missing("head")
+    return table.with_columns(
+        *turned(pl.lit(pl.Series(backwards, dtype=pl.Boolean))),
+        derived=derived,
+        event_id=pl.when(derived).then(pl.format("{}-{}", "event_id", "type_name")).otherwise("event_id"),
+        # Metrica's clock is the video's, and its periods' starts are those of a tracking file that may be a clip.
+        seconds=seconds - seconds.min().over("period") if provider == "metrica" else seconds,
+        height=pl.coalesce("height", pl.when(by_foot & (pl.col("height") == "high").any()).then(pl.lit("ground"))),
+        xg=pl.when(pl.col("xg").is_between(0, 1)).then("xg"),
     )
 
 
-def match_of_dataset(
-    dataset: Any, listed: Fixture, provider: str, name: str, roles: dict[str, str] | None = None
-) -> Match:
+def match_of_dataset(dataset: Any, listed: Fixture, provider: str, name: str, facts: Facts | None = None) -> Match:
+    """`facts` are those of its files, where they were to hand."""
     if len(dataset.events) > MAX_EVENTS:
         raise BadFileError(f"{name}: holds more than the limit of {MAX_EVENTS:,} events")
-    count = len(dataset.events)
+    facts = facts or Facts(len(dataset.events))
+    one_pitch = dataset.metadata.orientation not in (Orientation.ACTION_EXECUTING_TEAM, Orientation.NOT_SET)
     with blaming(name):
-        dataset = dataset.filter(lambda event: event.team is not None)
-        if dataset.metadata.orientation not in (Orientation.ACTION_EXECUTING_TEAM, Orientation.NOT_SET):
-            dataset = dataset.transform(to_orientation=Orientation.ACTION_EXECUTING_TEAM)
-        squads, fixture = Squads(dataset, provider, roles or {}), _fixture(dataset.metadata, listed, provider)
-        duels = _aerial_duels(dataset.events)
-        rows = [row for event in dataset.events if (row := _action(event, squads, duels))]
-        actions = _in_metres(dataset, action_rows(rows)).sort("period", "seconds", maintain_order=True)
-        actions = _with_pass_ends(facing_goal(actions))
-        # kloppy makes two events of some, under one id.
-        repeat = pl.int_range(pl.len()).over("event_id")
-        actions = actions.with_columns(
-            event_id=pl.when(repeat > 0).then(pl.format("{}-{}", "event_id", repeat)).otherwise("event_id")
+        sheet = team_sheet(dataset, facts)
+        plays = frozenset(event_id.lower() for event_id in facts.plays)
+        recorded = Recorded(
+            provider, name, sheet, _touches(dataset, provider, sheet), facts.events, plays, facts.deleted
         )
-        actions, minutes, notes = squads.complete(actions)
-    others = count - len(rows)
-    return assemble(
-        fixture, provider, name, actions, minutes, squads.table(), others, ["failed passes' aims are inferred", *notes]
-    )
+        return assemble(recorded, listed, one_pitch)
 
 
-def match_of_files(loaded: Loaded, listed: Fixture, feed: Feed) -> Match:
-    roles = wyscout_roles(feed) if feed.provider == "wyscout" else {}
-    match = match_of_dataset(loaded.dataset, listed, feed.provider, loaded.name, roles)
-    return replace(match, files={"events": {"file": loaded.name, "sha256": loaded.sha256}})
+def match_of_files(feed: Feed, listed: Fixture) -> Match:
+    with copied(feed, "events") as copies:
+        with blaming(copies.name):
+            facts = _GAPS[feed.provider].read({key: paths[0] for key, paths in copies.paths.items()}, copies.name)
+        dataset = load(feed, "events", copies)
+    match = match_of_dataset(dataset, listed, feed.provider, copies.name, facts)
+    return replace(match, files={"events": {"file": copies.name, "sha256": copies.sha256}})

@@ -3,8 +3,9 @@
 import json
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -12,8 +13,8 @@ from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.match import Match, Season
 from decision_value.json_files import Id, read_limited
-from decision_value.providers.base import Feed, Listing, Source, own_season, unread_fixture
-from decision_value.providers.kloppy_files.loaders import EVENT_LOADERS, checked_paths, load, paths_of
+from decision_value.providers.base import Feed, Listing, Source, listed_date, own_id, own_season, unread_fixture
+from decision_value.providers.kloppy_files.loaders import EVENT_LOADERS, checked_paths, copied, paths_of
 
 LISTING = "matches.toml"
 _STATSBOMB_FILES = {"events": "event_data", "lineups": "lineup_data", "three-sixty": "three_sixty_data"}
@@ -30,7 +31,7 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     id: Id
     competition: str = ""
     season: str | int = ""
-    date: Annotated[str, msgspec.Meta(pattern=r"^(\d{4}-\d\d-\d\d|$)")] = ""  # a time may follow
+    date: Any = ""  # a time may follow; anything else sets only this match aside
     events: dict[str, Any] | None = None
     tracking: dict[str, Any] | None = None
     simulated: bool = False
@@ -85,17 +86,23 @@ class ListedFolder(Source):
     def seasons(self) -> list[Season]:
         return list(dict.fromkeys(self._season(entry) for entry in self.entries if entry.events))
 
+    def _listing(self, entry: _Entry, season: Season) -> Listing:
+        feed = _feed(self.folder, entry.events or {}, "events")
+        date, fault = listed_date(entry.date, self.folder / LISTING)
+        return Listing(
+            unread_fixture(entry.id, season, date),
+            "",
+            "three_sixty_data" in feed.arguments,
+            feed.signature,
+            msgspec.to_builtins(feed),
+            provider=feed.provider,
+            fault=fault,
+        )
+
     def matches(self, season: Season) -> list[Listing]:
-        listed = []
-        for entry in self.entries:
-            if entry.events and self._season(entry) == season:
-                feed = _feed(self.folder, entry.events, "events")
-                fixture = unread_fixture(entry.id, season, entry.date[:10])
-                has_frames = "three_sixty_data" in feed.arguments
-                listed.append(
-                    Listing(fixture, "", has_frames, feed.signature, msgspec.to_builtins(feed), provider=feed.provider)
-                )
-        return listed
+        return [
+            self._listing(entry, season) for entry in self.entries if entry.events and self._season(entry) == season
+        ]
 
     def tracking(self) -> dict[int, Feed]:
         return {entry.id: _feed(self.folder, entry.tracking, "tracking") for entry in self.entries if entry.tracking}
@@ -104,12 +111,21 @@ class ListedFolder(Source):
         feed = msgspec.convert(listing.details, Feed)
         if feed.provider == "statsbomb":
             return _read_statsbomb(listing, checked_paths(feed, "events"))
+        if feed.provider == "wyscout":
+            return _read_wyscout(listing, feed)
         from decision_value.providers.kloppy_files.events import match_of_files
 
-        return match_of_files(load(feed, "events"), listing.fixture, feed)
+        return match_of_files(feed, listing.fixture)
 
-    def megabytes_to_download(self, listing: Listing) -> int:
-        return 0
+
+def _read_wyscout(listing: Listing, feed: Feed) -> Match:
+    from decision_value.providers.assembly import assemble
+    from decision_value.providers.wyscout.match_file import read_match_file
+
+    with copied(feed, "events") as copies:
+        recorded = read_match_file(copies.paths["event_data"][0].read_bytes(), copies.name)
+    match = assemble(recorded, listing.fixture)
+    return replace(match, files={"events": {"file": copies.name, "sha256": copies.sha256}})
 
 
 def _read_statsbomb(listing: Listing, paths: dict[str, list[Path]]) -> Match:
@@ -135,10 +151,12 @@ def example_listing(root: Path, paths: list[Path]) -> str:
         if all(found):
             provider, chosen = candidate, found
             break
+    match_id = own_id(provider, "match", [root.name, chosen], 7)  # so that next week's folder is shown another
     pairs = zip(EVENT_LOADERS[provider].files, chosen, strict=True)
     arguments = ", ".join(f"{argument} = {json.dumps(name)}" for argument, name in pairs)
     return (
-        f'[[match]]\nid = 1\ncompetition = "League"\nseason = "2024/25"\ndate = 2024-08-17\n'
+        f'[[match]]\nid = {match_id}\ncompetition = "League"\nseason = "2024/25"\ndate = 2024-08-17\n'
         f'events = {{ provider = "{provider}", {arguments} }}\n\n'
-        f"Providers of events: {', '.join(sorted(EVENT_LOADERS))}. The other keys are those of kloppy's loader."
+        f"Providers of events: {', '.join(sorted(EVENT_LOADERS))}. The other keys are those of kloppy's loader. "
+        "An id must be the match's own for good: next week's matches need others."
     )

@@ -2,6 +2,8 @@
 
 import importlib
 import logging
+import re
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +17,8 @@ from decision_value.errors import BadFileError, DecisionValueError
 from decision_value.files import fingerprint
 from decision_value.pitch import Array
 from decision_value.providers.base import Feed
-from decision_value.providers.kloppy_files.unpacking import EVENT_BYTES, KEPT_RATE, TRACKING_BYTES, unpacked
+from decision_value.providers.kloppy_files.thinning import KEPT_RATE, Thinning, by_clock, every_fifth_frame
+from decision_value.providers.kloppy_files.unpacking import EVENT_BYTES, TRACKING_BYTES, unpack
 
 
 class Loader(NamedTuple):
@@ -24,7 +27,8 @@ class Loader(NamedTuple):
     function: str
     files: tuple[str, ...]
     optional: tuple[str, ...] = ()
-    frame_rate: int = 25  # of its tracking, as a rule
+    frame_rate: int = 25  # of its tracking, once it is thinned
+    thinning: Thinning | None = None  # of the last of its `files`
 
 
 EVENT_LOADERS = {
@@ -38,11 +42,29 @@ EVENT_LOADERS = {
     "metrica": Loader("metrica.load_event", ("event_data", "meta_data")),
 }
 TRACKING_LOADERS = {
-    "pff": [Loader("pff.load_tracking", ("meta_data", "roster_meta_data", "raw_data"), frame_rate=KEPT_RATE)],
-    "secondspectrum": [Loader("secondspectrum.load", ("meta_data", "raw_data"), ("additional_meta_data",))],
+    "pff": [
+        Loader(
+            "pff.load_tracking",
+            ("meta_data", "roster_meta_data", "raw_data"),
+            (),
+            KEPT_RATE,
+            by_clock(rb'"periodElapsedTime":\s*'),
+        )
+    ],
+    "secondspectrum": [
+        Loader(
+            "secondspectrum.load",
+            ("meta_data", "raw_data"),
+            ("additional_meta_data",),
+            KEPT_RATE,
+            by_clock(rb'"gameClock":\s*'),
+        )
+    ],
     "skillcorner": [Loader("skillcorner.load", ("meta_data", "raw_data"), frame_rate=10)],
-    "sportec": [Loader("sportec.load_tracking", ("meta_data", "raw_data"))],
-    "statsperform": [Loader("statsperform.load_tracking", ("ma1_data", "ma25_data"))],
+    "sportec": [Loader("sportec.load_tracking", ("meta_data", "raw_data"), (), KEPT_RATE, every_fifth_frame)],
+    "statsperform": [
+        Loader("statsperform.load_tracking", ("ma1_data", "ma25_data"), (), KEPT_RATE, by_clock(rb"^\d+;", 1000))
+    ],
     "tracab": [Loader("tracab.load", ("meta_data", "raw_data"))],
     "signality": [Loader("signality.load", ("meta_data", "raw_data_feeds", "venue_information"))],
     "hawkeye": [Loader("hawkeye.load", ("ball_feeds", "player_centroid_feeds"), ("meta_data",), frame_rate=50)],
@@ -51,6 +73,10 @@ TRACKING_LOADERS = {
         Loader("metrica.load_tracking_epts", ("meta_data", "raw_data")),
     ],
 }
+# The arguments that take several files, or a folder; and what the names of a folder's files hold.
+_FEEDS = {"raw_data_feeds": r"raw|p\d", "ball_feeds": "samples.ball", "player_centroid_feeds": "samples.centroids"}
+LONGEST_NAME = 255  # bytes
+MOST_FEEDS = 1000  # files of one argument; Hawk-Eye has one for each minute
 # The arguments that are no files. Places are converted here, so `coordinates` is not among them.
 _OPTIONS = (
     "pitch_length",
@@ -80,7 +106,7 @@ def loader_of(feed: Feed, kind: str) -> Loader:
 
 def _inside(folder: Path, name: object) -> Path:
     """The file of that name, in any letter case. It must lie in the folder, also when links are followed."""
-    if not isinstance(name, str) or "://" in name or "\0" in name:
+    if not isinstance(name, str) or "://" in name or "\0" in name or len(name.encode()) > LONGEST_NAME:
         raise ValueError(f"{name!r} is not the name of a file in the folder")
     path = folder / name.replace("\\", "/")
     if not path.resolve().is_relative_to(folder.resolve()):
@@ -92,14 +118,29 @@ def _inside(folder: Path, name: object) -> Path:
     return path
 
 
+def _in_order(path: Path) -> list[str]:
+    """Sorts minute 9 before minute 10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
+
+
+def _feeds_in(folder: Path, root: Path, pattern: str) -> list[Path]:
+    found = (path for path in folder.rglob("[!.]*") if re.search(pattern, path.name.lower()) and path.is_file())
+    return [_inside(root, str(path.relative_to(root))) for path in sorted(found, key=_in_order)]
+
+
 def paths_of(feed: Feed, kind: str) -> dict[str, list[Path]]:
     """The feed's files by argument. Raises ValueError for anything that is not a file inside its folder."""
-    loader, paths = loader_of(feed, kind), {}
-    for argument in (*loader.files, *loader.optional):
-        if (names := feed.arguments.get(argument)) is not None:
-            paths[argument] = [
-                _inside(Path(feed.folder), name) for name in (names if isinstance(names, list) else [names])
+    loader, root, paths = loader_of(feed, kind), Path(feed.folder), {}
+    for argument in (name for name in (*loader.files, *loader.optional) if name in feed.arguments):
+        names, most = feed.arguments[argument], MOST_FEEDS if argument in _FEEDS else 1
+        found = [_inside(root, name) for name in (names if isinstance(names, list) else [names])]
+        if argument in _FEEDS:
+            found = [
+                p for path in found for p in (_feeds_in(path, root, _FEEDS[argument]) if path.is_dir() else [path])
             ]
+        if not 1 <= len(found) <= most:
+            raise ValueError(f"{argument} names {len(found)} files, and takes {'one' if most == 1 else f'1 to {most}'}")
+        paths[argument] = found
     return paths
 
 
@@ -110,10 +151,10 @@ def checked_paths(feed: Feed, kind: str) -> dict[str, list[Path]]:
         raise BadFileError(f"{Path(feed.folder) / 'matches.toml'}: {error}") from None
 
 
-class Loaded(NamedTuple):
-    """kloppy's dataset, and the files that it was read from."""
+class Copies(NamedTuple):
+    """Our own checked and unpacked copies of a feed's files, by argument; and the files' names and checksum."""
 
-    dataset: Any
+    paths: dict[str, list[Path]]
     name: str
     sha256: str
 
@@ -129,28 +170,41 @@ def blaming(name: str) -> Iterator[None]:
     except (DecisionValueError, MemoryError):
         raise
     except Exception as error:
-        raise BadFileError(f"{name}: kloppy cannot read it ({type(error).__name__}: {str(error)[:200]})") from None
+        raise BadFileError(
+            f"{name}: cannot be read as that provider's format ({type(error).__name__}: {str(error)[:200]})"
+        ) from None
 
 
-def load(feed: Feed, kind: str) -> Loaded:
-    """kloppy would take a string for an address or for the data itself, so it is only ever handed open files."""
+@contextmanager
+def copied(feed: Feed, kind: str) -> Iterator[Copies]:
     paths, loader = checked_paths(feed, kind), loader_of(feed, kind)
-    arguments = {name: value for name, value in feed.arguments.items() if name in _OPTIONS}
-    if kind == "tracking":
-        arguments = {"sample_rate": KEPT_RATE / loader.frame_rate} | arguments
-    names = ", ".join(str(path) for group in paths.values() for path in group)
+    limit = TRACKING_BYTES if kind == "tracking" else EVENT_BYTES
+    thinning = None if "sample_rate" in feed.arguments else loader.thinning
+    copies: dict[str, list[Path]] = {argument: [] for argument in paths}
     checksums: list[str] = []
-    with ExitStack() as stack:
-        for argument, group in paths.items():
-            limit = TRACKING_BYTES if kind == "tracking" else EVENT_BYTES
-            thin = (feed.provider, argument) == ("pff", "raw_data")
-            opened, sums = zip(*(stack.enter_context(unpacked(path, limit, thin)) for path in group), strict=True)
-            arguments[argument] = list(opened) if argument.endswith("_feeds") else opened[0]
-            checksums += sums
+    with tempfile.TemporaryDirectory() as folder:
+        for argument, path in ((argument, path) for argument, group in paths.items() for path in group):
+            ending = re.search(r"\.(jsonl?|xml|dat)(?=$|\.\w+$)", path.name.lower())  # some readers go by it
+            copies[argument].append(copy := Path(folder, f"{len(checksums)}{ending[0] if ending else ''}"))
+            checksums.append(unpack(path, copy, limit, thinning if argument == loader.files[-1] else None))
+        names = (str(path) for group in paths.values() for path in (group if len(group) <= 2 else [group[0].parent]))
+        yield Copies(copies, ", ".join(dict.fromkeys(names)), fingerprint(checksums))
+
+
+def load(feed: Feed, kind: str, copies: Copies, **more: Any) -> Any:
+    """kloppy's dataset. It would take a user's text for an address or for the data, so it only ever sees our copies."""
+    loader = loader_of(feed, kind)
+    arguments = {"sample_rate": KEPT_RATE / loader.frame_rate} if kind == "tracking" else {}
+    arguments |= {name: value for name, value in feed.arguments.items() if name in _OPTIONS} | more
+    with ExitStack() as stack, blaming(copies.name):
+        given: dict[str, Any] = {}
+        for argument, paths in copies.paths.items():
+            if argument in _FEEDS:  # it would read an open file in a list line by line
+                given[argument] = paths
+            else:  # and it tells the format of Hawk-Eye's `meta_data` by the name
+                given[argument] = paths[0] if feed.provider == "hawkeye" else stack.enter_context(paths[0].open("rb"))
         module, function = loader.function.split(".")
-        with blaming(names):
-            dataset = getattr(importlib.import_module(f"kloppy.{module}"), function)(**arguments)
-    return Loaded(dataset, names, fingerprint(checksums))
+        return getattr(importlib.import_module(f"kloppy.{module}"), function)(**given, **arguments)
 
 
 def to_metres(dataset: Any, xy: Array) -> Array:

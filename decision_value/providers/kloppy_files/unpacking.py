@@ -1,60 +1,38 @@
 """Files for kloppy: unpacked within limits, and checked before any parser of its sees them."""
 
-import bz2
 import codecs
 import gzip
 import hashlib
 import lzma
-import re
-import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from xml.parsers import expat
 
 from decision_value.errors import BadFileError, MissingFileError
-from decision_value.json_files import MAX_BYTES, MAX_DEPTH, depth_steps
+from decision_value.json_files import MAX_BYTES, MAX_DEPTH, OPENERS, depth_steps, opened
+from decision_value.providers.kloppy_files.thinning import Thinning
 
 EVENT_BYTES = MAX_BYTES
 TRACKING_BYTES = 2 * 2**30  # a full match at 30 Hz holds under 1 GB
 LINE_BYTES = 400 * 2**20
-KEPT_RATE = 5  # frames a second, which is enough for places and speeds
 _CHUNK = 2**22
-_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_PFF_TIME = re.compile(rb'"periodElapsedTime":\s*(-?[\d.]+)')
 
 
 def _chunks(path: Path, limit: int) -> Iterator[bytes]:
     """The unpacked content in pieces that end with a line, without a byte-order mark."""
     with path.open("rb") as raw:
-        start, size = raw.peek(8), 0
-        file = next((opener(raw) for magic, opener in _OPENERS.items() if start.startswith(magic)), raw)
+        file, size = opened(raw), 0
         while chunk := file.read(_CHUNK):
             chunk += file.readline(min(LINE_BYTES, limit))
-            if not size and chunk.startswith(tuple(_OPENERS)):
+            if not size and chunk.startswith(tuple(OPENERS)):
                 raise BadFileError(f"{path}: is packed twice; unpack it once")
             size += len(chunk)
             if size > limit or len(chunk) >= LINE_BYTES:
                 passed = limit if size > limit else LINE_BYTES
                 raise BadFileError(f"{path}: larger than the limit of {passed // 2**20} MB, unpacked")
             yield chunk.removeprefix(codecs.BOM_UTF8) if size == len(chunk) else chunk
-
-
-def _thinned(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """PFF's frames at `KEPT_RATE`. kloppy would hold and parse every one of them before it sampled any."""
-    last = float("inf")
-    for chunk in chunks:
-        kept = []
-        for line in chunk.splitlines(keepends=True):
-            found = _PFF_TIME.search(line)
-            if found and not 0 <= float(found[1]) - last < 0.95 / KEPT_RATE:
-                kept.append(line)
-                last = float(found[1])
-            elif not found and line.strip() and b'"periodElapsedTime"' not in line:
-                kept.append(line)  # no frame at all, for kloppy to refuse
-        yield b"".join(kept)
 
 
 class _Nesting:
@@ -91,17 +69,14 @@ class _Nesting:
             self.depth += int(depths[-1])
 
 
-@contextmanager
-def unpacked(path: Path, limit: int, thin: bool = False) -> Iterator[tuple[IO[bytes], str]]:
-    """The file's checked content, open for reading, and its SHA-256."""
+def unpack(path: Path, copy: Path, limit: int, thinning: Thinning | None = None) -> str:
+    """Write the file's checked content to `copy`. Returns its SHA-256."""
     if not path.is_file():
         raise MissingFileError(f"{path}: no such file")
     nesting, digest = _Nesting(path), hashlib.sha256()
-    # Some of kloppy's readers go by the file's extension.
-    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
-    with tempfile.TemporaryDirectory() as folder, (copy := Path(folder) / f"data{suffix}").open("wb") as plain:
+    with copy.open("wb") as plain:
         try:
-            for chunk in _thinned(_chunks(path, limit)) if thin else _chunks(path, limit):
+            for chunk in (thinning or iter)(_chunks(path, limit)):
                 nesting.feed(chunk)
                 digest.update(chunk)
                 plain.write(chunk)
@@ -115,6 +90,4 @@ def unpacked(path: Path, limit: int, thin: bool = False) -> Iterator[tuple[IO[by
             raise BadFileError(f"{path}: cannot be read: {error}") from None
         if not plain.tell():
             raise BadFileError(f"{path}: is empty")
-        plain.flush()
-        with copy.open("rb") as file:
-            yield file, digest.hexdigest()
+    return digest.hexdigest()

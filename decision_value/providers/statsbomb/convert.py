@@ -12,7 +12,7 @@ from decision_value.football.actions import ACTION_SCHEMA, IS_DECISION, PUT_OUT_
 from decision_value.football.match import SHOOT_OUT, Fixture, Match, with_final_score, with_match_state
 from decision_value.football.plausibility import why_impossible
 from decision_value.football.scenes import Scenes
-from decision_value.providers.base import UNKNOWN_TEAM
+from decision_value.providers.base import UNKNOWN_TEAM, credit_of
 from decision_value.providers.statsbomb import frames
 from decision_value.providers.statsbomb.events import event_table
 from decision_value.providers.statsbomb.lineups import minutes_played, squads
@@ -67,6 +67,8 @@ def action_table(spadl: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     joined = actions.join(
         events.select("event_id", "index", *from_events), on="event_id", how="left", maintain_order="left"
     )
+    # Of an event that SPADL makes two actions of, only the second is the pass or the goal.
+    joined = joined.with_columns(pl.when(pl.col("event_id").is_last_distinct()).then(pl.col("goal_for", "receiver_id")))
     return classify(joined.sort(pl.col("index").forward_fill(), maintain_order=True))
 
 
@@ -155,10 +157,11 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
         actions.select(pl.col(column).cast(kind) for column, kind in ACTION_SCHEMA.items()),
         spadl,
         _event_fates(events, actions),
-        minutes_played(records, events),
+        *minutes_played(records, events),
         _with_single_apostrophes(squads(records, lineups)),
         scenes,
         files.checksum(msgspec.msgpack.encode(content)),
         {kind: {"file": file.name, "sha256": file.sha256} for kind, file in parsed.items()},
         unread,
+        credits=[credit_of("statsbomb")],
     )

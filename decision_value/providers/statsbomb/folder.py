@@ -7,7 +7,6 @@ from decision_value.errors import MissingFileError
 from decision_value.files import checksum, fingerprint
 from decision_value.football.match import Season
 from decision_value.json_files import read_limited
-from decision_value.providers.base import Listing
 from decision_value.providers.statsbomb.convert import ParsedFile
 from decision_value.providers.statsbomb.schema import MATCH_FILES, Competition, MatchRecord, parse
 from decision_value.providers.statsbomb.source import StatsBombSource
@@ -66,9 +65,6 @@ class FolderSource(StatsBombSource):
 
     def load(self, kind: str, record: MatchRecord) -> ParsedFile:
         return self._load(kind, record.match_id)
-
-    def megabytes_to_download(self, listing: Listing) -> int:
-        return 0
 
     def has_frames(self, record: MatchRecord) -> bool:
         return self._find("three-sixty", record.match_id) is not None

@@ -14,7 +14,7 @@ from decision_value.providers.statsbomb.schema import Detail, Event, parse
 Record = dict[str, Any]
 _DETAILS = [field.encode_name for field in msgspec.structs.fields(Event) if field.type == Detail | None]
 _CODED = ("type", "position", "outcome", "height", "body_part", "card")  # statsbombpy keeps only their names
-_PEOPLE = ("team", "player", "replacement")
+_PEOPLE = ("team", "player", "replacement", "recipient")
 
 
 def _plain(value: Any) -> Any:
@@ -38,7 +38,7 @@ def _nested(row: Record) -> Record:
             row[key] = {"name": row[key]}
     for key in _PEOPLE:
         if isinstance(row.get(key), str):
-            row[key] = {"name": row[key], "id": row.get(f"{key}_id")}
+            row[key] = {"name": row[key], "id": row[f"{key}_id"]} if f"{key}_id" in row else None
     return row
 
 

@@ -1,13 +1,15 @@
 """Who played where and for how long, from events alone, since line-up files may lack both."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from operator import itemgetter
 
 import polars as pl
 
 from decision_value.football.match import SHOOT_OUT, SQUAD_SCHEMA
-from decision_value.football.minutes import UNKNOWN, Sighting, minutes_table
+from decision_value.football.minutes import UNKNOWN, Change, Clock, Does, minutes_due, minutes_table, stints
 from decision_value.providers.statsbomb.schema import Event, Lineup, Tactics
 
 _GROUP_PATTERNS = {
@@ -30,37 +32,41 @@ def position_group(position: str | None) -> str:
     return UNKNOWN
 
 
-def _sightings(events: pl.DataFrame, formations: dict[str, Tactics]) -> Iterator[Sighting]:
-    columns = [
-        "event_id",
-        "period",
-        "seconds",
-        "team_id",
-        "player_id",
-        "position_detail",
-        "leaves",
-        "replacement_id",
-        "x",
-    ]
-    for event_id, period, seconds, team, player, position, leaves, replacement, x in events.select(columns).iter_rows():
-        if event_id in formations:
-            for starter in formations[event_id].lineup:
-                group = position_group(starter.position.name if starter.position else None)
-                yield Sighting(period, seconds, team, starter.player.id, group)
-        if leaves:
-            yield Sighting(period, seconds, team, player, None)
-            if replacement is not None:
-                yield Sighting(period, seconds, team, replacement, position_group(position))
-        elif None not in (player, position, x):
-            yield Sighting(period, seconds, team, player, position_group(position))
+def _changes(events: pl.DataFrame, formations: dict[str, Tactics]) -> Iterator[Change]:
+    """The line-ups and substitutions, and each event at which its player's position is not his last."""
+    who, group = pl.col("player_id"), pl.col("position")
+    acts = who.is_not_null() & pl.col("x").is_not_null() & (group != UNKNOWN)
+    columns = ["event_id", "event_type", "period", "seconds", "team_id", "player_id", "position", "replacement_id"]
+    held: dict[int, str] = {}
+    for event_id, kind, period, seconds, team, player, position, replacement, leaves, acted in events.select(
+        *columns, "leaves", acted=acts
+    ).iter_rows():
+        when = period, seconds, team
+        for starter in formations[event_id].lineup if event_id in formations else ():
+            held[starter.player.id] = position_group(starter.position.name if starter.position else None)
+            does = Does.COME_ON if kind == "Starting XI" else Does.MOVE
+            yield Change(does, *when, starter.player.id, held[starter.player.id])
+        if replacement is not None:
+            held[replacement] = position
+            yield Change(Does.COME_ON, *when, replacement, position)
+        if player is not None and (leaves or kind == "Substitution"):
+            yield Change(Does.LEAVE if leaves else Does.GO_OFF, *when, player)
+        elif acted and held.get(player) != position:
+            held[player] = position
+            yield Change(Does.MOVE, *when, player, position)
 
 
-def minutes_played(records: list[Event], events: pl.DataFrame) -> pl.DataFrame:
-    """`Match.minutes`, from the file's records and their `event_table`. Shoot-outs do not count."""
+def minutes_played(records: list[Event], events: pl.DataFrame) -> tuple[pl.DataFrame, dict[int, float]]:
+    """`Match.minutes` and `minutes_due`, from the file's records and their `event_table`. Shoot-outs do not count."""
     events = events.filter(pl.col("period") < SHOOT_OUT)
     formations = {record.id.lower(): record.tactics for record in records if record.tactics}
-    lengths = dict(events.group_by("period").agg(pl.col("seconds").max()).sort("period").iter_rows())
-    return minutes_table(_sightings(events, formations), lengths)
+    clock, changes = Clock(events), list(_changes(events, formations))
+    played, positions = stints(changes, events.drop_nulls("x"), clock), defaultdict(list)
+    for change in changes:
+        if change.position and change.position != UNKNOWN:
+            positions[change.player_id].append((clock.at(change.period, change.seconds), change.position))
+    in_order = {player: sorted(held, key=itemgetter(0)) for player, held in positions.items()}
+    return minutes_table(played, in_order), minutes_due(played, clock)
 
 
 def squads(records: list[Event], lineups: list[Lineup]) -> pl.DataFrame:
@@ -75,7 +81,7 @@ def squads(records: list[Event], lineups: list[Lineup]) -> pl.DataFrame:
         rows += [
             (record.team.id, starter.player.id, starter.jersey_number, starter.player.name) for starter in starters
         ]
-    table = pl.DataFrame(rows, schema=SQUAD_SCHEMA, orient="row")
+    table = pl.DataFrame([(*row, None) for row in rows], schema=SQUAD_SCHEMA, orient="row")
     return (
         table.group_by("player_id", maintain_order=True).agg(pl.all().drop_nulls().first()).select(list(SQUAD_SCHEMA))
     )

@@ -10,7 +10,7 @@ from decision_value import files
 from decision_value.errors import MissingFileError, SettingsError
 from decision_value.football.match import Match, Season
 from decision_value.json_files import read_limited
-from decision_value.providers.base import Feed, Listing, own_id, own_season, unread_fixture
+from decision_value.providers.base import Listing, Source, own_id, own_season, unread_fixture
 from decision_value.providers.statsbomb.convert import ParsedFile, read_files
 from decision_value.providers.statsbomb.schema import parse
 
@@ -45,7 +45,7 @@ def parsed_file(path: Path, kind: str) -> ParsedFile:
     return ParsedFile(parse(data, kind, str(path)), str(path), files.checksum(data))
 
 
-class LooseFiles:
+class LooseFiles(Source):
     """A `Source` without listings. Several matches' files are told apart by the match ids in their names."""
 
     def __init__(self, root: Path, paths: list[Path]) -> None:
@@ -85,9 +85,6 @@ class LooseFiles:
             for match_id, paths in self.matches_found.items()
         ]
 
-    def tracking(self) -> dict[int, Feed]:
-        return {}
-
     def read(self, listing: Listing) -> Match:
         def load(kind: str) -> ParsedFile:
             if path := self.matches_found.get(listing.fixture.match_id, {}).get(kind):
@@ -95,6 +92,3 @@ class LooseFiles:
             raise MissingFileError(f"{self.root}: no {kind} file of match {listing.fixture.match_id}")
 
         return read_files(listing.fixture, (2, 2), load)
-
-    def megabytes_to_download(self, listing: Listing) -> int:
-        return 0

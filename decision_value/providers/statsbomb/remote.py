@@ -1,26 +1,24 @@
 """StatsBomb's open data and licensed API, over HTTPS."""
 
 import gzip
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
-
-import httpx
 
 from decision_value.errors import (
     BadFileError,
     CredentialsError,
     MissingFileError,
     NotServedError,
-    SettingsError,
     SourceError,
 )
 from decision_value.files import checksum, fingerprint, read_json, write_bytes, write_json
 from decision_value.football.match import Match, Season
 from decision_value.json_files import decode, read_limited
 from decision_value.providers.base import Listing
-from decision_value.providers.downloading import Downloader
+from decision_value.providers.downloading import Downloader, base_url
 from decision_value.providers.statsbomb.convert import ParsedFile
 from decision_value.providers.statsbomb.schema import Competition, MatchRecord, parse
 from decision_value.providers.statsbomb.source import StatsBombSource, record_of
@@ -52,6 +50,8 @@ API_VERSIONS = {
 }
 EVENT_MEGABYTES, FRAME_MEGABYTES = 3, 8  # of a match, as plain JSON
 
+log = logging.getLogger(__name__)
+
 
 class _NotWholeError(SourceError):
     """The host answers, but with an error page or a cut-off body."""
@@ -67,7 +67,7 @@ class RemoteSource(StatsBombSource):
 
     @classmethod
     def open_data(cls, downloads: Path) -> Self:
-        url = _base_url("DV_OPEN_DATA_URL", Environment().open_data_url or OPEN_DATA_URL)
+        url = base_url("DV_OPEN_DATA_URL", Environment().open_data_url or OPEN_DATA_URL)
         return cls(url, downloads / "open-data", Downloader(downloads))
 
     def _fetch(self, url: str, kind: str) -> tuple[bytes, Any]:
@@ -105,10 +105,11 @@ class RemoteSource(StatsBombSource):
             return record.last_updated_360 is not None
         return record.match_status_360.lower() == "available"
 
-    def megabytes_to_download(self, listing: Listing) -> int:
-        if self._cached("events", record_of(listing)).exists():
-            return 0
-        return EVENT_MEGABYTES + FRAME_MEGABYTES * listing.has_frames
+    def prepare(self, listings: list[Listing]) -> None:
+        """Says what the workers are about to fetch."""
+        if due := [listing for listing in listings if not self._cached("events", record_of(listing)).exists()]:
+            megabytes = sum(EVENT_MEGABYTES + FRAME_MEGABYTES * listing.has_frames for listing in due)
+            log.info("To download: %d matches, up to about %d MB.", len(due), megabytes)
 
     def load(self, kind: str, record: MatchRecord) -> ParsedFile:
         url, path = self._address(kind, record.match_id), self._cached(kind, record)
@@ -146,7 +147,7 @@ class LicensedApi(RemoteSource):
         username, password = environment.username, environment.password.get_secret_value()
         if not (username and password):
             raise CredentialsError("The api source needs SB_USERNAME and SB_PASSWORD in the environment.")
-        url = _base_url("DV_API_URL", environment.api_url or API_URL)
+        url = base_url("DV_API_URL", environment.api_url or API_URL)
         return cls(url, downloads / "api", Downloader(downloads, (username, password)))
 
     @property
@@ -163,10 +164,3 @@ class LicensedApi(RemoteSource):
     def _address(self, kind: str, *ids: int) -> str:
         key, usual = API_VERSIONS[kind]
         return self.url + API_PATHS[kind].format(*ids, version=read_json(self._versions_file, {}).get(key, usual))
-
-
-def _base_url(variable: str, address: str) -> str:
-    url = httpx.URL(address)
-    if url.userinfo or (url.scheme != "https" and url.host not in ("127.0.0.1", "localhost", "::1")):
-        raise SettingsError(f"{variable} must be an https address without a user name or password in it.")
-    return str(url).rstrip("/") + "/"

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, ValidationError, convert, field
 
 from decision_value.errors import BadFileError
-from decision_value.json_files import MAX_AREA_CORNERS, Coordinate, Id, decode
+from decision_value.json_files import MAX_AREA_CORNERS, MAX_EVENTS, Coordinate, Id, decode
 
 MAX_PLAYERS_PER_FRAME = 64
-MAX_EVENTS = 50_000
 
 Location = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
 
@@ -80,6 +79,7 @@ class Detail(Struct, gc=False):
     penalty: bool | None = None
     end_location: Location | None = None
     statsbomb_xg: Annotated[float, Meta(ge=0, le=1)] | None = None
+    recipient: Entity | None = None
     replacement: Entity | None = None
     permanent: bool | None = None
 

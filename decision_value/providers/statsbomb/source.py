@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 
 import msgspec
 
+from decision_value.errors import ListedFileMissingError, MissingFileError
 from decision_value.football.match import Fixture, Match, Season
-from decision_value.providers.base import Feed, Listing
+from decision_value.providers.base import Listing, Source
 from decision_value.providers.statsbomb.convert import ParsedFile, read_files
 from decision_value.providers.statsbomb.schema import Competition, MatchRecord
 
@@ -47,7 +48,7 @@ def _fidelity(record: MatchRecord) -> tuple[int, int]:
     return 1 if places == "1" else 2, 1 if shots == "1" else 2
 
 
-class StatsBombSource(ABC):
+class StatsBombSource(Source, ABC):
     """A `Source` in StatsBomb's format. Subclasses say where the files are."""
 
     @abstractmethod
@@ -82,9 +83,12 @@ class StatsBombSource(ABC):
             for record in self.records(season)
         ]
 
-    def tracking(self) -> dict[int, Feed]:
-        return {}
-
     def read(self, listing: Listing) -> Match:
         record = record_of(listing)
-        return read_files(listing.fixture, _fidelity(record), lambda kind: self.load(kind, record))
+        match = read_files(listing.fixture, _fidelity(record), lambda kind: self.load(kind, record))
+        is_listed = (record.match_status_360 or "").lower() == "available"
+        if is_listed and type(error := match.unread.get("three-sixty")) is MissingFileError:
+            match.unread["three-sixty"] = ListedFileMissingError(
+                f"{error}, though the listing says that it has 360 data"
+            )
+        return match

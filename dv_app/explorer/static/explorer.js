@@ -151,7 +151,7 @@ $("save").onclick = async () => {
 const home = await (await ask("api/home")).json();
 for (const [value, name] of Object.entries(home.surfaces)) add($("surface"), "option", { value }, `Show: ${name}`);
 for (const [name, meaning] of home.glossary) add($("glossary"), "dt", {}, name), add($("glossary"), "dd", {}, meaning);
-$("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}`;
+$("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}${home.small_training && ` · ${home.small_training}`}`;
 $("epo").hidden = !home.surfaces.optimal;
 $("unit").textContent = `in ${home.unit}`;
 $("credit").textContent = home.credit;

@@ -13,25 +13,20 @@ import safetensors
 from decision_value import files
 from decision_value.critic.actions import Actions
 from decision_value.critic.creation import load_critic
-from decision_value.errors import BadFileError, DecisionValueError, SettingsError, StoreError
+from decision_value.errors import BadFileError, DecisionValueError, StoreError
 from decision_value.football.actions import PASS
 from decision_value.football.moment import Moment
 from decision_value.json_files import decode
 from decision_value.pipeline import graph, provenance
-from decision_value.pipeline.model_choice import Choice, work_on
-from decision_value.pipeline.releasing import draft_snapshot
 from decision_value.pipeline.step import Scope, Step, Until
 from decision_value.pipeline.workspace import Workspace
-from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.manifests import Manifest, Origin, all_versions
-from decision_value.store.publishing import publish
+from decision_value.store.home import Home
+from decision_value.store.manifests import Manifest
 from decision_value.store.records import Record
-from decision_value.store.registry import read_alias
-from decision_value.store.snapshots import latest_snapshot, store_snapshot
+from decision_value.store.snapshots import latest_snapshot
 
 MAX_BYTES = 200 * 2**20  # packed or unpacked; the thesis's CNN holds about 25 MB
 MAX_FILES = 100
-IMPORTED = "imported"  # the variant that an import becomes where there is a production model already
 _CONTENTS = "model.json"
 _PLAIN_NAME = r"(?!manifest\.|origin\.)[a-z_]+\.(safetensors|json|parquet)"
 
@@ -116,21 +111,12 @@ def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes
     return contents.manifest, contents.records, stored
 
 
-def import_model(home: Home, path: Path, variant: str = "") -> tuple[str, str]:
-    """Store an exported model under a name that is free. Returns that name, and the version."""
-    manifest, records, stored = read_model_file(path)
-    with home.writing():
-        taken = read_alias(home).published not in ("", manifest.version)
-        name, work = variant or (IMPORTED if taken else PRODUCTION), Workspace(home, manifest.version)
-        if read_alias(home, name).published not in ("", manifest.version):
-            raise SettingsError(f"{home.root} has a variant {name!r} already. Give another name with --variant.")
-        for record in records:
-            if (own := work.record(_parts()[record.step])) and own.files != record.files:
-                raise StoreError(f"{home.root} has model {manifest.version} already, with other weights than {path}.")
-        if manifest.version not in all_versions(home):
-            work_on(home, name, Choice(manifest, Origin(imported=True)))
-        for record in records:
-            work.artefact(_parts()[record.step]).write(record, {file: stored[file] for file in record.files})
-        snapshot = latest_snapshot(home, manifest.version)
-        publish(home, name, snapshot or store_snapshot(home, draft_snapshot(work, _parts().values())))
-    return name, manifest.version
+def store_parts(home: Home, records: list[Record], stored: dict[str, bytes], path: Path) -> list[Step]:
+    """Write the trained parts of a file that was read. Returns their steps."""
+    work, steps = Workspace(home, records[0].key), [_parts()[record.step] for record in records]
+    for step, record in zip(steps, records, strict=True):
+        if (own := work.record(step)) and own.files != record.files:
+            raise StoreError(f"{home.root} has model {work.version} already, with other weights than {path}.")
+    for step, record in zip(steps, records, strict=True):
+        work.artefact(step).write(record, {file: stored[file] for file in record.files})
+    return steps

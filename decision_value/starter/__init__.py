@@ -1,0 +1,23 @@
+"""The model that ships in the package. README.md, beside it, is its model card."""
+
+import json
+import zipfile
+from functools import cache
+from pathlib import Path
+
+NAME = "starter"
+PATH = Path(__file__).with_name("model.zip")  # as `dv model export` writes it
+PROVIDER = "wyscout"
+CREDIT = "This is the starter model, trained on Wyscout's public data set (Pappalardo et al. 2019, CC BY 4.0)"
+
+
+@cache
+def version() -> str:
+    with zipfile.ZipFile(PATH) as archive:
+        return json.loads(archive.read("model.json"))["version"]
+
+
+def xg_weights() -> bytes:
+    """Its xG model, learned from that provider's own goals."""
+    with zipfile.ZipFile(PATH) as archive:
+        return archive.read("xg.safetensors")
