@@ -54,6 +54,18 @@ def recipe(source: Path, home: Path) -> None:
     show(ratios.training(home))
 
 
+@main.command()
+@click.option("--source", "sources", required=True, type=FOLDER, multiple=True, help="Give it once for each folder.")
+@click.option("--seasons", default="")
+@click.option("--home", type=FOLDER, help="A new folder in which to keep the timed run.")
+def starter(sources: tuple[Path, ...], seasons: str, home: Path | None) -> None:
+    """The starter model's time to the tables, and its values beside counted net xG and goals."""
+    from benchmarks.starter import timed_and_scored
+
+    with tempfile.TemporaryDirectory() as scratch:
+        show(timed_and_scored(sources, seasons, home or Path(scratch) / "home"))
+
+
 @main.command(hidden=True)
 @source_option
 def preparation(source: Path) -> None:
