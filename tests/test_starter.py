@@ -1,5 +1,6 @@
 """A home with too few matches, the model that ships in the package, and xG at a provider's own level."""
 
+import msgspec
 import polars as pl
 import pytest
 
@@ -10,6 +11,7 @@ from decision_value.pipeline.model_files import read_model_file
 from decision_value.pipeline.steps import rewards, tables
 from decision_value.report.site import Site
 from decision_value.store.home import Home
+from dv_app.explorer.server import create_app
 from dv_assets.runner import no_contest
 from tests.formats import events, script
 from tests.formats.folders import one_match, public_files
@@ -59,6 +61,17 @@ def test_two_teams_are_not_compared_with_other_teams(first_run):
     for page in pages:
         assert "other teams" not in page and "most teams" not in page
         assert "Data: Wyscout." in page and "starter model" in page
+
+
+def test_the_explorer_opens_on_the_starter(first_run):
+    results = decision_value.load(first_run[0])
+    client, event_id = create_app(results).test_client(), results.decisions["event_id"][5]
+    about = client.get("/api/home").json
+    assert about["reads_frames"] is False
+    for surface in about["surfaces"]:
+        question = {"event_id": event_id, "moment": results.moment(event_id), "surface": surface}
+        answer = client.post("/api/values", data=msgspec.json.encode(question)).json
+        assert answer["actions"][0]["dv"] == pytest.approx(results.decisions["dv"][5], abs=1e-4)
 
 
 def test_what_a_provider_lacks_is_said_once(first_run):

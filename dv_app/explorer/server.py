@@ -37,6 +37,7 @@ def _overview(results: Results) -> dict[str, Any]:
         "unit": results.moment_unit,
         "credit": credit(results.matches, results.simulated),
         "small_training": results.manifest.small_training,
+        "reads_frames": results.reads_frames,
         "glossary": [GLOSSARY[name] for name in ("dv", "net_xg", "spell", "advantage", "xt")],
         "surfaces": {name: SURFACES[name].name for name in answering.surfaces_of(results)},
         "seasons": matches.select("key", "competition", "season").unique(maintain_order=True).rows(named=True),
@@ -66,7 +67,7 @@ def _surroundings(results: Results, real: dict[str, Any]) -> dict[str, Any]:
 def create_app(results: Results) -> Flask:
     """The explorer over these results, and over each snapshot that is published after them."""
     app, turn = Flask(__name__), threading.Lock()
-    results.what_if(results.scene((60, 34)))  # loads the critic, so that the first page does not wait
+    results.what_if(results.scene((60, 34)), ["shot"])  # loads the critic, so that the first page does not wait
     # Only pages served from this machine may ask: a foreign host name pointed at loopback is refused.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=50_000)
 

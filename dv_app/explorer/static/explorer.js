@@ -151,7 +151,8 @@ $("save").onclick = async () => {
 const home = await (await ask("api/home")).json();
 for (const [value, name] of Object.entries(home.surfaces)) add($("surface"), "option", { value }, `Show: ${name}`);
 for (const [name, meaning] of home.glossary) add($("glossary"), "dt", {}, name), add($("glossary"), "dd", {}, meaning);
-$("about").textContent = `Model ${home.version}${home.simulated ? " · simulated data" : ""}${home.small_training && ` · ${home.small_training}`}`;
+const unseeing = !home.reads_frames && "It has learned from no frames, so moving the other players changes no value";
+$("about").textContent = [`Model ${home.version}`, home.simulated && "simulated data", home.small_training, unseeing].filter(Boolean).join(" · ");
 $("epo").hidden = !home.surfaces.optimal;
 $("unit").textContent = `in ${home.unit}`;
 $("credit").textContent = home.credit;
