@@ -12,7 +12,7 @@ from decision_value.critic.actions import Actions, Values
 from decision_value.critic.judging import judge
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import IS_SEEN, TYPES, places
-from decision_value.football.match import MINUTE, Fixture
+from decision_value.football.match import GOAL_DIFFERENCE, MINUTE, Fixture
 from decision_value.football.scenes import Scenes
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
@@ -107,7 +107,7 @@ def with_fixture(decisions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         opponent_id=by_side(fixture.away_team_id, fixture.home_team_id).cast(pl.Int64),
         score=pl.format("{}-{}", "goals_for", "goals_against"),
         minute=MINUTE,
-        goal_difference=pl.col("goals_for") - pl.col("goals_against"),
+        goal_difference=GOAL_DIFFERENCE,
         zone=pitch.zone_of(places(decisions)),
     )
 

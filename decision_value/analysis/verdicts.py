@@ -5,7 +5,7 @@ from enum import StrEnum
 import polars as pl
 
 from decision_value.football.actions import IS_OPEN_PLAY
-from decision_value.football.match import MINUTE
+from decision_value.football.match import GOAL_DIFFERENCE, MINUTE
 from decision_value.rules import RULES
 
 
@@ -49,7 +49,7 @@ def _gap_counts() -> pl.Expr:
     """Whether the best option is surely and markedly better, and may be held against him."""
     made = pl.max_horizontal("spell_xg", "reached")
     as_promised = (pl.col("best_dv") > 0) & (made >= RULES.promise_kept * pl.col("best_dv"))
-    seeing_it_out = (pl.col("goals_for") > pl.col("goals_against")) & MINUTE.ge(RULES.closing_minutes) & pl.col("kept")
+    seeing_it_out = GOAL_DIFFERENCE.gt(0) & MINUTE.ge(RULES.closing_minutes) & pl.col("kept")
     excused = _is_good() | as_promised | seeing_it_out
     return (_MAY_BLAME & counts(pl.col("regret_low")) & ~excused).fill_null(False)
 

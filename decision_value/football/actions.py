@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.match import MINUTE, SHOOT_OUT
+from decision_value.football.match import GOAL_DIFFERENCE, MINUTE, SHOOT_OUT
 from decision_value.football.scenes import CONTEXT
 from decision_value.pitch import Array
 
@@ -155,12 +155,13 @@ def in_play(actions: pl.DataFrame) -> pl.DataFrame:
     return actions.filter(pl.col("event_id").is_not_null(), pl.col("period") < SHOOT_OUT)
 
 
+def before(name: str) -> pl.Expr:
+    """That column in the row before, within a period."""
+    return pl.when(pl.col("period").shift() == pl.col("period")).then(pl.col(name).shift())
+
+
 def context_table(actions: pl.DataFrame) -> pl.DataFrame:
     """`CONTEXT` for each action in play. Of earlier actions it reads only starts, types and heights."""
-
-    def before(name: str) -> pl.Expr:
-        return pl.when(pl.col("period").shift() == pl.col("period")).then(pl.col(name).shift())
-
     same_team = before("team_id") == pl.col("team_id")
     same_player = before("player_id") == pl.col("player_id")
     restarted = pl.when(pl.col("restart").is_not_null()).then("seconds").forward_fill().over("period", "team_id")
@@ -191,7 +192,7 @@ def context_table(actions: pl.DataFrame) -> pl.DataFrame:
         seconds_since_last=(pl.col("seconds") - before("seconds")).clip(0, 10),
         came_x=pl.when(same_team).then(dx / reach),
         came_y=pl.when(same_team).then(dy / reach),
-        goal_difference=pl.col("goals_for") - pl.col("goals_against"),
+        goal_difference=GOAL_DIFFERENCE,
         minute=MINUTE,
         **{restart.value: pl.col("restart") == restart for restart in Restart},
     )

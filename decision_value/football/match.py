@@ -15,6 +15,7 @@ SHOOT_OUT = 5  # the period
 PERIOD_STARTS = {1: 0, 2: 45, 3: 90, 4: 105}  # on the match clock, in minutes
 _PERIOD_START = pl.col("period").replace_strict(PERIOD_STARTS, default=120)
 MINUTE = _PERIOD_START + pl.col("seconds") / 60
+GOAL_DIFFERENCE = pl.col("goals_for") - pl.col("goals_against")  # the acting team's lead
 SQUAD_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "shirt": pl.Int64, "known_as": pl.String, "born": pl.Date}
 
 
@@ -113,11 +114,15 @@ def with_match_state(events: pl.DataFrame, home_team_id: int) -> pl.DataFrame:
     )
 
 
+def counted_score(fixture: Fixture, events: pl.DataFrame) -> list[int]:
+    """The home side's goals and the away side's, from the events' `goal_for`."""
+    scorers = events["goal_for"].drop_nulls().to_list()
+    return [scorers.count(fixture.home_team_id), scorers.count(fixture.away_team_id)]
+
+
 def with_final_score(fixture: Fixture, events: pl.DataFrame) -> Fixture:
-    """The fixture, with its score counted from the events' `goal_for` where the listing gave none."""
+    """The fixture, with its `counted_score` where the listing gave none."""
     if fixture.home_score is not None and fixture.away_score is not None:
         return fixture
-    scorers = events["goal_for"].drop_nulls().to_list()
-    return msgspec.structs.replace(
-        fixture, home_score=scorers.count(fixture.home_team_id), away_score=scorers.count(fixture.away_team_id)
-    )
+    home_score, away_score = counted_score(fixture, events)
+    return msgspec.structs.replace(fixture, home_score=home_score, away_score=away_score)

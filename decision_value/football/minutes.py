@@ -148,6 +148,15 @@ def stints(changes: Iterable[Change], actions: pl.DataFrame, clock: Clock) -> li
     ]
 
 
+def listed_positions(changes: Iterable[Change], clock: Clock) -> dict[int, list[tuple[float, str]]]:
+    """The positions that these changes state for each player, in order, with the time of each."""
+    listed = defaultdict(list)
+    for change in sorted(changes, key=lambda change: (change.period, change.seconds)):
+        if change.position and change.position != UNKNOWN:
+            listed[change.player_id].append((clock.at(change.period, change.seconds), change.position))
+    return dict(listed)
+
+
 def minutes_table(played: list[Stint], positions: dict[int, list[tuple[float, str]]]) -> pl.DataFrame:
     """One row per team, player and position. `positions` are each player's in order, with the time of each."""
     seconds: dict[tuple[int, int, str], float] = defaultdict(float)

@@ -6,7 +6,7 @@ import polars as pl
 
 from decision_value.errors import MissingFileError
 from decision_value.football.actions import IS_DECISION
-from decision_value.football.match import Match
+from decision_value.football.match import Match, counted_score
 
 WHOLE_HALF = 40 * 60  # seconds; where one half's actions run this long, the other's must too
 MINUTES_APART = 1.0  # by which a side's minutes may miss what is due
@@ -25,11 +25,6 @@ class Fault(StrEnum):
     MINUTES = "minutes"
 
 
-def counted_score(match: Match) -> list[int]:
-    scorers = match.actions["goal_for"].drop_nulls().to_list()
-    return [scorers.count(match.fixture.home_team_id), scorers.count(match.fixture.away_team_id)]
-
-
 def _halves(match: Match) -> str:
     ends = dict(match.actions.group_by("period").agg(pl.max("seconds")).iter_rows())
     for period, name in ((1, "first"), (2, "second")):
@@ -41,7 +36,7 @@ def _halves(match: Match) -> str:
 
 
 def _goals(match: Match) -> str:
-    counted, listed = counted_score(match), [match.fixture.home_score, match.fixture.away_score]
+    counted, listed = counted_score(match.fixture, match.actions), [match.fixture.home_score, match.fixture.away_score]
     return (
         ""
         if counted == listed

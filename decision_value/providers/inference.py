@@ -3,7 +3,7 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.actions import PASSES, Restart
+from decision_value.football.actions import PASSES, Restart, before
 from decision_value.football.match import SHOOT_OUT
 
 SHORTEST_CARRY, LONGEST_CARRY, CARRY_SECONDS = 2.0, 60.0, 15.0  # metres, metres, and seconds at most
@@ -41,10 +41,6 @@ def _next(value: pl.Expr, among: pl.Expr) -> pl.Expr:
     """`value` in the period's next row of those `among`."""
     same_period = pl.when(among).then("period").shift(-1).backward_fill() == pl.col("period")
     return pl.when(same_period).then(pl.when(among).then(value).shift(-1).backward_fill())
-
-
-def _before(name: str) -> pl.Expr:
-    return pl.when(pl.col("period").shift() == pl.col("period")).then(pl.col(name).shift())
 
 
 def turned(where: pl.Expr) -> list[pl.Expr]:
@@ -142,13 +138,13 @@ def _with_restarts(actions: pl.DataFrame) -> pl.DataFrame:
 
 def _with_carries(actions: pl.DataFrame) -> pl.DataFrame:
     """Add a carry wherever a player got the ball in one place and played it from another, and none is recorded."""
-    won = _before("type_name").is_in(_LEAVE_THE_BALL_AT_FOOT) & (_before("player_id") == _PLAYER)
-    x, y = (pl.coalesce(_before(f"end_{axis}"), _before(axis)) for axis in "xy")
-    flight = _length(_before("x"), _before("y"), x, y) / PASS_SPEED
-    gap = pl.col("seconds") - _before("seconds")
+    won = before("type_name").is_in(_LEAVE_THE_BALL_AT_FOOT) & (before("player_id") == _PLAYER)
+    x, y = (pl.coalesce(before(f"end_{axis}"), before(axis)) for axis in "xy")
+    flight = _length(before("x"), before("y"), x, y) / PASS_SPEED
+    gap = pl.col("seconds") - before("seconds")
     carried = (
-        ((_before("receiver_id") == _PLAYER) | won)
-        & (_before("result_name") == "success")
+        ((before("receiver_id") == _PLAYER) | won)
+        & (before("result_name") == "success")
         & pl.col("placed")
         & pl.col("restart").is_null()
         & pl.col("body_part").ne_missing("head")
@@ -165,7 +161,7 @@ def _with_carries(actions: pl.DataFrame) -> pl.DataFrame:
         carried=carried,
         derived=True,
         event_id=pl.col("event_id") + "-carry",
-        seconds=_before("seconds") + pl.min_horizontal(flight, gap.clip(0) / 2),
+        seconds=before("seconds") + pl.min_horizontal(flight, gap.clip(0) / 2),
         type_name=pl.lit("dribble"),
         result_name=pl.lit("success"),
         contested=False,

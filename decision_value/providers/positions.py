@@ -1,12 +1,11 @@
 """Each player's position through a match: the provider's where it is exact, and else from where he played."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import polars as pl
 
 from decision_value import pitch
-from decision_value.football.minutes import POSITION_GROUPS, SAME_CHANGE, Change, Clock, Stint
+from decision_value.football.minutes import POSITION_GROUPS, SAME_CHANGE, Change, Clock, Stint, listed_positions
 from decision_value.providers.inference import BY_THE_KEEPER
 from decision_value.providers.recorded import ATTACK, DEFENCE, MIDFIELD
 
@@ -59,11 +58,7 @@ def positions_held(
     played: list[Stint], changes: list[Change], usual: dict[int, str | None], actions: pl.DataFrame, clock: Clock
 ) -> tuple[dict[int, list[tuple[float, str]]], bool]:
     """Each player's groups in order, with the time of each; and whether any had to be estimated."""
-    listed: dict[int, list[tuple[float, str | None]]] = defaultdict(list)
-    for change in sorted(changes, key=lambda change: (change.period, change.seconds)):
-        if change.position:
-            listed[change.player_id].append((clock.at(change.period, change.seconds), change.position))
-    haunts, any_estimated = _haunts(actions), False
+    listed, haunts, any_estimated = listed_positions(changes, clock), _haunts(actions), False
     held: dict[int, list[tuple[float, str]]] = {}
     for stint in played:
         player, own = stint.player_id, haunts.get(stint.player_id, Haunts())
@@ -72,7 +67,8 @@ def positions_held(
         leaving = (s for s in played if s.team_id == stint.team_id and abs(s.end - stint.start) <= SAME_CHANGE)
         vacant = {held[other.player_id][-1][1] for other in leaving if other.player_id in held}
         held[player] = []
-        for time, said in listed[player] or [(0.0, usual.get(player))]:
+        unlisted = [(0.0, usual.get(player))]
+        for time, said in listed.get(player) or unlisted:
             if said in POSITION_GROUPS:
                 held[player].append((time, said))
                 continue

@@ -9,11 +9,11 @@ import polars as pl
 from decision_value import files, pitch
 from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View, in_play
 from decision_value.football.episodes import episode_table
-from decision_value.football.match import Fixture, Status
+from decision_value.football.match import Fixture, Status, counted_score
 from decision_value.football.minutes import Clock
 from decision_value.football.moves import with_moves
 from decision_value.football.preparing import decision_scenes
-from decision_value.football.reconciling import counted_score, faults
+from decision_value.football.reconciling import faults
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.releasing import SCENES
 from decision_value.pipeline.step import Output, Scope, step
@@ -57,7 +57,7 @@ def raw_match(work: Workspace) -> Output:
             "credits": match.credits,
             "date": match.fixture.date,
             "game_id": match.game_id,
-            "goals": counted_score(match),
+            "goals": counted_score(match.fixture, match.actions),
             "seconds": Clock(in_play(match.actions)).end,
             "faults": list(found),
         },

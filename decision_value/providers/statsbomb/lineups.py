@@ -1,15 +1,22 @@
 """Who played where and for how long, from events alone, since line-up files may lack both."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from operator import itemgetter
 
 import polars as pl
 
 from decision_value.football.match import SHOOT_OUT, SQUAD_SCHEMA
-from decision_value.football.minutes import UNKNOWN, Change, Clock, Does, minutes_due, minutes_table, stints
+from decision_value.football.minutes import (
+    UNKNOWN,
+    Change,
+    Clock,
+    Does,
+    listed_positions,
+    minutes_due,
+    minutes_table,
+    stints,
+)
 from decision_value.providers.statsbomb.schema import Event, Lineup, Tactics
 
 _GROUP_PATTERNS = {
@@ -61,12 +68,8 @@ def minutes_played(records: list[Event], events: pl.DataFrame) -> tuple[pl.DataF
     events = events.filter(pl.col("period") < SHOOT_OUT)
     formations = {record.id.lower(): record.tactics for record in records if record.tactics}
     clock, changes = Clock(events), list(_changes(events, formations))
-    played, positions = stints(changes, events.drop_nulls("x"), clock), defaultdict(list)
-    for change in changes:
-        if change.position and change.position != UNKNOWN:
-            positions[change.player_id].append((clock.at(change.period, change.seconds), change.position))
-    in_order = {player: sorted(held, key=itemgetter(0)) for player, held in positions.items()}
-    return minutes_table(played, in_order), minutes_due(played, clock)
+    played = stints(changes, events.drop_nulls("x"), clock)
+    return minutes_table(played, listed_positions(changes, clock)), minutes_due(played, clock)
 
 
 def squads(records: list[Event], lineups: list[Lineup]) -> pl.DataFrame:
