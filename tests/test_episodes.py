@@ -19,9 +19,10 @@ from decision_value.football.actions import (
     in_play,
 )
 from decision_value.football.episodes import episode_table, thesis_episodes
+from decision_value.football.minutes import minutes_table
 from decision_value.policy.possessions import possession_steps
 from decision_value.providers.statsbomb.events import event_table
-from decision_value.providers.statsbomb.lineups import minutes_played
+from decision_value.providers.statsbomb.lineups import line_ups
 from decision_value.providers.statsbomb.schema import Event
 from decision_value.providers.statsbomb.spadl import to_spadl
 from decision_value.providers.statsbomb.units import to_metres
@@ -161,7 +162,7 @@ def test_minutes_follow_substitutions_cards_and_changes_of_position():
         ],
         list[Event],
     )
-    minutes = minutes_played(events, event_table(events, [], (1, 2)))[0].drop("team_id")
+    minutes = minutes_table(line_ups(events, event_table(events, [], (1, 2)))[0]).drop("team_id")
     assert sorted(minutes.rows()) == [
         (1, "full-back", 60),
         (1, "winger", 35),

@@ -6,6 +6,7 @@ import math
 import polars as pl
 import pytest
 
+from decision_value.football.minutes import minutes_table
 from decision_value.pipeline.steps import matches
 from decision_value.providers.base import own_id
 from tests.formats import script
@@ -25,7 +26,7 @@ def read(writer, tmp_path, files=None):
 def minutes_of(work):
     """By the provider's id."""
     ids = dict(work.table(matches.raw_match, "actions").select("player_id", "provider_player_id").drop_nulls().rows())
-    played = work.table(matches.raw_match, "minutes").group_by("player_id").agg(pl.sum("minutes"))
+    played = minutes_table(work.table(matches.raw_match, "line_ups")).group_by("player_id").agg(pl.sum("minutes"))
     return {int(ids[player]): minutes for player, minutes in played.rows()}
 
 
@@ -235,7 +236,7 @@ def test_real_providers_attack_the_right_end_and_score_the_goals(folder, match_i
     assert (shots.n_unique(["team_id", "period"]), shots["x"].min() > 60, work.verdict().warning) == (4, True, "")
     goals = shots.filter(outcome="goal")["team_id"].to_list()
     assert (goals.count(fixture.home_team_id), goals.count(fixture.away_team_id)) == score
-    assert work.table(matches.raw_match, "minutes")["minutes"].sum() == pytest.approx(22 * 95, rel=0.05)
+    assert minutes_table(work.table(matches.raw_match, "line_ups"))["minutes"].sum() == pytest.approx(22 * 95, rel=0.05)
 
 
 @pytest.mark.parametrize(

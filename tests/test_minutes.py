@@ -5,7 +5,7 @@ import random
 import polars as pl
 import pytest
 
-from decision_value.football.minutes import Change, Clock, Does, minutes_due, minutes_table, stints
+from decision_value.football.minutes import Change, Clock, Does, line_up_table, minutes_due, minutes_table, stints
 
 HALF = 2700
 
@@ -33,7 +33,8 @@ def random_side(dice):
 def minutes_by(sheet, actions):
     clock = Clock(actions)
     played = stints(sheet, actions, clock)
-    return dict(minutes_table(played, {}).select("player_id", "minutes").rows()), minutes_due(played, clock)[1]
+    minutes = minutes_table(line_up_table(played, {}))
+    return dict(minutes.select("player_id", "minutes").rows()), minutes_due(played, clock)[1]
 
 
 @pytest.mark.parametrize("seed", range(25))

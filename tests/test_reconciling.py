@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from decision_value.football.minutes import minutes_table
 from decision_value.pipeline.steps import matches
 from decision_value.simulation.league import League
 from tests.formats import events, script
@@ -86,7 +87,7 @@ def test_a_substitution_without_a_replacement_still_ends_a_match(source, tmp_pat
         ]
         played[:] = [event | {"index": index} for index, event in enumerate(played)]
     work = prepare(source, tmp_path / "home")
-    minutes = dict(work.table(matches.raw_match, "minutes").select("player_id", "minutes").rows())
+    minutes = dict(minutes_table(work.table(matches.raw_match, "line_ups")).select("player_id", "minutes").rows())
     whole = max(minutes.values())
     assert minutes[change["player"]["id"]] + minutes[1] == pytest.approx(whole)
     assert (0.4 < minutes[1] / whole < 0.6, work.verdict().warning) == (True, "")

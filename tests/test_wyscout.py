@@ -137,7 +137,7 @@ def test_the_data_set_gives_the_match_that_its_own_file_does(saved, tmp_path):
     work = prepare(tmp_path / "set", tmp_path / "home", 7)
     alone = prepare(one_match(tmp_path / "source", "wyscout", events.wyscout_2(PLAYS)), tmp_path / "other", 1)
     assert (list(work.catalogue.matches), work.verdict().warning) == ([7, 8], "")
-    for name in ("actions", "minutes", "squads"):
+    for name in ("actions", "challenges", "line_ups", "squads"):
         assert work.table(matches.raw_match, name).equals(alone.table(matches.raw_match, name))
     assert work.table(matches.episodes)["player_name"][0].startswith("Simulé ")
     assert set(work.table(matches.raw_match, "squads")["born"].cast(pl.String)) == {"2000-01-02"}

@@ -41,6 +41,7 @@ ACTION_SCHEMA = {
     "event_id": pl.String,  # the provider's; null for a carry that SPADL made up
     "period": pl.Int64,
     "seconds": pl.Float64,
+    "elapsed": pl.Float64,  # seconds of play since the first kick-off
     "duration": pl.Float64,
     "clock": pl.String,
     "possession": pl.Int64,

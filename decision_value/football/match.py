@@ -77,7 +77,8 @@ class Match:
     actions: pl.DataFrame  # one row per action, with `football.actions.ACTION_SCHEMA`
     spadl: pl.DataFrame  # the same actions in SPADL, where the home team attacks x = 105
     event_fates: dict[str, int]  # what became of every one of the provider's events
-    minutes: pl.DataFrame  # the line-ups: one row per team, player and position played
+    challenges: pl.DataFrame  # with `football.challenges.CHALLENGE_SCHEMA`
+    line_ups: pl.DataFrame  # with `football.minutes.LINE_UP_SCHEMA`
     minutes_due: dict[int, float]  # by team: what its players on the pitch should add up to
     squads: pl.DataFrame  # one row per player, with `SQUAD_SCHEMA`
     scenes: Scenes  # of the decisions that were seen

@@ -15,7 +15,14 @@ SIDE = 11  # players
 SAME_CHANGE = 120.0  # seconds by which the two halves of one substitution may be apart
 LISTED_LATE = 300.0  # seconds by which a file may list a substitution after the substitute's first action
 SETTLING_IN = 60.0  # seconds that a substitute who is not listed is taken to have been on before his first action
-MINUTES_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "position": pl.String, "minutes": pl.Float64}
+# One row for each run of a player in one position, in seconds of play since the first kick-off.
+LINE_UP_SCHEMA = {
+    "team_id": pl.Int64,
+    "player_id": pl.Int64,
+    "position": pl.String,
+    "start": pl.Float64,
+    "end": pl.Float64,
+}
 
 
 class Does(Enum):
@@ -157,16 +164,22 @@ def listed_positions(changes: Iterable[Change], clock: Clock) -> dict[int, list[
     return dict(listed)
 
 
-def minutes_table(played: list[Stint], positions: dict[int, list[tuple[float, str]]]) -> pl.DataFrame:
-    """One row per team, player and position. `positions` are each player's in order, with the time of each."""
-    seconds: dict[tuple[int, int, str], float] = defaultdict(float)
+def line_up_table(played: list[Stint], positions: dict[int, list[tuple[float, str]]]) -> pl.DataFrame:
+    """With `LINE_UP_SCHEMA`. `positions` are each player's in order, with the time of each."""
+    rows = []
     for stint in played:
         held = positions.get(stint.player_id) or [(0, UNKNOWN)]
         edges = [stint.start, *(min(max(time, stint.start), stint.end) for time, _ in held[1:]), stint.end]
         for (_, position), start, end in zip(held, edges, edges[1:], strict=False):
             if end > start:
-                seconds[stint.team_id, stint.player_id, position] += end - start
-    return pl.DataFrame([(*key, total / 60) for key, total in seconds.items()], MINUTES_SCHEMA, orient="row")
+                rows.append((stint.team_id, stint.player_id, position, start, end))
+    return pl.DataFrame(rows, LINE_UP_SCHEMA, orient="row")
+
+
+def minutes_table(line_ups: pl.DataFrame) -> pl.DataFrame:
+    """One row per team, player and position."""
+    runs = line_ups.group_by("team_id", "player_id", "position", maintain_order=True)
+    return runs.agg(minutes=(pl.col("end") - pl.col("start")).sum() / 60)
 
 
 def minutes_due(played: list[Stint], clock: Clock) -> dict[int, float]:

@@ -7,6 +7,7 @@ import polars as pl
 from decision_value.errors import MissingFileError
 from decision_value.football.actions import IS_DECISION
 from decision_value.football.match import Match, counted_score
+from decision_value.football.minutes import minutes_table
 
 WHOLE_HALF = 40 * 60  # seconds; where one half's actions run this long, the other's must too
 MINUTES_APART = 1.0  # by which a side's minutes may miss what is due
@@ -50,7 +51,7 @@ def _plays(match: Match) -> str:
 
 
 def _minutes(match: Match) -> str:
-    totals = dict(match.minutes.group_by("team_id").agg(pl.sum("minutes")).iter_rows())
+    totals = dict(minutes_table(match.line_ups).group_by("team_id").agg(pl.sum("minutes")).iter_rows())
     sides = {match.fixture.home_team_id: match.fixture.home_team, match.fixture.away_team_id: match.fixture.away_team}
     for team_id, due in match.minutes_due.items():
         if abs(totals.get(team_id, 0) - due) > MINUTES_APART:
@@ -58,7 +59,7 @@ def _minutes(match: Match) -> str:
                 f"The minutes of {sides[team_id]} add up to {totals.get(team_id, 0):.0f}, "
                 f"where its players on the pitch make {due:.0f}"
             )
-    without = set(match.actions.filter(IS_DECISION)["player_id"].unique()) - set(match.minutes["player_id"])
+    without = set(match.actions.filter(IS_DECISION)["player_id"].unique()) - set(match.line_ups["player_id"])
     return f"{len(without)} player(s) act, and have no minutes" if without and match.minutes_due else ""
 
 

@@ -9,8 +9,9 @@ import polars as pl
 from decision_value import files, pitch
 from decision_value.errors import BadFileError
 from decision_value.football.actions import ACTION_SCHEMA, PASSES, View, classify
+from decision_value.football.challenges import IN_SPADL, challenge_table
 from decision_value.football.match import SHOOT_OUT, SQUAD_SCHEMA, Fixture, Match, with_final_score, with_match_state
-from decision_value.football.minutes import UNKNOWN, Change, Clock, Does, minutes_due, minutes_table, stints
+from decision_value.football.minutes import UNKNOWN, Change, Clock, Does, line_up_table, minutes_due, stints
 from decision_value.football.plausibility import why_impossible
 from decision_value.football.reconciling import NOT_READ
 from decision_value.football.scenes import Scenes
@@ -131,6 +132,16 @@ def _actions(recorded: Recorded, fixture: Fixture, player_ids: dict[str, int], o
     return classify(with_match_state(actions, fixture.home_team_id))
 
 
+def _challenges(touches: pl.DataFrame, player_ids: dict[str, int], line_ups: pl.DataFrame) -> pl.DataFrame:
+    who = pl.coalesce("provider_challenger_id", "provider_player_id")
+    rows = touches.with_columns(
+        player_id=who.replace_strict(player_ids, default=None, return_dtype=pl.Int64),
+        challenge=pl.coalesce("challenge", IN_SPADL),
+    )
+    sides = line_ups.select("player_id", "team_id").unique("player_id")
+    return challenge_table(rows.join(sides, on="player_id", maintain_order="left"))
+
+
 def assemble(recorded: Recorded, listed: Fixture, one_pitch: bool = False, our_id: OurId | None = None) -> Match:
     """`one_pitch` says that the file has both teams on one fixed pitch, so that they cannot both face the same goal."""
     recorded = _without_repeats(recorded)
@@ -172,18 +183,21 @@ def assemble(recorded: Recorded, listed: Fixture, one_pitch: bool = False, our_i
         f"{'some ' * has_line_ups}minutes are estimated from who acts": any(stint.inferred for stint in played),
     }
     fixture, fates = with_final_score(fixture, actions), _fates(recorded, actions)
-    actions, minutes = actions.select(list(ACTION_SCHEMA)), minutes_table(played, held)
+    actions, line_ups = actions.select(list(ACTION_SCHEMA)), line_up_table(played, held)
+    challenges = _challenges(recorded.touches, ids, line_ups)
+    content = "".join(table.write_csv() for table in (actions, challenges, line_ups))
     return Match(
         fixture,
         recorded.provider,
         actions,
         _spadl(actions, fixture),
         fates,
-        minutes,
+        challenges,
+        line_ups,
         minutes_due(played, clock),
         pl.DataFrame(squads, SQUAD_SCHEMA, orient="row"),
         Scenes.none(),
-        files.checksum(msgspec.json.encode(fixture) + (actions.write_csv() + minutes.write_csv()).encode()),
+        files.checksum(msgspec.json.encode(fixture) + content.encode()),
         credits=[credit_of(recorded.provider)],
         game_id=sheet.game_id,
         notes=[f"{recorded.provider} has no frames; {', '.join(lack for lack, holds in lacks.items() if holds)}"],

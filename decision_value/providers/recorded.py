@@ -25,6 +25,8 @@ TOUCH_SCHEMA = {
     "height": pl.String,
     "body_part": pl.String,
     "aerial": pl.Boolean,  # a duel in the air
+    "challenge": pl.String,  # where `type_name` does not say it
+    "provider_challenger_id": pl.String,  # where the row of a duel is his opponent's
     "x": pl.Float64,
     "y": pl.Float64,
     "end_x": pl.Float64,

@@ -27,9 +27,9 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True, revision=5)
+@step(Scope.MATCH, catalogue=True, revision=6)
 def raw_match(work: Workspace) -> Output:
-    """One match as its provider reads it: actions, minutes played and scenes, with its content hash.
+    """One match as its provider reads it: actions, challenges, line-ups and scenes, with its content hash.
 
     A match that cannot be read is set aside here, with file and cause. Each is reconciled with its own files, and one
     that was read better before keeps that copy.
@@ -41,7 +41,8 @@ def raw_match(work: Workspace) -> Output:
             "match.json": match.fixture,
             "actions.parquet": match.actions,
             "spadl.parquet": match.spadl,
-            "minutes.parquet": match.minutes,
+            "challenges.parquet": match.challenges,
+            "line_ups.parquet": match.line_ups,
             "squads.parquet": match.squads,
             "raw_frames.npz": match.scenes.arrays(),
         },

@@ -7,6 +7,7 @@ from decision_value.analysis import contributions
 from decision_value.analysis import ratings as rating
 from decision_value.analysis.profiles import PLAYERS, TEAMS, ranked_profiles, unshrunk_profiles
 from decision_value.analysis.standings import team_results
+from decision_value.football.minutes import minutes_table
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import match_columns, raw_match
 from decision_value.pipeline.steps.tables import decisions, matches
@@ -18,7 +19,9 @@ from decision_value.pipeline.workspace import Workspace
 def ratings(work: Workspace) -> Output:
     """All that one season says of its teams and players: `team_actions`, `player_actions`, `restarts` and `minutes`,
     and the workings of `profiles`, `teams` and `players`, whose ratings also borrow from other seasons."""
-    minutes = pl.concat(match.table(raw_match, "minutes").with_columns(match_columns(match)) for match in work.each())
+    minutes = pl.concat(
+        minutes_table(match.table(raw_match, "line_ups")).with_columns(match_columns(match)) for match in work.each()
+    )
     rows = work.table(decisions, columns=list(dict.fromkeys(rating.NEEDED + contributions.NEEDED)))
     if rows.is_empty():  # a model that needs frames values nothing in a season without them
         return tables(minutes=minutes)

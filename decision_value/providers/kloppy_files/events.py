@@ -16,6 +16,7 @@ from kloppy.domain import (
 
 from decision_value.errors import BadFileError
 from decision_value.football.actions import Restart
+from decision_value.football.challenges import Challenge
 from decision_value.football.match import SHOOT_OUT, Fixture, Match
 from decision_value.json_files import MAX_EVENTS
 from decision_value.providers.assembly import assemble
@@ -89,6 +90,15 @@ def _spadl_names(event: Any, marks: set[Any]) -> tuple[str | None, str | None]:
     return None, None
 
 
+def _duel(event: Any, marks: set[Any]) -> Challenge | None:
+    """How a duel went for its player."""
+    if event.event_type.name != "DUEL" or not event.result:
+        return None
+    for_a_free_ball = marks & {DuelType.AERIAL, DuelType.LOOSE_BALL}
+    won, lost = (Challenge.DUEL_WON, Challenge.DUEL_LOST) if for_a_free_ball else (Challenge.TACKLE, Challenge.BEATEN)
+    return {"WON": won, "LOST": lost}.get(event.result.name)
+
+
 def _touch(event: Any, provider: str) -> dict[str, Any] | None:
     """In the dataset's own units. None for an event that is not on the ball."""
     marks, kind = {qualifier.value for qualifier in event.qualifiers or ()}, event.event_type.name
@@ -111,6 +121,7 @@ def _touch(event: Any, provider: str) -> dict[str, Any] | None:
         "height": "high" if kind == "PASS" and marks & _HIGH else None,
         "body_part": "head" if marks & _HEAD else "foot" if marks & _FEET or kind == "SHOT" else None,
         "aerial": DuelType.AERIAL in marks,
+        "challenge": _duel(event, marks),
         "x": start and start.x,
         "y": start and start.y,
         "end_x": end and end.x,

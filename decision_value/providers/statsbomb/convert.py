@@ -10,12 +10,14 @@ from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.actions import ACTION_SCHEMA, IS_DECISION, PUT_OUT_FOR_INJURY, View, classify
 from decision_value.football.match import SHOOT_OUT, Fixture, Match, with_final_score, with_match_state
+from decision_value.football.minutes import Clock
 from decision_value.football.plausibility import why_impossible
 from decision_value.football.scenes import Scenes
 from decision_value.providers.base import UNKNOWN_TEAM, credit_of
 from decision_value.providers.statsbomb import frames
+from decision_value.providers.statsbomb.defending import challenges
 from decision_value.providers.statsbomb.events import event_table
-from decision_value.providers.statsbomb.lineups import minutes_played, squads
+from decision_value.providers.statsbomb.lineups import line_ups, squads
 from decision_value.providers.statsbomb.schema import Event
 
 MIN_JOIN_RATE = 0.5
@@ -133,6 +135,7 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
     events = event_table(records, lineups, (fixture.home_team_id, fixture.away_team_id))
     _check_events(events, fixture, name)
     events, fixture = with_match_state(events, fixture.home_team_id), with_final_score(fixture, events)
+    events = events.with_columns(elapsed=Clock(events.filter(pl.col("period") < SHOOT_OUT)).elapsed)
     try:
         spadl = to_spadl(events, fixture.match_id, fixture.home_team_id, fidelity)
     except (KeyError, ValueError, IndexError, TypeError) as error:
@@ -157,7 +160,8 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
         actions.select(pl.col(column).cast(kind) for column, kind in ACTION_SCHEMA.items()),
         spadl,
         _event_fates(events, actions),
-        *minutes_played(records, events),
+        challenges(events),
+        *line_ups(records, events),
         _with_single_apostrophes(squads(records, lineups)),
         scenes,
         files.checksum(msgspec.msgpack.encode(content)),

@@ -12,9 +12,9 @@ from decision_value.football.minutes import (
     Change,
     Clock,
     Does,
+    line_up_table,
     listed_positions,
     minutes_due,
-    minutes_table,
     stints,
 )
 from decision_value.providers.statsbomb.schema import Event, Lineup, Tactics
@@ -63,13 +63,13 @@ def _changes(events: pl.DataFrame, formations: dict[str, Tactics]) -> Iterator[C
             yield Change(Does.MOVE, *when, player, position)
 
 
-def minutes_played(records: list[Event], events: pl.DataFrame) -> tuple[pl.DataFrame, dict[int, float]]:
-    """`Match.minutes` and `minutes_due`, from the file's records and their `event_table`. Shoot-outs do not count."""
+def line_ups(records: list[Event], events: pl.DataFrame) -> tuple[pl.DataFrame, dict[int, float]]:
+    """`Match.line_ups` and `minutes_due`, from the file's records and their `event_table`. Shoot-outs do not count."""
     events = events.filter(pl.col("period") < SHOOT_OUT)
     formations = {record.id.lower(): record.tactics for record in records if record.tactics}
     clock, changes = Clock(events), list(_changes(events, formations))
     played = stints(changes, events.drop_nulls("x"), clock)
-    return minutes_table(played, listed_positions(changes, clock)), minutes_due(played, clock)
+    return line_up_table(played, listed_positions(changes, clock)), minutes_due(played, clock)
 
 
 def squads(records: list[Event], lineups: list[Lineup]) -> pl.DataFrame:

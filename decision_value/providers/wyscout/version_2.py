@@ -7,13 +7,15 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from decision_value.football.actions import Restart
+from decision_value.football.challenges import Challenge
 from decision_value.football.minutes import Does
 from decision_value.json_files import Coordinate, Id
 from decision_value.providers.recorded import TOUCH_SCHEMA, Listed, Recorded, TeamSheet
 from decision_value.providers.wyscout.units import PERIODS, IdOrNobody, in_metres
 
 DUEL, FOUL, RESTART, INTERRUPTION, OFFSIDE, PASS, SAVE, SHOT = 1, 2, 3, 5, 6, 8, 9, 10
-AIR_DUEL, ATTACKING_DUEL, DEFENDING_DUEL, WHISTLE, ACCELERATION, CLEARANCE, TOUCH = 10, 11, 12, 51, 70, 71, 72
+AIR_DUEL, ATTACKING_DUEL, DEFENDING_DUEL, LOOSE_BALL = 10, 11, 12, 13
+WHISTLE, ACCELERATION, CLEARANCE, TOUCH, LEAVING_LINE = 51, 70, 71, 72, 40
 CORNER, CROSS, BY_HAND, HEADED = 30, 80, 81, 82
 _FOULS_IN_PLAY = [20, 21, 27]
 _HIGH_PASSES, _PASSES_BY_FOOT = [32, 83, 84], [30, 31, 32, 34, 80, 83, 84, 85, 86]
@@ -39,6 +41,7 @@ _TAGS = {
     "lost": {701},
     "won": {703},
     "high": {801},
+    "blocked": {2101},
     "missed_ball": {1302},
     "interception": {1401},
     "sent_off": {1701, 1703},
@@ -165,6 +168,20 @@ def _result() -> pl.Expr:
     )
 
 
+def _challenge() -> pl.Expr:
+    """What `type_name` does not say. A duel that neither player won is none."""
+    is_duel = _SUB.is_in([AIR_DUEL, LOOSE_BALL])
+    after_a_block = _is("blocked").shift() & (pl.col("team").shift() != pl.col("team"))
+    kinds = {
+        Challenge.BLOCK: after_a_block & (_SUB == TOUCH),
+        Challenge.BEATEN: (_SUB == DEFENDING_DUEL) & _is("lost"),
+        Challenge.DUEL_WON: is_duel & _is("won"),
+        Challenge.DUEL_LOST: is_duel & _is("lost"),
+        Challenge.CLAIM: _SUB == LEAVING_LINE,
+    }
+    return pl.coalesce(pl.when(applies).then(pl.lit(kind.value)) for kind, applies in kinds.items())
+
+
 def _touches(events: pl.DataFrame) -> pl.DataFrame:
     # Of a duel's two records the attacker's comes first, so that he has the ball until he loses it.
     answers_next = (_SUB == DEFENDING_DUEL) & (_SUB.shift(-1) == ATTACKING_DUEL) & (_SUB.shift() != ATTACKING_DUEL)
@@ -201,6 +218,8 @@ def _touches(events: pl.DataFrame) -> pl.DataFrame:
         .when(_is("foot") | _SUB.is_in(_PASSES_BY_FOOT) | kind.str.starts_with("shot"))
         .then(pl.lit("foot")),
         aerial=_SUB == AIR_DUEL,
+        challenge=_challenge(),
+        provider_challenger_id=None,
         end_x=pl.when(has_end).then("end_x"),
         end_y=pl.when(has_end).then("end_y"),
         xg=None,

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from decision_value.football.actions import Restart
+from decision_value.football.challenges import Challenge
 from decision_value.football.match import PERIOD_STARTS, SHOOT_OUT
 from decision_value.football.minutes import Does
 from decision_value.json_files import Coordinate, Id
@@ -46,7 +47,7 @@ class _Type(Struct):
 
 
 class _Detail(Struct, rename="camel"):
-    """The object that an event holds under `pass`, `shot`, `carry`, `groundDuel` or `infraction`."""
+    """The object that an event holds under `pass`, `shot`, `carry`, `groundDuel`, `aerialDuel` or `infraction`."""
 
     accurate: bool | None = None
     height: str | None = None
@@ -57,6 +58,8 @@ class _Detail(Struct, rename="camel"):
     xg: float | None = None
     kept_possession: bool | None = None
     recovered_possession: bool | None = None
+    stopped_progress: bool | None = None
+    first_touch: bool | None = None
     red_card: bool | None = None
 
 
@@ -76,6 +79,7 @@ class Event(Struct, rename="camel"):
     shot: _Detail | None = None
     carry: _Detail | None = None
     ground_duel: _Detail | None = None
+    aerial_duel: _Detail | None = None
     infraction: _Detail | None = None
 
     @property
@@ -152,6 +156,18 @@ def _action(event: Event, following: Event | None) -> dict[str, Any]:
     return {"type_name": "foul", "result_name": "fail"} if "foul" in marks else {}
 
 
+def _challenge(event: Event) -> Challenge | None:
+    """What `_action` does not say."""
+    duel = event.ground_duel or _Detail()
+    if "shot_block" in event.marks:
+        return Challenge.BLOCK
+    if "defensive_duel" in event.marks and duel.stopped_progress is not None and not duel.recovered_possession:
+        return Challenge.TACKLE if duel.stopped_progress else Challenge.BEATEN
+    if event.aerial_duel and event.aerial_duel.first_touch is not None:
+        return Challenge.DUEL_WON if event.aerial_duel.first_touch else Challenge.DUEL_LOST
+    return Challenge.CLAIM if event.type.primary == "goalkeeper_exit" else None
+
+
 def _timed(by_period: Any) -> Iterator[tuple[int, float, Any]]:
     """Each entry of {period: {second: entry}}. Wyscout writes an empty list where there are none."""
     for name, entries in by_period.items() if isinstance(by_period, dict) else ():
@@ -200,5 +216,5 @@ def recorded(events: list[Event], sheet: TeamSheet, name: str) -> Recorded:
         if event.type.primary == "interception" and action["type_name"] != "interception":
             rows.append(touch | {"event_id": f"{event_id}-interception", "derived": True, "type_name": "interception"})
         if action or event.type.primary not in _OFF_THE_BALL:
-            rows.append(touch | action | {"aerial": "aerial_duel" in event.marks})
+            rows.append(touch | action | {"aerial": "aerial_duel" in event.marks, "challenge": _challenge(event)})
     return Recorded("wyscout", name, sheet, in_metres(touches(rows)), len(events), frozenset(plays))

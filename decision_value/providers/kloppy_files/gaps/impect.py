@@ -5,11 +5,11 @@ from typing import Any
 
 from kloppy.infra.serializers.event.impect.specification import BODYPART, EVENT_TYPE, PASS, SHOT
 
+from decision_value.football.challenges import Challenge
 from decision_value.providers.kloppy_files.gaps.facts import Copies, Facts
 
 _PLAYS = ("PASS", "SHOT", "KICK_OFF", "THROW_IN", "FREE_KICK", "GOAL_KICK", "CORNER", "PENALTY_KICK")
 _ACTIONS = {"PASS": PASS.ACTION, "SHOT": SHOT.ACTION}
-_TOUCHES = ("RECEPTION", "BLOCK")
 
 
 def read(copies: Copies, name: str) -> Facts:
@@ -33,4 +33,6 @@ def amend(event: Any, touch: dict[str, Any]) -> dict[str, Any] | None:
         return result | {"type_name": "shot_penalty"}
     if (touch["type_name"] or "").startswith("shot"):  # kloppy calls a goal off target if it has no target point
         return result
-    return {} if event.event_type.name != "GENERIC" or raw.get("actionType") in _TOUCHES else None
+    if raw.get("actionType") == "BLOCK":
+        return {"challenge": Challenge.BLOCK}
+    return {} if event.event_type.name != "GENERIC" or raw.get("actionType") == "RECEPTION" else None

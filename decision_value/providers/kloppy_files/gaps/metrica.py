@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from decision_value.football.challenges import Challenge
 from decision_value.football.match import SHOOT_OUT
 from decision_value.football.minutes import Does
 from decision_value.providers.kloppy_files.gaps.facts import Copies, Facts
@@ -48,8 +49,11 @@ def _action(kind: str, marks: set[str], raw: dict[str, Any]) -> dict[str, Any] |
     if kind == "CARRY":
         return None if raw["end"]["time"] - raw["start"]["time"] < FIRST_TOUCH else {}
     if kind == "CHALLENGE" and "DRIBBLE" not in marks:
-        fouled = {"FAULT", "LOST"} <= marks
-        return {"type_name": "foul", "result_name": "fail"} if fouled else {"aerial": "AERIAL" in marks}
+        if {"FAULT", "LOST"} <= marks:
+            return {"type_name": "foul", "result_name": "fail"}
+        won = Challenge.TACKLE if "TACKLE" in marks else Challenge.DUEL_WON
+        challenge = won if "WON" in marks else Challenge.DUEL_LOST if "LOST" in marks else None
+        return {"aerial": "AERIAL" in marks, "challenge": challenge}
     return None if kind in ("FAULT RECEIVED", "CARD") else {}
 
 

@@ -12,6 +12,7 @@ from kloppy.infra.serializers.event.statsperform.formation_mapping import (
 from kloppy.infra.serializers.event.statsperform.parsers import OptaEvent, get_parser
 from lxml import etree
 
+from decision_value.football.challenges import Challenge
 from decision_value.football.match import PERIOD_STARTS
 from decision_value.football.minutes import Does
 from decision_value.providers.kloppy_files.gaps.facts import Copies, Facts, is_number, require_one_game
@@ -21,7 +22,9 @@ from decision_value.providers.recorded import ATTACK, DEFENCE, MIDFIELD, Listed
 # Types of event.
 PLAYS, TOUCHES = (1, 2, 13, 14, 15, 16), (4, 10, 59, 61)  # touches: fouled, a block, a sweep, a deflection
 CARD, PLAYER_OFF, PLAYER_ON, RETIRED, SET_UP, FORMATION_CHANGE, DELETED, DISPOSSESSED = 17, 18, 19, 20, 34, 40, 43, 50
+TACKLE, BEATEN, BLOCKED_PASS, SAVE = 7, 45, 74, 10
 # Qualifiers.
+BY_AN_OUTFIELD_PLAYER = 94
 PLAYER_IDS, SECOND_YELLOW, RED, LINE, FORMATION, SLOTS, SLOT, RESCINDED = 30, 32, 33, 44, 130, 131, 145, 171
 _NUMBERS = {"102", "103", "140", "141", "146", "147", "321", "322"}  # where the ball went, and xG
 _GOALS_TIMESTAMP = "374"  # which is not needed, and which kloppy reads in only one of its forms
@@ -154,9 +157,19 @@ def read(copies: Copies, name: str) -> Facts:
     )
 
 
+def _challenge(raw: OptaEvent) -> Challenge | None:
+    """Opta's tackle always takes the ball off the opponent. Its outcome only says who has it next."""
+    if raw.type_id == BLOCKED_PASS or (raw.type_id == SAVE and BY_AN_OUTFIELD_PLAYER in raw.qualifiers):
+        return Challenge.BLOCK
+    return {TACKLE: Challenge.TACKLE, BEATEN: Challenge.BEATEN}.get(raw.type_id)
+
+
 def amend(event: Any, touch: dict[str, Any]) -> dict[str, Any] | None:
     raw = event.raw_event
     clock = {"period": raw.period_id, "seconds": _seconds(raw)}
     if raw.type_id == DISPOSSESSED:
         return clock | {"type_name": "bad_touch", "result_name": "fail"}
+    if challenge := _challenge(raw):
+        untouched = {"x": None, "y": None} if challenge is Challenge.BEATEN else {}
+        return clock | untouched | {"challenge": challenge}
     return clock if event.event_type.name != "GENERIC" or raw.type_id in TOUCHES else None

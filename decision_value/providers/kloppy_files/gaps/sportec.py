@@ -5,6 +5,7 @@ from typing import Any
 
 from lxml import etree
 
+from decision_value.football.challenges import Challenge
 from decision_value.providers.kloppy_files.gaps.facts import Copies, Facts, is_number, require_one_game
 from decision_value.providers.recorded import DEFENCE
 
@@ -21,6 +22,7 @@ _GROUPS = {
 }
 _TAKEN_FOR_GRANTED = {"Substitution": ("PlayerIn", "PlayerOut"), "Play": ("Evaluation",)}
 _HEIGHTS = {"high": "high", "flat": "ground"}
+_IN_THE_AIR, _ON_THE_GROUND = (Challenge.DUEL_WON, Challenge.DUEL_LOST), (Challenge.TACKLE, Challenge.BEATEN)
 _CROSSED = {"pass": "cross", "corner_short": "corner_crossed", "freekick_short": "freekick_crossed"}
 
 
@@ -66,6 +68,10 @@ def _duel(raw: dict[str, str]) -> dict[str, Any]:
     has_ball = raw.get("WinnerRole") == "withBallControl"
     side = "Loser" if "DribbleEvaluation" in raw and not has_ball else "Winner"
     touch = {"provider_team_id": raw.get(f"{side}Team"), "provider_player_id": raw.get(side)}
+    won, lost = _IN_THE_AIR if raw.get("Type") == "air" else _ON_THE_GROUND
+    if raw.get("WinnerResult") != "fouled":  # which is an event of its own
+        challenger = raw.get("Loser" if has_ball else "Winner")
+        touch |= {"challenge": lost if has_ball else won, "provider_challenger_id": challenger}
     if "DribbleEvaluation" in raw:
         return touch | {
             "type_name": "take_on",
