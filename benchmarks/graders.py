@@ -10,11 +10,12 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import Row
-from decision_value.analysis import bootstrap, measures
-from decision_value.analysis.scorecard import GROUPS
+from decision_value.estimation import bootstrap
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
 from decision_value.football.moment import Moment
 from decision_value.results import Results
+from decision_value.scorecard import measures
+from decision_value.scorecard.scoring import GROUPS
 
 NEAR_NAMED = 7.0  # metres
 

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks import Row
-from decision_value.analysis import bootstrap
-from decision_value.analysis.contributions import SCALED_VALUE_ADDED, contributions
-from decision_value.analysis.halves import across_halves, per_match
-from decision_value.analysis.heavy_tails import total_with_interval
-from decision_value.analysis.intervals import Z
-from decision_value.analysis.standings import SEASON
+from decision_value.estimation import bootstrap
+from decision_value.estimation.halves import across_halves, per_match
+from decision_value.estimation.heavy_tails import total_with_interval
+from decision_value.estimation.intervals import Z
 from decision_value.football.actions import IS_OPEN_PLAY, places
+from decision_value.ratings.contributions import SCALED_VALUE_ADDED, contributions
+from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
 
 WHO = ["player_id", "position"]

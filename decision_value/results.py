@@ -190,8 +190,8 @@ class Results(Scouting):
 
     def what_if(self, moment: Moment | str, actions: Sequence["Action"] | None = None) -> pl.DataFrame:
         """Each action's DV with its parts and a sentence, or every open option's. `moment` may be an event id."""
-        from decision_value.analysis.explanations import UNITS, explain_option
         from decision_value.critic.what_if import value_actions
+        from decision_value.valuing.explanations import UNITS, explain_option
 
         moment = self.moment(moment) if isinstance(moment, str) else moment
         table = value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
@@ -228,11 +228,11 @@ class Results(Scouting):
 
         `events` is a kloppy event dataset, statsbombpy's events with their `frames`, or a socceraction SPADL table.
         """
-        from decision_value.analysis.in_memory import value_match
-        from decision_value.analysis.rewarding import Helpers
         from decision_value.football.reconciling import faults
         from decision_value.providers.notebook import match_in_memory
         from decision_value.store.schemas import SCHEMAS
+        from decision_value.valuing.in_memory import value_match
+        from decision_value.valuing.rewarding import Helpers
 
         match = match_in_memory(events, frames)
         for said in filter(

@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from decision_value.analysis import shortlist
-from decision_value.analysis.standings import SEASON
 from decision_value.errors import SettingsError
 from decision_value.names import find_one, matching
+from decision_value.ratings import shortlist
+from decision_value.ratings.standings import SEASON
 from decision_value.settings import build_settings, parse_seasons, season_label
 
 
@@ -48,7 +48,7 @@ class Scouting:
         profiles = self.in_seasons("profiles", seasons)
         if not pool or profiles.n_unique(SEASON) == 1:
             return profiles
-        from decision_value.analysis.profiles import profile_table
+        from decision_value.ratings.profiles import profile_table
 
         pooled = profile_table(self.in_seasons("decisions", seasons), self.in_seasons("minutes", seasons), pooled=True)
         return pooled.with_columns(model_version=pl.lit(profiles["model_version"][0]))

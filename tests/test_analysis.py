@@ -4,10 +4,11 @@ import pytest
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import roc_auc_score
 
-from decision_value.analysis import bootstrap, measures, surface_scores
-from decision_value.analysis.intervals import mean_with_interval
-from decision_value.analysis.scorecard import paired
-from decision_value.analysis.spreadsheet import csv_text
+from decision_value.estimation import bootstrap
+from decision_value.estimation.intervals import mean_with_interval
+from decision_value.presenting.spreadsheet import csv_text
+from decision_value.scorecard import measures, surface_scores
+from decision_value.scorecard.scoring import paired
 
 
 def made_up(groups, matches, seed=0, skill=0.0, form=0.3):

@@ -5,7 +5,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.analysis import vaep
 from decision_value.critic.rewards import discounted_returns, possession_reward, thesis_reward
 from decision_value.critic.threat import Threat
 from decision_value.football.actions import (
@@ -26,6 +25,7 @@ from decision_value.providers.statsbomb.lineups import line_ups
 from decision_value.providers.statsbomb.schema import Event
 from decision_value.providers.statsbomb.spadl import to_spadl
 from decision_value.providers.statsbomb.units import to_metres
+from decision_value.valuing import vaep
 from tests.stories import actions_of, events_of, named, random_story
 
 THREAT = Threat(np.repeat(np.linspace(0.005, 0.155, 16)[:, None], 12, axis=1))

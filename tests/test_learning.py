@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from decision_value import pitch
-from decision_value.analysis import rewarding
 from decision_value.critic import aims as aim
 from decision_value.critic import d3rlpy_glue
 from decision_value.critic.actions import Actions
@@ -29,6 +28,7 @@ from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import ModelSettings, build_settings
 from decision_value.store.home import Home
 from decision_value.training.checkpoints import stored_feature_names, weights_bytes
+from decision_value.valuing import rewarding
 from tests.kit import LAST, random_scenes, run_steps
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.analysis.contributions import contributions
-from decision_value.analysis.explanations import explain
-from decision_value.analysis.sequels import with_sequels, with_value_added
-from decision_value.analysis.verdicts import Verdict, listed, with_verdicts
 from decision_value.critic.rewards import goals_reward, with_returns
+from decision_value.ratings.contributions import contributions
 from decision_value.settings import ModelSettings
+from decision_value.valuing.explanations import explain
+from decision_value.valuing.sequels import with_sequels, with_value_added
+from decision_value.valuing.verdicts import Verdict, listed, with_verdicts
 from tests.stories import decisions_of, random_story
 
 A_PASS = {

@@ -8,12 +8,12 @@ import pytest
 from kloppy import sportscode
 from playwright.sync_api import expect
 
-from decision_value.analysis.clips import clip_table, sportscode_xml
-from decision_value.analysis.goals import goal_table
 from decision_value.football.match import Fixture
+from decision_value.presenting.clips import clip_table, sportscode_xml
 from decision_value.report.findings import Finding, worth_saying, zone_map
 from decision_value.report.match import result_words
 from decision_value.report.site import EXPLORER
+from decision_value.valuing.goals import goal_table
 from tests.kit import AWKWARD_NAMES, LAST, dv
 from tests.stories import actions_of
 

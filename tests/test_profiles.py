@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.analysis import ratings, shortlist
-from decision_value.analysis.heavy_tails import total_with_interval
-from decision_value.analysis.profiles import profile_table
 from decision_value.errors import SettingsError
+from decision_value.estimation.heavy_tails import total_with_interval
 from decision_value.names import find_one, fold
+from decision_value.ratings import means as ratings
+from decision_value.ratings import shortlist
+from decision_value.ratings.profiles import profile_table
 from tests.kit import dv
 
 PLAYERS, MOVED, SUBSTITUTE = 80, 3, 999

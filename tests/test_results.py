@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from decision_value.analysis import valuing
 from decision_value.errors import SettingsError
 from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.pipeline import graph
@@ -15,6 +14,7 @@ from decision_value.pipeline.engine import run_step
 from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
+from decision_value.valuing import values as valuing
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
 from tests.kit import FIRST, LAST, ROOT, dv, edit, file_of, read, stamps, table, write

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import decision_value
-from decision_value.analysis.measures import ON_THE_WAY
 from decision_value.errors import SettingsError
 from decision_value.pipeline.comparison import Contest
+from decision_value.scorecard.measures import ON_THE_WAY
 from decision_value.store.home import Home
 from decision_value.store.registry import read_alias
 from dv_assets import automation, runner, stages

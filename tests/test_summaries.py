@@ -8,7 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import decision_value
-from decision_value.analysis import valuing
 from decision_value.errors import CheckError
 from decision_value.pipeline import graph
 from decision_value.pipeline.step import Until
@@ -17,6 +16,7 @@ from decision_value.pipeline.steps.ratings import teams
 from decision_value.pipeline.steps.tables import matches
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
+from decision_value.valuing import values as valuing
 from dv_resources import early
 from tests.kit import (
     BRIEFLY,

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import bootstrap, measures
-from decision_value.analysis.scorecard import comparison_table
 from decision_value.errors import StoreError
+from decision_value.estimation import bootstrap
 from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.results import Results
+from decision_value.scorecard import measures
+from decision_value.scorecard.scoring import comparison_table
 from decision_value.store.manifests import Split
 from decision_value.store.snapshots import Snapshot
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import polars as pl
 
 from decision_value import files
-from decision_value.analysis.standings import SEASON
 from decision_value.pipeline.step import Output, Step
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings.standings import SEASON
 from decision_value.settings import SeasonKey, season_label
 from decision_value.store.records import Record
 from decision_value.store.schemas import SCHEMAS

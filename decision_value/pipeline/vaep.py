@@ -13,7 +13,7 @@ MAX_MATCHES = 400  # the features of more would not fit in a laptop's memory
 
 def _examples(match: Workspace) -> tuple[Array, "scipy.sparse.csr_matrix"]:
     """A match's labels and features. Most features are zero, and dense ones would take four times the memory."""
-    from decision_value.analysis import vaep
+    from decision_value.valuing import vaep
 
     actions, features = vaep.features(match.table(spadl_actions))
     return vaep.labels(actions), scipy.sparse.csr_matrix(features)
@@ -21,7 +21,7 @@ def _examples(match: Workspace) -> tuple[Array, "scipy.sparse.csr_matrix"]:
 
 def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
     """The scoring and the conceding classifier, as text."""
-    from decision_value.analysis import vaep
+    from decision_value.valuing import vaep
 
     labels, features = zip(*work.map(_examples, matches[-MAX_MATCHES:]), strict=True)
     return vaep.fit(scipy.sparse.vstack(features), np.concatenate(labels))
@@ -29,6 +29,6 @@ def fit_on(work: Workspace, matches: list[Workspace]) -> list[str]:
 
 def rate(match: Workspace, models: list[str], decisions: pl.DataFrame) -> Array:
     """The VAEP of each of the match's decisions."""
-    from decision_value.analysis import vaep
+    from decision_value.valuing import vaep
 
     return vaep.rate(match.table(spadl_actions), models, decisions)

@@ -8,9 +8,9 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
 from decision_value import pitch
-from decision_value.analysis.contributions import AVERAGE
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure, plain
+from decision_value.ratings.contributions import AVERAGE
 
 _GRID = (15, 10)
 _FEW = 15  # decisions in a cell below which it is left blank

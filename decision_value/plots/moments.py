@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from decision_value import pitch
-from decision_value.analysis.explanations import aim_is_unclear
 from decision_value.football.moment import Moment
 from decision_value.pitch import Array
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure
+from decision_value.valuing.explanations import aim_is_unclear
 
 
 class Surface(NamedTuple):

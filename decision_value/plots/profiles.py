@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.figure import Figure
 from mplsoccer import PyPizza
 
-from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.wording import figure_words, plural
 from decision_value.plots import style
+from decision_value.presenting.wording import figure_words, plural
+from decision_value.ratings.contributions import MEASURES
 
 FADED = "#D9DEE3"
 

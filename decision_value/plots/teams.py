@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from decision_value import pitch
-from decision_value.analysis.intervals import Z
+from decision_value.estimation.intervals import Z
 from decision_value.plots import style
 from decision_value.plots.style import PER, UNIT, new_figure
 from decision_value.policy.possessions import PHASES, PLAYS

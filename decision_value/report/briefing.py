@@ -3,9 +3,10 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.wording import Row, percent
+from decision_value.presenting.wording import percent
 from decision_value.report.findings import FEWEST_TEAMS, findings, worth_saying, zone_map
 from decision_value.report.site import Site, team_page
+from decision_value.store.table_schema import Row
 
 LINKS, DANGERS, FEWEST = 8, 3, 5
 _SIDES = {"left": "down your right", "centre": "through the middle", "right": "down your left"}

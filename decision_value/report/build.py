@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from decision_value.analysis.ratings import TEAM
-from decision_value.analysis.shortlist import PEERS, in_order, neighbours
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
+from decision_value.ratings.means import TEAM
+from decision_value.ratings.shortlist import PEERS, in_order, neighbours
+from decision_value.ratings.standings import SEASON
 from decision_value.report.briefing import write_briefing
 from decision_value.report.league import season_section
 from decision_value.report.match import write_match
@@ -23,6 +22,7 @@ from decision_value.report.team import write_team
 from decision_value.report.trust import trust_page
 from decision_value.results import Results
 from decision_value.store import old_formats
+from decision_value.store.table_schema import Row
 
 SIMILAR = 5
 _TEAM_TABLES = (

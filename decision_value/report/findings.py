@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.intervals import Z
-from decision_value.analysis.wording import Row
+from decision_value.estimation.intervals import Z
+from decision_value.store.table_schema import Row
 
 # Looking at nine zones gives chance nine tries, so the 95% level is shared out among them (Bonferroni).
 CLEAR = NormalDist().inv_cdf(1 - 0.025 / len(pitch.ZONES))

@@ -5,10 +5,10 @@ from typing import Any
 import polars as pl
 
 from decision_value import plots
-from decision_value.analysis import ratings
-from decision_value.analysis.shortlist import in_order
 from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
 from decision_value.plots.style import PER
+from decision_value.ratings import means as ratings
+from decision_value.ratings.shortlist import in_order
 from decision_value.report.site import Site, season_page
 from decision_value.report.team import advises, policy_gain
 

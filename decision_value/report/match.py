@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import ratings
-from decision_value.analysis.clips import clip_table
-from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
+from decision_value.presenting.clips import clip_table
+from decision_value.ratings import means as ratings
 from decision_value.report.moments import behind_goals, notable, shown_moves
 from decision_value.report.site import Site, match_page
 from decision_value.results import Results
 from decision_value.store import old_formats
+from decision_value.store.table_schema import Row
 
 MOST_MOVES = 1000  # of a kind: all, in effect
 _PERIODS = {1: "1st half", 2: "2nd half", 3: "Extra time", 4: ""}

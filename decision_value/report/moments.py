@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.explanations import aim_is_unclear
-from decision_value.analysis.verdicts import Verdict, listed
-from decision_value.analysis.wording import Row
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.results import Results
+from decision_value.store.table_schema import Row
+from decision_value.valuing.explanations import aim_is_unclear
+from decision_value.valuing.verdicts import Verdict, listed
 
 BEHIND_A_GOAL, SECONDS_BEFORE = 3, 30.0  # moves, and how long before it they may be
 MOST_VALUABLE = 2  # of each player's moves, for when he has none with a verdict

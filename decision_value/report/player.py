@@ -1,8 +1,9 @@
 """A ranked player's page."""
 
-from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.wording import Row, ordinal, plural
+from decision_value.presenting.wording import ordinal, plural
+from decision_value.ratings.contributions import MEASURES
 from decision_value.report.site import Site, player_page
+from decision_value.store.table_schema import Row
 
 MOMENTS = 3
 NOTABLE = 25  # percentile points from either end

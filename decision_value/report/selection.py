@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from decision_value.analysis import build_up, contributions, ratings
-from decision_value.analysis.profiles import PLAYERS, TEAMS, profile_table
-from decision_value.analysis.standings import SEASON, team_results
 from decision_value.errors import SettingsError
+from decision_value.ratings import build_up, contributions
+from decision_value.ratings import means as ratings
+from decision_value.ratings.profiles import PLAYERS, TEAMS, profile_table
+from decision_value.ratings.standings import SEASON, team_results
 from decision_value.results import Results
 from decision_value.settings import SeasonKey
 

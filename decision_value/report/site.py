@@ -8,15 +8,17 @@ import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
-from decision_value.analysis import explanations, wording
-from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.glossary import GLOSSARY
-from decision_value.analysis.spreadsheet import csv_text
-from decision_value.analysis.wording import Row, number, per_100, percent
 from decision_value.names import fold
 from decision_value.plots.style import svg
+from decision_value.presenting import wording
+from decision_value.presenting.glossary import GLOSSARY
+from decision_value.presenting.spreadsheet import csv_text
+from decision_value.presenting.wording import number, per_100, percent
+from decision_value.ratings.contributions import MEASURES
 from decision_value.results import Results
 from decision_value.store import old_formats
+from decision_value.store.table_schema import Row
+from decision_value.valuing import explanations
 
 STATIC = resources.files("decision_value.report") / "static"
 EXPLORER = "http://127.0.0.1:8050/"  # where `dv explore` listens unless it is told otherwise

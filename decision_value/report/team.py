@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from decision_value.analysis.wording import Row, ordinal
 from decision_value.policy.possessions import PHASES
+from decision_value.presenting.wording import ordinal
 from decision_value.report.findings import FEWEST_TEAMS, QUESTIONS, findings, worth_saying, zone_map
 from decision_value.report.moments import notable
 from decision_value.report.site import Site, team_page
+from decision_value.store.table_schema import Row
 
 MOMENTS, ADVICE = 6, 4
 

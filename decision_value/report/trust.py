@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from decision_value import plots
-from decision_value.analysis.standings import SEASON
 from decision_value.football.actions import TYPES
+from decision_value.ratings.standings import SEASON
 from decision_value.report.selection import rows_of
 from decision_value.report.site import Site
 from decision_value.report.verdict import verdict

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.wording import Row, number
+from decision_value.presenting.wording import number
+from decision_value.ratings.standings import SEASON
 from decision_value.report.selection import rows_of
 from decision_value.report.team import policy_gain
+from decision_value.store.table_schema import Row
 
 DEPENDABLE = 0.6  # reliability from which an order of players can be read as it stands
 ON_LEVEL = (0.85, 1.15)

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import polars as pl
 
+Row = dict[str, Any]  # of a table, by column
+
 
 class SchemaError(ValueError):
     """A step made a table that breaks its schema: a fault in the code, never in the user's data."""

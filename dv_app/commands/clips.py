@@ -70,10 +70,10 @@ def _chosen(results: "Results", given: dict[str, Any]) -> "pl.DataFrame":
 @click.option("--offset", "offsets", multiple=True, metavar="[MATCH:]PERIOD=TIME", help="Its kick-off in the video.")
 def clips(home: str | None, model: str, file: Path, form: str | None, top: int | None, **given: Any) -> None:
     """Write moves as Sportscode XML or CSV, to FILE or to standard output."""
-    from decision_value.analysis.clips import clip_table, sportscode_xml
-    from decision_value.analysis.spreadsheet import csv_text
-    from decision_value.analysis.verdicts import SIZE
     from decision_value.files import write_bytes
+    from decision_value.presenting.clips import clip_table, sportscode_xml
+    from decision_value.presenting.spreadsheet import csv_text
+    from decision_value.valuing.verdicts import SIZE
 
     offsets, results = dict(map(_offset, given["offsets"])), open_results(home, model)
     moves = _chosen(results, given)

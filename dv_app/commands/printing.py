@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from decision_value.analysis.standings import SEASON
+from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
 from decision_value.store.home import Home
 from decision_value.store.manifests import FEW_MATCHES

@@ -16,8 +16,8 @@ SHOWN = 30
 
 
 def _show_list(table: "pl.DataFrame", measure: str, title: str) -> None:
-    from decision_value.analysis.contributions import MEASURES
-    from decision_value.analysis.wording import estimate_words, rank_words
+    from decision_value.presenting.wording import estimate_words, rank_words
+    from decision_value.ratings.contributions import MEASURES
     from dv_app.commands import printing
 
     shown = list(dict.fromkeys([measure, "rating", "value_added_per_90"]))
@@ -38,9 +38,9 @@ def _show_list(table: "pl.DataFrame", measure: str, title: str) -> None:
 
 
 def _show_profile(results: "Results", row: dict[str, Any], picture: Path) -> None:
-    from decision_value.analysis.contributions import MEASURES
-    from decision_value.analysis.wording import estimate_words, plural
     from decision_value.files import write_bytes
+    from decision_value.presenting.wording import estimate_words, plural
+    from decision_value.ratings.contributions import MEASURES
     from dv_app.commands import printing
 
     printing.show_table(
@@ -63,7 +63,7 @@ def _show_profile(results: "Results", row: dict[str, Any], picture: Path) -> Non
 
 
 def _show(table: "pl.DataFrame", measure: str, top: int, like: str) -> None:
-    from decision_value.analysis.contributions import MEASURES
+    from decision_value.ratings.contributions import MEASURES
 
     order = f"Most like {like}" if like else f"By {MEASURES[measure].label.lower()} ({MEASURES[measure].unit})"
     above, below = table.filter("enough_minutes"), table.filter(enough_minutes=False)
@@ -74,7 +74,7 @@ def _show(table: "pl.DataFrame", measure: str, top: int, like: str) -> None:
 
 
 def _say_how_far_to_trust(table: "pl.DataFrame", measure: str, err: bool) -> None:
-    from decision_value.analysis.contributions import MEASURES
+    from decision_value.ratings.contributions import MEASURES
     from dv_app.commands import printing
 
     seasons = table.select("competition", "season", "minutes_needed", f"{measure}_reliability", f"{measure}_repeats")
@@ -117,8 +117,8 @@ def players(
     **filters: Any,
 ) -> None:
     """A shortlist, one player's profile, or the players most like him."""
-    from decision_value.analysis.shortlist import measure_named
-    from decision_value.analysis.spreadsheet import csv_text
+    from decision_value.presenting.spreadsheet import csv_text
+    from decision_value.ratings.shortlist import measure_named
     from dv_app.commands import printing
 
     results, measure = open_results(home, model), measure_named(sort)

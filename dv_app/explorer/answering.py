@@ -9,7 +9,6 @@ import polars as pl
 from msgspec.structs import replace
 
 from decision_value import pitch, plots
-from decision_value.analysis.verdicts import counts
 from decision_value.critic.what_if import best_option
 from decision_value.errors import DecisionValueError
 from decision_value.football.moment import Moment
@@ -17,6 +16,7 @@ from decision_value.json_files import Id
 from decision_value.pitch import Array
 from decision_value.plots.moments import SURFACES, colouring
 from decision_value.results import Results
+from decision_value.valuing.verdicts import counts
 
 MOST_PASSES = 6
 Action = tuple[str, float, float]

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import msgspec
 import polars as pl
 
-from decision_value.analysis.verdicts import SIZE, Verdict
 from decision_value.json_files import Id
 from decision_value.names import fold, matching
 from decision_value.results import Results
 from decision_value.store import old_formats
+from decision_value.valuing.verdicts import SIZE, Verdict
 
 MOST_WORDS = 12
 BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv"]

@@ -8,10 +8,10 @@ import msgspec
 import polars as pl
 from flask import Flask, Response, abort, g, request, send_from_directory
 
-from decision_value.analysis.glossary import GLOSSARY
-from decision_value.analysis.standings import SEASON
 from decision_value.errors import DecisionValueError
 from decision_value.plots.moments import SURFACES
+from decision_value.presenting.glossary import GLOSSARY
+from decision_value.ratings.standings import SEASON
 from decision_value.report.site import STATIC, credit, match_page
 from decision_value.results import Results
 from decision_value.store.snapshots import REPORT

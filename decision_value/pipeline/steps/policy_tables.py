@@ -7,9 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from decision_value.analysis.ratings import TEAM
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.surface_scores import surface_score_table
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames
 from decision_value.pipeline.steps.policy import (
@@ -32,6 +29,9 @@ from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.pitch import Array
 from decision_value.policy.phase_rewards import EPO_SCALE
+from decision_value.ratings.means import TEAM
+from decision_value.ratings.standings import SEASON
+from decision_value.scorecard.surface_scores import surface_score_table
 from decision_value.store.manifests import Split
 from decision_value.training.threads import threads
 

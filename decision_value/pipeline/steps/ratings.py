@@ -2,17 +2,17 @@
 
 import polars as pl
 
-from decision_value.analysis import build_up as building
-from decision_value.analysis import contributions
-from decision_value.analysis import ratings as rating
-from decision_value.analysis.profiles import PLAYERS, TEAMS, ranked_profiles, unshrunk_profiles
-from decision_value.analysis.standings import team_results
 from decision_value.football.minutes import minutes_table
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import match_columns, raw_match
 from decision_value.pipeline.steps.tables import decisions, matches
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings import build_up as building
+from decision_value.ratings import contributions
+from decision_value.ratings import means as rating
+from decision_value.ratings.profiles import PLAYERS, TEAMS, ranked_profiles, unshrunk_profiles
+from decision_value.ratings.standings import team_results
 
 
 @step(Scope.SUMMARY, decisions, matches, raw_match, until=Until.VALUES, by_season=True)

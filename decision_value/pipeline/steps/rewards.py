@@ -25,9 +25,9 @@ from decision_value.settings import ModelSettings
 from decision_value.training.threads import threads
 
 if TYPE_CHECKING:
-    from decision_value.analysis import rewarding
     from decision_value.critic.threat import Threat
     from decision_value.critic.xg import ShotModel, Shots
+    from decision_value.valuing import rewarding
 
 AIM_PASSES = 16_000  # enough for the aim model; more would only cost memory
 ENOUGH_GOALS = 200  # that set a provider's level of xG to within about 7%
@@ -72,7 +72,7 @@ def read_threat(work: Workspace) -> "Threat":
 
 def _shots(matches: list[Workspace], rated_by: "dict[str, ShotModel]") -> "Shots":
     """Every shot but penalties, with the provider's xG, or else that of its model, or else whether it went in."""
-    from decision_value.analysis.rewarding import with_xg
+    from decision_value.valuing.rewarding import with_xg
 
     tables, scenes = [], []
     for match in matches:
@@ -96,10 +96,10 @@ def _goals_without_xg(matches: list[Workspace]) -> Counter[str]:
 def xg_model(work: Workspace) -> Output:
     """The chance that a shot scores from any place, for the critic and the policy; and for each provider that gives no
     xG, a model at its own level: learned from its goals where there are enough, and for Wyscout else the starter's."""
-    from decision_value.analysis.rewarding import load_xg_model, xg_file
     from decision_value.critic.xg import XG_FEATURES, fit_shot_model
     from decision_value.training.checkpoints import weights_bytes
     from decision_value.training.loop import helper_plan
+    from decision_value.valuing.rewarding import load_xg_model, xg_file
 
     def fitted(providers: list[str], rated_by: "dict[str, ShotModel]") -> bytes:
         train, validation = ([match for match in part if _provider(match) in providers] for part in work.split())
@@ -119,7 +119,7 @@ def xg_model(work: Workspace) -> Output:
 
 
 def read_xg_model(work: Workspace) -> "ShotModel":
-    from decision_value.analysis import rewarding
+    from decision_value.valuing import rewarding
 
     return rewarding.load_xg_model(work.path(xg_model, "xg.safetensors").read_bytes())
 
@@ -155,14 +155,14 @@ def aim_model(work: Workspace) -> Output:
 
 def with_aims(work: Workspace, table: pl.DataFrame, settings: ModelSettings) -> pl.DataFrame:
     """The table with the aims that a critic with other settings would value."""
-    from decision_value.analysis import rewarding
+    from decision_value.valuing import rewarding
 
     model = rewarding.load_aim_model(work.path(aim_model, "aim.safetensors").read_bytes())
     return rewarding.with_aims(table, read_scenes(work, table), settings, model)
 
 
 def _helpers(work: Workspace) -> "rewarding.Helpers":
-    from decision_value.analysis import rewarding
+    from decision_value.valuing import rewarding
 
     records = {maker: work.record(maker) for maker in (xg_model, aim_model, possession_value)}
     paths = {name: work.path(maker, name) for maker, record in records.items() if record for name in record.files}
@@ -174,7 +174,7 @@ def _helpers(work: Workspace) -> "rewarding.Helpers":
 @step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, spadl_actions, possession_value, xg_model, aim_model)
 def rewards(work: Workspace) -> Output:
     """One row per decision that the model values: its aim, its net xG, its episode, its reward and its return."""
-    from decision_value.analysis import rewarding
+    from decision_value.valuing import rewarding
 
     decisions = work.table(episodes)
     scenes = read_scenes(work, decisions)

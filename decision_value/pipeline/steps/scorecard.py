@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.scorecard import NEEDED, calibration_table, scorecard_table
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN, SHOT, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
@@ -20,6 +19,7 @@ from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
+from decision_value.scorecard.scoring import NEEDED, calibration_table, scorecard_table
 from decision_value.settings import ModelSettings
 from decision_value.store.manifests import Split
 from decision_value.training.threads import threads

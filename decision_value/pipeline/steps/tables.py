@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import msgspec
 import polars as pl
 
-from decision_value.analysis import goals as scoring
-from decision_value.analysis.standings import SEASON
 from decision_value.football.match import Status
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames, match_columns, raw_match, read_fixture
@@ -14,7 +12,9 @@ from decision_value.pipeline.steps.rewards import rewards
 from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings.standings import SEASON
 from decision_value.store.schemas import SCHEMAS
+from decision_value.valuing import goals as scoring
 
 
 def _match_row(match: Workspace, twin: str | None) -> dict[str, object]:

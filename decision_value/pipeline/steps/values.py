@@ -26,7 +26,7 @@ def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
 @step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=3)
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
-    from decision_value.analysis.valuing import move_table, value_decisions, with_fixture
+    from decision_value.valuing.values import move_table, value_decisions, with_fixture
 
     table = work.table(rewards)
     scenes, squads = read_scenes(work, table), work.table(raw_match, "squads")

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import bootstrap
-from decision_value.analysis.halves import across_halves, per_match
-from decision_value.analysis.standings import team_results
+from decision_value.estimation import bootstrap
+from decision_value.estimation.halves import across_halves, per_match
 from decision_value.football.actions import IS_SEEN
 from decision_value.pitch import Array
+from decision_value.ratings.standings import team_results
 
 Draws = tuple[Array, int]
 UNDEFINED: Draws = (np.array([np.nan]), 0)

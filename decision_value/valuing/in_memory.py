@@ -2,8 +2,6 @@
 
 import polars as pl
 
-from decision_value.analysis.rewarding import Helpers, reward_table
-from decision_value.analysis.valuing import value_decisions, with_fixture
 from decision_value.critic.protocol import Critic
 from decision_value.football.episodes import episode_table
 from decision_value.football.match import Match
@@ -11,6 +9,8 @@ from decision_value.football.moves import with_moves
 from decision_value.football.preparing import decision_scenes
 from decision_value.settings import ModelSettings
 from decision_value.training.threads import threads
+from decision_value.valuing.rewarding import Helpers, reward_table
+from decision_value.valuing.values import value_decisions, with_fixture
 
 
 def value_match(match: Match, critic: Critic, helpers: Helpers, settings: ModelSettings) -> pl.DataFrame:

@@ -1,10 +1,7 @@
 """Figures in words, the same on every page and in the terminal."""
 
-from typing import Any
-
-from decision_value.analysis.contributions import MEASURES
-
-Row = dict[str, Any]
+from decision_value.ratings.contributions import MEASURES
+from decision_value.store.table_schema import Row
 
 
 def number(value: float | None, digits: int = 2) -> str:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from decision_value.analysis.intervals import Z
+from decision_value.estimation.intervals import Z
 
 
 def total_with_interval(rows: pl.DataFrame, value: str, who: list[str], peers: list[str]) -> pl.DataFrame:

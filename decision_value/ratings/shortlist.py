@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from decision_value.analysis.contributions import MEASURES
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.wording import Row
 from decision_value.errors import SettingsError
 from decision_value.football.minutes import POSITION_GROUPS
 from decision_value.names import fold
 from decision_value.pitch import Array
+from decision_value.ratings.contributions import MEASURES
+from decision_value.ratings.standings import SEASON
+from decision_value.store.table_schema import Row
 
 PEERS = [*SEASON, "position"]
 # Value added is the sum of four of these, and choice under pressure a part of the rating.

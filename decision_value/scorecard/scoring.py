@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import bootstrap, measures
-from decision_value.analysis.contributions import SCALED_VALUE_ADDED
-from decision_value.analysis.intervals import mean_with_interval
-from decision_value.analysis.measures import Draws
-from decision_value.analysis.standings import SEASON
+from decision_value.estimation import bootstrap
+from decision_value.estimation.intervals import mean_with_interval
 from decision_value.football.actions import IS_OPEN_PLAY, TYPES, View
 from decision_value.pitch import THIRDS
+from decision_value.ratings.contributions import SCALED_VALUE_ADDED
+from decision_value.ratings.standings import SEASON
+from decision_value.scorecard import measures
+from decision_value.scorecard.measures import Draws
 
 OURS = ("dv", "advantage", "regret", "choice", "value_added")
 CALIBRATED = ("dv", "dv_recorded_ends", "dv_no_frame", "xt")

@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import scipy
 
-from decision_value.analysis import bootstrap, measures
-from decision_value.analysis.measures import UNDEFINED, Draws
-from decision_value.analysis.scorecard import SCORE_SCHEMA
-from decision_value.analysis.standings import SEASON
+from decision_value.estimation import bootstrap
+from decision_value.ratings.standings import SEASON
+from decision_value.scorecard import measures
+from decision_value.scorecard.measures import UNDEFINED, Draws
+from decision_value.scorecard.scoring import SCORE_SCHEMA
 
 _BINS = 500  # quantiles of the score that stand in for its ranks when resampling
 

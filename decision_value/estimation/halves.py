@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import bootstrap
+from decision_value.estimation import bootstrap
 from decision_value.pitch import Array
 
 SPLITS = 20  # random halvings, whose correlations are averaged

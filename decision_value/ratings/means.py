@@ -3,11 +3,11 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.intervals import mean_with_interval
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.verdicts import SURE_OF_AIM
+from decision_value.estimation.intervals import mean_with_interval
 from decision_value.football.actions import IS_OPEN_PLAY
+from decision_value.ratings.standings import SEASON
 from decision_value.store.manifests import Split
+from decision_value.valuing.verdicts import SURE_OF_AIM
 
 VALUES = ("dv", "advantage", "regret", "excess_regret", "execution")
 TEAM = [*SEASON, "team_id"]

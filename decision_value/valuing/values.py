@@ -5,9 +5,6 @@ import polars as pl
 from scipy.special import expit
 
 from decision_value import pitch
-from decision_value.analysis.explanations import EXPLAINED, UNITS, explain
-from decision_value.analysis.sequels import with_sequels, with_value_added
-from decision_value.analysis.verdicts import STAKES, with_verdicts
 from decision_value.critic.actions import Actions, Values
 from decision_value.critic.judging import judge
 from decision_value.critic.protocol import Critic
@@ -16,6 +13,9 @@ from decision_value.football.match import GOAL_DIFFERENCE, MINUTE, Fixture
 from decision_value.football.scenes import Scenes
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
+from decision_value.valuing.explanations import EXPLAINED, UNITS, explain
+from decision_value.valuing.sequels import with_sequels, with_value_added
+from decision_value.valuing.verdicts import STAKES, with_verdicts
 
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
 _JUDGED_AT_ONCE = 4096

@@ -3,8 +3,8 @@
 import math
 
 from decision_value import pitch
-from decision_value.analysis.wording import Row
 from decision_value.rules import RULES
+from decision_value.store.table_schema import Row
 
 UNITS = {"goals": "goals", "thesis": "in reward"}  # what follows an amount, by the model's reward
 # The columns that `explain` reads.

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from decision_value.analysis import bootstrap, shrinkage
-from decision_value.analysis.contributions import AVERAGE, MEASURES, contributions
-from decision_value.analysis.halves import across_halves
-from decision_value.analysis.heavy_tails import total_with_interval
-from decision_value.analysis.intervals import Z, mean_with_interval
-from decision_value.analysis.standings import SEASON
+from decision_value.estimation import bootstrap, shrinkage
+from decision_value.estimation.halves import across_halves
+from decision_value.estimation.heavy_tails import total_with_interval
+from decision_value.estimation.intervals import Z, mean_with_interval
 from decision_value.football.minutes import UNKNOWN
+from decision_value.ratings.contributions import AVERAGE, MEASURES, contributions
+from decision_value.ratings.standings import SEASON
 from decision_value.store.manifests import Split
 
 SHARE_OF_MINUTES = 0.5  # of a typical team's, that a player needs to be ranked

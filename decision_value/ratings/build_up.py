@@ -3,11 +3,11 @@
 import polars as pl
 
 from decision_value import pitch
-from decision_value.analysis.contributions import passed_to_him
-from decision_value.analysis.intervals import mean_with_interval
-from decision_value.analysis.ratings import TEAM
-from decision_value.analysis.standings import SEASON
+from decision_value.estimation.intervals import mean_with_interval
 from decision_value.football.actions import IS_OPEN_PLAY
+from decision_value.ratings.contributions import passed_to_him
+from decision_value.ratings.means import TEAM
+from decision_value.ratings.standings import SEASON
 
 ASPECTS = ("side", "lane", "length", "restart")
 SHORT, LONG = 15.0, 30.0  # metres

@@ -74,7 +74,7 @@ def with_xg(table: pl.DataFrame, scenes: Scenes, shots: ShotModel) -> pl.DataFra
 def _delta_pv(table: pl.DataFrame, helpers: Helpers, spadl: pl.DataFrame) -> Array:
     """ΔPV of Equation 4.2. An action without OBV takes its change in xT."""
     if helpers.delta_pv == "vaep":
-        from decision_value.analysis import vaep  # LightGBM is slow to import
+        from decision_value.valuing import vaep  # LightGBM is slow to import
 
         return vaep.rate(spadl, helpers.vaep, table)
     moved = helpers.threat.at(places(table, "end_")) - helpers.threat.at(places(table))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from decision_value.analysis.standings import SEASON
-from decision_value.analysis.verdicts import STAKES
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
+from decision_value.ratings.standings import SEASON
+from decision_value.valuing.verdicts import STAKES
 
 
 class Measure(NamedTuple):

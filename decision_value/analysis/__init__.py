@@ -1,1 +1,0 @@
-"""Ratings, intervals and the scorecard: pure functions from tables to tables."""

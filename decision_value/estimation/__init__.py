@@ -1,0 +1,1 @@
+"""Intervals, resampling and shrinkage, with no football in them."""

@@ -1,0 +1,1 @@
+"""Figures as words, spreadsheets and lists of clips."""

@@ -1,0 +1,1 @@
+"""What many decisions say of a player, a team or a competition."""

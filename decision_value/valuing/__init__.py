@@ -1,0 +1,1 @@
+"""One match's decisions with their values, and what may be said of each."""
