@@ -156,14 +156,24 @@ def edits(home: Path, model: str) -> None:
 
 
 @main.command()
-@click.option("--home", required=True, type=FOLDER, help="A home with held-out matches.")
-@click.option("--half", default=75, show_default=True, help="Decisions that a player needs in each half.")
-def ratings(home: Path, half: int) -> None:
-    """Whether players' ratings repeat, what they foretell, and whether their intervals cover."""
-    from benchmarks.ratings import rated
-    from decision_value import load
+@click.option("--data", default="../shared/data", show_default=True, type=FOLDER, help="Has the matches and labels.")
+@click.option("--home", type=FOLDER, help="A folder in which to keep the valued matches, or that has them already.")
+@click.option("--model", default="starter", show_default=True, help="Or a file from `dv model export`.")
+@click.option("--seeds", default=3, show_default=True, help="Of the simulator.")
+def ratings(data: Path, home: Path | None, model: str, seeds: int) -> None:
+    """Impact, defending and strength beside outsiders' labels, later results and planted truth."""
+    import polars as pl
 
-    show(rated(load(home), half))
+    from benchmarks import ratings as rated
+
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        results = rated.valued(home or scratch / "home", [data / "wyscout-open", data / "league"], model)
+        show(rated.against_labels(results, pl.read_parquet(data / "player-labels.parquet")))
+        show(rated.against_results(results))
+        show([("Planted truth", "Defending, Spearman", "Gap between the leagues, goals per 90", "Played out")])
+        show(rated.against_planted_truth(seed, scratch / str(seed), model) for seed in range(seeds))
+    print(rated.CREDIT)
 
 
 @main.command()

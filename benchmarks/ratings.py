@@ -1,72 +1,125 @@
-"""Whether the ratings repeat, what they foretell, and whether their intervals cover."""
+"""Impact, defending and strength beside what they did not make: outsiders' labels, later results and planted truth."""
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from benchmarks import Row
-from decision_value.estimation import bootstrap
-from decision_value.estimation.halves import across_halves, per_match
-from decision_value.estimation.heavy_tails import total_with_interval
-from decision_value.estimation.intervals import Z
-from decision_value.football.actions import IS_OPEN_PLAY, places
-from decision_value.ratings.contributions import SCALED_VALUE_ADDED, contributions
-from decision_value.ratings.standings import SEASON
+from benchmarks.usage import dv
+from decision_value import load
+from decision_value.ratings.standings import SEASON, points_for
 from decision_value.results import Results
+from decision_value.simulation.league import League, two_leagues
 
-WHO = ["player_id", "position"]
-
-
-def _halves(results: Results, decisions: pl.DataFrame, half: int) -> Iterator[Row]:
-    threat = results.critic.threat
-    moved = pl.Series(threat.at(places(decisions, "end_")) - threat.at(places(decisions)))
-    rows = decisions.with_columns(
-        allowed=contributions(decisions, by_position=True)["rating"],
-        xt_added=pl.when("completed", pl.col("type").is_in(["pass", "carry"])).then(moved).otherwise(0),
-        retention=(pl.col("outcome") == "kept").cast(pl.Float64),
-        scaled=SCALED_VALUE_ADDED,
-    ).filter(IS_OPEN_PLAY)
-    names = ["choice", "allowed", "advantage", "retention", "xt_added"]
-    played = per_match(rows, WHO, **{name: pl.col(name) for name in (*names, "scaled", "net_xg")})
-    yield "Measure", "Players", "Repeats", "Foretells value added over (|V| + 0.01)", "Foretells net_xg"
-    for name in names:
-        found = [across_halves(played, WHO, [["position"]], name, other, half) for other in (name, "scaled", "net_xg")]
-        figures = [bootstrap.summarise(draws) for draws, _ in found]
-        label = "choice, allowing for the moment" if name == "allowed" else name
-        yield label, found[0].units, *("–" if f[0] is None else "{:.2f} ({:.2f} to {:.2f})".format(*f) for f in figures)
-    players = rows.group_by(WHO).agg(pl.mean("retention"), n=pl.len()).filter(pl.col("n") >= 2 * half)
-    players = players.join(results.profiles.join(rows, on=SEASON, how="semi"), on=WHO)
-    rating, retention = (pl.col(name) - pl.col(name).mean().over("position") for name in ("rating", "retention"))
-    yield "Correlation of the rating with retention, within position", players.select(pl.corr(rating, retention)).item()
+CREDIT = (
+    "Labels: `overall` is EA Sports' (FIFA 17 and 19), and market values are Transfermarkt's. "
+    "Events: Wyscout (Pappalardo et al. 2019, CC BY 4.0) and StatsBomb (Hudl)."
+)
+LEAGUES = {364: "England", 795: "Spain", 426: "Germany"}
+STATSBOMB_LEAGUE, WORLD_CUP = 2, 28
+MEASURES = ["impact", "rating", "value_added_per_90", "moves_per_90"]
+AT_THE_WORLD_CUP = 180  # minutes
+ROUNDS = (4, 15)
+_IN_LEAGUES = pl.col("competition_id").is_in(LEAGUES)
 
 
-def _coverage(decisions: pl.DataFrame) -> Iterator[Row]:
-    """Made-up players, each a random draw from one position's real decisions, whose true mean is therefore known."""
-    random, players = np.random.default_rng(0), 2000
-    for position in ("centre-back", "striker"):
-        pool = decisions.filter(position=position)["value_added"].to_numpy()
-        for count in (50, 300, 1500):
-            drawn = random.choice(pool, (players, count))
-            player, order = np.indices(drawn.shape).reshape(2, -1)
-            rows = pl.DataFrame({"player": player, "match_id": order // 50, "y": drawn.ravel(), "peers": 0})
-            truth = count * pool.mean()
-            found = total_with_interval(rows, "y", ["player"], ["peers"])
-            ours = found.select(pl.lit(truth).is_between("low", "high").mean()).item()
-            plain = (np.abs(drawn.sum(axis=1) - truth) <= Z * drawn.std(axis=1, ddof=1) * count**0.5).mean()
-            yield (
-                f"Coverage of value added: {position}, {count} decisions",
-                f"{ours:.1%}",
-                f"plain interval {plain:.1%}",
-            )
+def valued(home: Path, sources: list[Path], model: str) -> Results:
+    dv("model", "import", model, "--home", home)
+    dv("run", *(f"--source={source}" for source in sources), "--until", "values", "--home", home)
+    return load(home)
 
 
-def rated(results: Results, half: int) -> Iterator[Row]:
-    for season in results.decisions.filter(split="held_out").partition_by(SEASON):
-        profiles = results.profiles.join(season, on=SEASON, how="semi")
+def _spearman(players: pl.DataFrame, measure: str, label: str, peers: list[str], within_teams: bool = False) -> str:
+    """Pearson's r of percentiles among the peers; within teams, each less its team's mean."""
+    pair = pl.col(measure, label)
+    ranks = players.drop_nulls([measure, label]).with_columns(((pair.rank() - 0.5) / pl.len()).over(peers))
+    if within_teams:
+        ranks = ranks.with_columns(pair - pair.mean().over(*SEASON, "team_id"))
+    return f"{ranks.select(pl.corr(measure, label)).item():.2f}"
+
+
+def against_labels(results: Results, labels: pl.DataFrame) -> Iterator[Row]:
+    providers = results.matches.select(*SEASON, "provider").unique()
+    moves = results.appearances.group_by(*SEASON, "player_id").agg(
+        moves_per_90=90 * pl.sum("moves") / pl.sum("minutes")
+    )
+    at_the_cup = results.profiles.filter(pl.col("minutes") >= AT_THE_WORLD_CUP, competition_id=WORLD_CUP)
+    players = (
+        results.profiles.filter("enough_minutes", pl.col("position") != "goalkeeper")
+        .join(providers, on=SEASON)
+        .join(moves, on=[*SEASON, "player_id"])
+        .join(labels, on=["provider", "provider_player_id"], how="left")
+        .join(at_the_cup.select("player_id", at_the_cup="value_added_per_90"), on="player_id", how="left")
+    )
+    leagues, peers = players.filter(_IN_LEAGUES), [*SEASON, "position"]
+    questions = {
+        "England, Spain and Germany, with `overall`": (leagues, "overall", peers, False),
+        "… with market value": (leagues, "market_value_eur", peers, False),
+        "… with `overall`, within teams": (leagues, "overall", peers, True),
+        **{
+            f"{name}, with `overall`": (leagues.filter(competition_id=key), "overall", peers, False)
+            for key, name in LEAGUES.items()
+        },
+        "StatsBomb's league, with `overall`": (
+            players.filter(competition_id=STATSBOMB_LEAGUE),
+            "overall",
+            peers,
+            False,
+        ),
+        "With his value added at the World Cup 2018": (leagues, "at_the_cup", ["position"], False),
+    }
+    yield "Spearman within position", "Players", *MEASURES
+    for question, (rows, label, *how) in questions.items():
+        yield question, rows[label].count(), *(_spearman(rows, name, label, *how) for name in MEASURES)
+    for name, rows in (
+        ("Wyscout's leagues", leagues),
+        ("StatsBomb's", players.filter(competition_id=STATSBOMB_LEAGUE)),
+    ):
+        backs = rows.filter(position="centre-back")
+        figure = _spearman(backs, "defending_per_90", "overall", peers)
+        yield f"Centre-backs' `defending_per_90` with `overall`, {name}", backs["overall"].count(), figure
+
+
+def against_results(results: Results) -> Iterator[Row]:
+    so_far = pl.col("xg_margin").cum_sum().shift().over(*SEASON, "team_id") / pl.col("played_before")
+    sides = results.strengths.with_columns(so_far=so_far)
+    leads = pl.col("strength", "so_far")
+    matches = sides.with_columns(leads * 2 - leads.sum().over("match_id")).filter(
+        "at_home", (pl.col("played_before") + 1).is_between(*ROUNDS)
+    )
+    season = sides.group_by(*SEASON, "team_id").agg(pl.mean("xg_margin"), points=points_for(pl.col("margin")).mean())
+    teams = season.join(results.teams.select(*SEASON, "team_id", "strength", "dv"), on=[*SEASON, "team_id"])
+    names = LEAGUES | {STATSBOMB_LEAGUE: "StatsBomb's league"}
+    groups = {name: pl.col("competition_id") == key for key, name in names.items()}
+    yield f"r with the margins of rounds {ROUNDS[0]} to {ROUNDS[1]}", "Matches", "Strength", "xG difference so far"
+    for name, wanted in ({"England, Spain and Germany": _IN_LEAGUES} | groups).items():
+        rows = matches.filter(wanted)
         yield (
-            f"{season['competition'][0]} {season['season'][0]}",
-            f"{profiles['rank'].count()} of {len(profiles)} ranked",
+            name,
+            len(rows),
+            *(f"{r:.3f}" for r in rows.select(pl.corr(n, "margin") for n in ("strength", "so_far")).row(0)),
         )
-        yield from _halves(results, season, half)
-        yield from _coverage(season)
+    yield "Spearman with points in the same season", "Teams", "Strength", "xG difference", "Mean DV"
+    for name, wanted in (groups | {"World Cup 2018": pl.col("competition_id") == WORLD_CUP}).items():
+        rows = teams.filter(wanted)
+        found = rows.select(pl.corr(n, "points", method="spearman") for n in ("strength", "xg_margin", "dv")).row(0)
+        yield name, len(rows), *(f"{r:.2f}" for r in found)
+
+
+def against_planted_truth(seed: int, folder: Path, model: str) -> Row:
+    lower, upper = two_leagues(League(seed, rounds=14, actions_per_half=600, frames=False))
+    sources = [lower.write(folder / "lower"), upper.write(folder / "upper")]
+    results = valued(folder / "home", sources, model)
+    planted = pl.DataFrame(
+        [p for team in json.loads((sources[0] / "planted.json").read_text()) for p in team["players"]]
+    )
+    players = results.profiles.filter(competition_id=lower.competition_id).join(
+        planted, left_on="player_id", right_on="id"
+    )
+    defending = players.select(pl.corr("defending_per_90", "defending", method="spearman")).item()
+    other = results.levels.row(-1, named=True)  # the first is the reference
+    sign = 1 if other["competition_id"] == upper.competition_id else -1
+    gap = f"{sign * other['level']:.2f} ± {other['level_high'] - other['level']:.2f}"
+    return f"Simulated, seed {seed}", f"{defending:.2f}", gap, f"{upper.lead_over(lower):.2f}"

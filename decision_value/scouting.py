@@ -1,6 +1,7 @@
-"""The part of `Results` that a scout uses: finding people by name, shortlists, and likenesses."""
+"""The part of `Results` that a scout uses: finding people by name, shortlists, likenesses and form."""
 
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -8,14 +9,42 @@ from decision_value.errors import SettingsError
 from decision_value.names import find_one, matching
 from decision_value.ratings import shortlist
 from decision_value.ratings.standings import SEASON
-from decision_value.settings import build_settings, parse_seasons, season_label
+from decision_value.settings import SeasonKey, build_settings, parse_seasons, season_label
+from decision_value.store import old_formats
+from decision_value.store.schemas import SCHEMAS
+from decision_value.store.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from decision_value.ratings.impact_weights import Weights
+
+
+class Margin(NamedTuple):
+    """The home side's expected lead in goals, with its 95% interval. Single results scatter far more widely."""
+
+    expected: float
+    low: float
+    high: float
+
+
+def _season_of(row: dict[str, Any]) -> SeasonKey:
+    return row["competition_id"], row["season_id"]
 
 
 class Scouting:
-    """Needs only `table`, which `Results` gives."""
+    """Needs only `snapshot` and `table`, which `Results` gives."""
+
+    snapshot: Snapshot
 
     def table(self, name: str) -> pl.DataFrame:
         raise NotImplementedError
+
+    @property
+    def impact_weights(self) -> "Weights":
+        """What each of a player's sums is worth, in goals."""
+        from decision_value.ratings.impact_weights import FILE, Weights  # SciPy is slow to import
+
+        self.table("appearances")  # which says what to do about results that have neither
+        return Weights.load(self.snapshot.read(FILE))
 
     def _player_names(self) -> dict[int, list[str]]:
         return {
@@ -44,41 +73,77 @@ class Scouting:
             raise SettingsError(f"There is no season {season_label(absent[0])}. There are: {names}.")
         return table.join(pl.DataFrame(keys, SEASON, orient="row"), on=SEASON, how="semi", maintain_order="left")
 
+    def _pooled(self, profiles: pl.DataFrame, levels: pl.DataFrame) -> pl.DataFrame:
+        """The seasons of `levels`, which are linked, as one."""
+        from decision_value.ratings import contributions
+        from decision_value.ratings.profiles import Played, pooled_profiles
+
+        own = profiles.join(levels, on=SEASON, how="semi", maintain_order="left")
+        if len(levels) == 1:
+            return own
+        columns = {"decisions": contributions.NEEDED, "minutes": None, "appearances": None}
+        seasons = levels.select(SEASON).rows()
+        played = Played(
+            *(pl.concat(self.snapshot.table(*wanted, key) for key in seasons) for wanted in columns.items())
+        )
+        played = played._replace(decisions=played.decisions.sort("date", maintain_order=True))
+        pooled = pooled_profiles(played, own, levels).with_columns(model_version=pl.lit(own["model_version"][0]))
+        return SCHEMAS["profiles"].known_columns(pooled)
+
     def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:
-        profiles = self.in_seasons("profiles", seasons)
+        profiles = old_formats.ratings("profiles", self.in_seasons("profiles", seasons))
         if not pool or profiles.n_unique(SEASON) == 1:
             return profiles
-        from decision_value.ratings.profiles import profile_table
+        groups = self.in_seasons("levels", seasons).partition_by("group")
+        return pl.concat((self._pooled(profiles, levels) for levels in groups), how="diagonal_relaxed")
 
-        pooled = profile_table(self.in_seasons("decisions", seasons), self.in_seasons("minutes", seasons), pooled=True)
-        return pooled.with_columns(model_version=pl.lit(profiles["model_version"][0]))
-
-    def _narrowed(self, table: pl.DataFrame, position: str, team: str, min_minutes: float) -> pl.DataFrame:
+    def _narrowed(
+        self,
+        table: pl.DataFrame,
+        *,
+        role: str = "",
+        team: str = "",
+        min_minutes: float = 0,
+        min_age: int | None = None,
+        max_age: int | None = None,
+    ) -> pl.DataFrame:
+        if (min_age, max_age) != (None, None):
+            if not self._profiles("", pool=False)["age"].count():
+                raise SettingsError("No player's age is known: these matches' files give no birthdays, or no dates.")
+            table = table.filter(pl.col("age").floor().is_between(min_age or 0, 200 if max_age is None else max_age))
         table = table.filter(pl.col("minutes").fill_null(0) >= min_minutes)
-        if position:
-            table = table.filter(position=shortlist.position_named(position))
+        if role:
+            table = table.filter(role=shortlist.role_named(role))
         if team:
             squad = self.table("players").filter(team_id=self.find_team(team))
-            keys = [*SEASON, "player_id"] if len(table.join(squad, on=SEASON, how="semi")) else ["player_id"]
-            table = table.join(squad, on=keys, how="semi", maintain_order="left")
+            is_pooled = pl.col("competition_id") < 0
+            in_squad = pl.struct(*SEASON, "player_id").is_in(
+                squad.select(pl.struct(*SEASON, "player_id")).to_series().implode()
+            )
+            table = table.filter(in_squad | (is_pooled & pl.col("player_id").is_in(squad["player_id"].implode())))
         return table
 
     def shortlist(
         self,
         position: str = "",
         *,
-        sort: str = "rating",
-        team: str = "",
+        sort: str = "impact",
         player: str = "",
-        min_minutes: float = 0,
         seasons: str = "",
         pool: bool = False,
+        **filters: Any,
     ) -> pl.DataFrame:
-        """Rows of `profiles`, best first by `sort`. `seasons` is "C/S,C/S", and `pool` rates them as one."""
+        """Rows of `profiles`, season by season and best first by `sort`.
+
+        `seasons` is "C/S,C/S", and `pool` rates those that are linked as one. The `filters` are `role`, `team`,
+        `min_minutes`, `min_age` and `max_age`, in whole years.
+        """
         table = shortlist.in_order(self._profiles(seasons, pool), shortlist.measure_named(sort))
         if player:
             table = table.filter(pl.col("player_id").is_in(matching(player, self._player_names())))
-        return self._narrowed(table, position, team, min_minutes)
+        if position:
+            table = table.filter(position=shortlist.position_named(position))
+        return self._narrowed(table, **filters)
 
     def profile(self, player: str | int, *, seasons: str = "", pool: bool = False) -> dict[str, Any]:
         """A player's row of `profiles`: of the seasons asked for, the one in which he played most."""
@@ -90,9 +155,59 @@ class Scouting:
             raise SettingsError(f"{player!r} did not play in those seasons.")
         return own.sort("minutes").row(-1, named=True)
 
-    def similar_to(
-        self, player: str | int, *, team: str = "", min_minutes: float = 0, seasons: str = "", pool: bool = False
-    ) -> pl.DataFrame:
-        """The players of his position who are most like him, with `alike_in` and `differs_in`."""
+    def similar_to(self, player: str | int, *, seasons: str = "", pool: bool = False, **filters: Any) -> pl.DataFrame:
+        """The players of his position who are most like him, with `alike_in` and `differs_in`.
+
+        They come from the `seasons` that are named, or else from those that are comparable with his.
+        """
+        from decision_value.ratings.levels import comparable_with
+
         profiles = self._profiles(seasons, pool)
-        return self._narrowed(shortlist.similar_to(profiles, self._longest(profiles, player)), "", team, min_minutes)
+        own = self._longest(profiles, player)
+        season = {key: own[key] for key in SEASON}
+        if not seasons:
+            has_level = not pool and "levels.parquet" in self.snapshot
+            searched = comparable_with(self.table("levels"), season) if has_level else pl.DataFrame([season])
+            profiles = profiles.join(searched, on=SEASON, how="semi", maintain_order="left")
+        return self._narrowed(shortlist.similar_to(profiles, own), **filters)
+
+    def _his_season(self, player: str | int, seasons: str) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
+        """His profile, and its season's decisions and profiles."""
+        from decision_value.ratings.form import NEEDED
+
+        own = self.profile(player, seasons=seasons)
+        season = _season_of(own)
+        return own, self.snapshot.table("decisions", NEEDED, season), self.snapshot.table("profiles", None, season)
+
+    def trend(self, player: str | int, *, seasons: str = "") -> pl.DataFrame:
+        """For each match of his `profile`'s season: his impact as it then stood, and his last five matches' means."""
+        from decision_value.ratings.form import trend_table
+
+        weights, (own, decisions, profiles) = self.impact_weights, self._his_season(player, seasons)
+        appearances = self.snapshot.table("appearances", None, _season_of(own))
+        return trend_table(decisions, appearances, weights, profiles, own)
+
+    def splits(self, player: str | int, *, seasons: str = "") -> pl.DataFrame:
+        """His means by the score and by quarter-hour in his `profile`'s season, beside those of his position."""
+        from decision_value.ratings.form import split_table
+
+        self.table("appearances")  # older results do not hold the score as a number
+        own, decisions, profiles = self._his_season(player, seasons)
+        return split_table(decisions, profiles, own)
+
+    def expected_margin(self, home: str | int, away: str | int, *, neutral: bool = False, seasons: str = "") -> Margin:
+        """For a match still to come, from the strengths of the latest season that both teams are in."""
+        ids, teams = [self.find_team(home), self.find_team(away)], self.in_seasons("teams", seasons)
+        sides = (
+            self.table("strengths")
+            .join(teams, on=[*SEASON, "team_id"], how="semi")
+            .filter(pl.col("team_id").is_in(ids))
+        )
+        shared = sides.filter(pl.n_unique("team_id").over(SEASON) == 2).sort("date")
+        if shared.is_empty():
+            raise SettingsError(f"{home!r} and {away!r} are not two teams of one season.")
+        season = shared.select(SEASON).row(-1, named=True)
+        first, second = (teams.filter(**season, team_id=key).row(0, named=True) for key in ids)
+        lead = first["strength"] - second["strength"] + (0 if neutral else first["home_advantage"])
+        margin = math.hypot(*(team["strength_high"] - team["strength"] for team in (first, second)))
+        return Margin(lead, lead - margin, lead + margin)

@@ -1,5 +1,6 @@
 """Random halves of each player's or team's matches: whether a measure repeats, and what it foretells."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,32 @@ def _centred(values: Array, groups: list[Array]) -> Array:
     return values
 
 
+class Halving(NamedTuple):
+    """(N, 2) two measures in each half, and (N,) who has enough in both."""
+
+    first: Array
+    second: Array
+    enough: Array
+
+
+def correlate_halves(halvings: Iterable[Halving], groups: list[Array]) -> Halved:
+    """Pearson's r between the first measure in one half and the second in the other, each against its groups' means."""
+    pairs, counts = [], []
+    for first, second, enough in halvings:
+        kept = enough & np.isfinite(first + second).all(axis=1)
+        for group in groups:
+            kept &= np.bincount(group, kept)[group] > 1
+        if kept.sum() >= FEWEST:
+            own = [group[kept] for group in groups]
+            x, y = (np.concatenate([_centred(part, own) for part in m[kept].T]) for m in (first, second[:, ::-1]))
+            pairs.append(bootstrap.moments(x, y, np.tile(np.flatnonzero(kept), 2), len(kept)))
+            counts.append(kept.sum())
+    if len(pairs) <= SPLITS // 2:
+        return UNDEFINED
+    draws = bootstrap.correlations(np.stack(pairs), bootstrap.resample(len(groups[0])))
+    return Halved(draws.mean(axis=0), round(np.mean(counts)))
+
+
 def across_halves(
     played: pl.DataFrame, who: list[str], within: list[list[str]], first: str, second: str, least: float
 ) -> Halved:
@@ -49,30 +76,20 @@ def across_halves(
         return UNDEFINED
     unit, random = _codes(played, who), np.random.default_rng(0)
     starts = np.flatnonzero(np.diff(unit, prepend=-1))
-    groups, weights = [_codes(played, columns)[starts] for columns in within], bootstrap.resample(len(starts))
-
+    groups = [_codes(played, columns)[starts] for columns in within]
     names = {"decisions", *(f"{measure}_{part}" for measure in (first, second) for part in ("sum", "count"))}
     columns = {name: played[name].fill_null(0).to_numpy() for name in names}
 
     def totals(column: str, half: Array) -> Array:
         return np.bincount(2 * unit + half, columns[column], 2 * len(starts)).reshape(-1, 2)
 
-    pairs, counts = [], []
-    for _ in range(SPLITS):
+    def halving() -> Halving:
         half = np.empty(len(unit), dtype=np.int64)
         half[np.argsort(unit + random.random(len(unit)))] = np.arange(len(unit)) % 2
         x, y = (bootstrap.ratio(totals(f"{m}_sum", half), totals(f"{m}_count", half)) for m in (first, second))
-        kept = (totals("decisions", half) >= max(least, 1)).all(axis=1) & np.isfinite(x + y).all(axis=1)
-        for group in groups:
-            kept &= np.bincount(group, kept)[group] > 1
-        if kept.sum() >= FEWEST:
-            own = [group[kept] for group in groups]
-            x, y = (np.concatenate([_centred(part, own) for part in m[kept].T]) for m in (x, y[:, ::-1]))
-            pairs.append(bootstrap.moments(x, y, np.tile(np.flatnonzero(kept), 2), len(starts)))
-            counts.append(kept.sum())
-    if len(pairs) <= SPLITS // 2:
-        return UNDEFINED
-    return Halved(bootstrap.correlations(np.stack(pairs), weights).mean(axis=0), round(np.mean(counts)))
+        return Halving(x, y, (totals("decisions", half) >= max(least, 1)).all(axis=1))
+
+    return correlate_halves((halving() for _ in range(SPLITS)), groups)
 
 
 def per_match(decisions: pl.DataFrame, who: list[str], **measures: pl.Expr) -> pl.DataFrame:

@@ -21,8 +21,10 @@ class Challenge(StrEnum):
     DUEL_LOST = "duel_lost"
     FOUL = "foul"
     SAVE = "save"
+    CONCEDED = "conceded"  # by the keeper; it follows from the shots, so no provider is asked
 
 
+AREAS = ("box", "near", "middle", "far")  # his own penalty area, the rest of that third, and the other two thirds
 CHALLENGE_SCHEMA = {
     "event_id": pl.String,
     "period": pl.Int64,

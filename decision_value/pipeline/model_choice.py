@@ -110,17 +110,18 @@ def _starter(home: Home) -> Choice:
 
 def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
     """Store an outdated version's trained parts under a version of today's, where that is possible."""
+    from decision_value.pipeline.model_files import carried_over, store_parts  # PyTorch is slow to import
+
     snapshot = latest_snapshot(home, outdated.manifest.version)
     if snapshot is None or not provenance.can_carry_over(outdated.manifest):
         return None
-    parts = {step.name: step for step in graph.all_steps() if step.scope is Scope.MODEL}
+    parts = {step.name for step in graph.all_steps() if step.scope is Scope.MODEL}
     trained = [record for name, record in snapshot.index.records.items() if name in parts]
-    manifest, records = provenance.carried_over(outdated.manifest, trained)
+    stored = {name: snapshot.read(name) for record in trained for name in record.files}
+    manifest, records, stored = carried_over(outdated.manifest, trained, stored)
     choice = Choice(manifest, replace(outdated.origin, carried_over=True))
     write_manifest(home, *choice)
-    for record in records:
-        contents = {name: snapshot.read(name) for name in record.files}
-        Workspace(home, manifest.version).artefact(parts[record.step]).write(record, contents)
+    store_parts(home, records, stored, snapshot.folder)
     log.warning(
         "Model %s goes on as %s, with the same weights and so the same DV. `dv run --retrain` trains one of this "
         "release's, whose values answer better to the players in the picture.",

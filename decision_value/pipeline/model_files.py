@@ -19,7 +19,9 @@ from decision_value.football.moment import Moment
 from decision_value.json_files import decode
 from decision_value.pipeline import graph, provenance
 from decision_value.pipeline.step import Scope, Step, Until
+from decision_value.pipeline.steps.impact import impact_weights, starters_weights
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings.impact_weights import FILE, Weights
 from decision_value.store.home import Home
 from decision_value.store.manifests import Manifest
 from decision_value.store.records import Record
@@ -77,7 +79,8 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
         return "its manifest is not that of the version it names"
     if not provenance.can_carry_over(manifest) and (reason := provenance.why_outdated(manifest)):
         return f"this release cannot run it: {reason}"
-    if not set(_parts(Until.VALUES)) <= steps <= set(_parts()):
+    optional = {impact_weights.name} if provenance.can_carry_over(manifest) else set()
+    if not set(_parts(Until.VALUES)) - optional <= steps <= set(_parts()):
         return "it does not hold the parts of a model"
     if sorted(stored) != sorted(name for name, _ in checksums):
         return "its files are not those that it lists"
@@ -86,12 +89,25 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
             return f"{name!r} is damaged, or is no file of a model"
         if name.endswith(".safetensors"):
             safetensors.deserialize(stored[name])
+    if not optional and not Weights.load(stored[FILE]).is_whole:
+        return "its weights for impact are not whole"
     critic = load_critic(manifest.model_settings, stored["critic.safetensors"])
     scene, a_pass = Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[[70.0, 30.0]]])
     values = critic.values(scene, Actions.imagined(np.array([[PASS]]), a_pass))
     if not np.isfinite([values.dv.item(), values.state_value.item()]).all():
         return "its critic gives no finite value"
     return ""
+
+
+def carried_over(
+    manifest: Manifest, records: list[Record], stored: dict[str, bytes]
+) -> tuple[Manifest, list[Record], dict[str, bytes]]:
+    """A model of format 2 as a version of today's: the same trained parts, and the starter's weights for impact."""
+    weights = files.json_bytes(starters_weights(manifest.model_settings))
+    borrowed = msgspec.structs.replace(
+        records[0], step=impact_weights.name, files={FILE: files.checksum(weights)}, matches={}, metadata={}
+    )
+    return *provenance.carried_over(manifest, [*records, borrowed]), stored | {FILE: weights}
 
 
 def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes]]:
@@ -102,12 +118,19 @@ def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes
     contents = decode(stored.pop(_CONTENTS), _Contents, str(path))
     try:
         fault = _fault(contents, stored)
-    except (DecisionValueError, safetensors.SafetensorError, KeyError, ValueError, RuntimeError) as error:
+    except (
+        DecisionValueError,
+        safetensors.SafetensorError,
+        msgspec.DecodeError,
+        KeyError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         fault = f"its settings or weights cannot be loaded ({error})"
     if fault:
         raise BadFileError(f"{path}: {fault}. Nothing was imported.")
     if provenance.can_carry_over(contents.manifest):
-        return *provenance.carried_over(contents.manifest, contents.records), stored
+        return carried_over(contents.manifest, contents.records, stored)
     return contents.manifest, contents.records, stored
 
 

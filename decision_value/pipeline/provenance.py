@@ -12,7 +12,16 @@ from decision_value.store.manifests import Code, Manifest
 from decision_value.store.records import Record, source_hash
 
 # The parts of the library that trained weights depend on.
-_TRAINING_CODE = ("pitch.py", "football", "training", "critic", "policy", "valuing/vaep.py", "pipeline")
+_TRAINING_CODE = (
+    "pitch.py",
+    "football",
+    "training",
+    "critic",
+    "policy",
+    "valuing/vaep.py",
+    "ratings/impact_weights.py",
+    "pipeline",
+)
 
 
 def _revisions() -> dict[str, int]:

@@ -1,6 +1,6 @@
 """Pictures, each a function from tables to a Matplotlib figure that a notebook shows as it is."""
 
-from decision_value.plots.league import destination_maps, league_table, player_ranking, player_scatter
+from decision_value.plots.league import destination_maps, form, league_table, player_ranking, player_scatter
 from decision_value.plots.moments import decision, possession_curves, what_if
 from decision_value.plots.profiles import profile
 from decision_value.plots.style import png
@@ -23,6 +23,7 @@ __all__ = [
     "destination_counts",
     "destination_maps",
     "epo_distributions",
+    "form",
     "frame_coverage",
     "league_table",
     "pitch_control_by_outcome",

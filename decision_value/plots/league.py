@@ -17,38 +17,60 @@ _FEW = 15  # decisions in a cell below which it is left blank
 
 
 def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
-    """Mean DV beside points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
-    teams = teams.sort("dv", descending=True)
-    figure, (ax, points) = new_figure(
-        "Decision value beside results",
-        1.5 + 0.24 * len(teams),
-        1,
-        2,
-        style.simulated(teams),
-        sharey=True,
-        width_ratios=[3, 1],
+    """Strength, mean DV and points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
+    leads = ["strength"] if "strength" in teams.columns else []  # which older results lack
+    teams, panels = teams.sort([*leads, "dv"], descending=True), len(leads) + 2
+    height, is_simulated = 1.7 + 0.24 * len(teams), style.simulated(teams)
+    figure, (*strength, values, points) = new_figure(
+        "Teams beside their results", height, 1, panels, is_simulated, sharey=True, width_ratios=[2, 2, 1][-panels:]
     )
-    style.intervals(ax, [plain(name, 22) for name in teams["team_name"]], teams, "dv", teams["league_dv"][0])
-    ax.set_xlabel(f"DV, {unit}\n95% interval; dashed: league mean")
+    names = [plain(name, 22) for name in teams["team_name"]]
+    for ax in strength:
+        style.intervals(ax, names, teams, "strength", 0, scale=1)
+        ax.set_xlabel("strength, goals\na match")
+    style.intervals(values, names, teams, "dv", teams["league_dv"][0])
+    values.set_xlabel(textwrap.fill(f"DV, {unit}", 18))
     points.barh(range(len(teams)), teams["points_per_match"].fill_null(0), color=style.GREY, height=0.6)
     points.set(xlabel="points\nper match", xlim=(0, 3), xticks=range(4))
     points.tick_params(left=False)
+    figure.supxlabel("95% intervals. Dashed: the average.", fontsize=10, color=style.GREY)
     return figure
 
 
 def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int = 12) -> Figure:
-    """The best ratings among one position's rows of `profiles` or `players` (Table 5.5, Figure 5.18), in rank order."""
+    """The best among one position's rows of `profiles` or `players` (Table 5.5, Figure 5.18), in rank order."""
     enough = "enough_minutes" if "enough_minutes" in players.columns else "enough_decisions"
-    best = players.filter(enough).sort(-pl.col("rating"), "player_id").head(top)
+    name, centre, scale, label = "impact", 0.0, 1, "impact, goals per 90"
+    if name not in players.columns:  # older results
+        name, centre, scale, label = "rating", AVERAGE, PER, "choice rating"
+    best = players.filter(enough).drop_nulls(name).sort(-pl.col(name), "player_id").head(top)
     height, is_simulated = 1.6 + 0.27 * len(best), style.simulated(players)
     figure, (ax, worth) = new_figure(title, height, 1, 2, is_simulated, sharey=True, width_ratios=[5, 2])
     labels = [f"{plain(who, 20)} ({plain(team, 13)})" for who, team in best.select("known_as", "team_name").rows()]
-    style.intervals(ax, labels, best, "rating", AVERAGE)
-    ax.set_xlabel("choice rating, 95% interval\ndashed: position's average", fontsize=9.5)
+    style.intervals(ax, labels, best, name, centre, scale)
+    ax.set_xlabel(f"{label}, 95% interval\ndashed: position's average", fontsize=9.5)
     worth.barh(range(len(best)), best["advantage"].fill_null(0) * PER, color=style.GREY, height=0.6)
     worth.set_xlabel(textwrap.fill(f"advantage, {unit}", 17), fontsize=9.5)
     worth.tick_params(left=False)
     worth.locator_params(axis="x", nbins=2)
+    return figure
+
+
+def form(strengths: pl.DataFrame) -> Figure:
+    """One team's rows of `strengths`, as a line through its season, with each match's result."""
+    title = f"{plain(strengths['team_name'][-1], 40)}: form"
+    figure, (ax,) = new_figure(title, 3.4, is_simulated=style.simulated(strengths))
+    match, margin = strengths["played_before"].to_numpy() + 1, strengths["margin"].to_numpy()
+    strength = strengths["strength"].to_numpy()
+    ax.fill_between(match, strengths["strength_low"], strengths["strength_high"], color=style.SKY, alpha=0.25, lw=0)
+    ax.plot(match, strength, color=style.BLUE)
+    for result, marker, colour in (("won", "^", style.BLUE), ("drew", "o", style.GREY), ("lost", "v", style.RED)):
+        these = np.sign(margin) == {"won": 1, "drew": 0, "lost": -1}[result]
+        ax.scatter(match[these], strength[these], marker=marker, color=colour, s=28, zorder=3, label=result)
+    ax.axhline(0, color=style.INK, linewidth=0.8, linestyle="--")
+    ax.set(xlabel="match", ylabel="strength before it, goals a match\nwith 95% interval")
+    ax.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 

@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from mplsoccer import PyPizza
 
 from decision_value.plots import style
-from decision_value.presenting.wording import figure_words, plural
-from decision_value.ratings.contributions import MEASURES
+from decision_value.presenting.wording import figure_words, is_sure, measures_of, plural
 
 FADED = "#D9DEE3"
 
@@ -18,9 +17,10 @@ def profile(row: dict[str, Any]) -> Figure:
     is_player = "position" in row
     title = f"{row['known_as' if is_player else 'team_name']}, {row['competition']} {row['season']}"
     figure, (ax,) = style.new_figure(title, 6.4, is_simulated=bool(row.get("simulated")), subplot_kw={"polar": True})
-    labels = [f"{textwrap.fill(m.label, 14)}\n{figure_words(row[name], name)}" for name, m in MEASURES.items()]
-    blues = {name: style.SKY if measure.per_90 else style.BLUE for name, measure in MEASURES.items()}
-    colours = [blue if row[f"{name}_repeats"] else FADED for name, blue in blues.items()]
+    measures = measures_of(row)
+    labels = [f"{textwrap.fill(m.label, 14)}\n{figure_words(row[name], name)}" for name, m in measures.items()]
+    blues = {name: style.SKY if measure.per_90 else style.BLUE for name, measure in measures.items()}
+    colours = [blue if is_sure(row, name) else FADED for name, blue in blues.items()]
     PyPizza(
         labels,
         background_color="white",
@@ -29,7 +29,7 @@ def profile(row: dict[str, Any]) -> Figure:
         other_circle_lw=0.5,
         inner_circle_size=8,
     ).make_pizza(
-        [round(row[f"{name}_percentile"] or 0) for name in MEASURES],
+        [round(row[f"{name}_percentile"] or 0) for name in measures],
         ax=ax,
         slice_colors=colours,
         param_location=119,
@@ -41,7 +41,7 @@ def profile(row: dict[str, Any]) -> Figure:
         },
     )
     peers = plural(row["position"]) if is_player else "teams"
-    note = f"Percentiles among {peers}. Light blue: goals per 90.\nGrey: not shown to repeat in this data."
+    note = f"Percentiles among {peers}. Light blue: goals per 90.\nGrey: not shown to repeat, or mostly style."
     figure.supxlabel(
         note if row["enough_minutes"] else "Too few minutes for percentiles.", fontsize=10, color=style.GREY
     )

@@ -112,14 +112,14 @@ def draw_pitch(ax: Axes, direction: str = "direction of play", size: float = 10)
     )
 
 
-def intervals(ax: Axes, labels: list[str], table: pl.DataFrame, value: str, centre: float) -> None:
+def intervals(ax: Axes, labels: list[str], table: pl.DataFrame, value: str, centre: float, scale: float = PER) -> None:
     """A dot and its 95% interval per row, top to bottom, coloured where the interval is clear of `centre`."""
-    rows = table.select(pl.col(value, f"{value}_low", f"{value}_high") * PER).rows()
+    rows = table.select(pl.col(value, f"{value}_low", f"{value}_high") * scale).rows()
     for y, (mean, low, high) in enumerate(rows):
-        colour = BLUE if low > centre * PER else RED if high < centre * PER else GREY
+        colour = BLUE if low > centre * scale else RED if high < centre * scale else GREY
         ax.plot([low, high], [y, y], color=colour, linewidth=2, alpha=0.5)
         ax.plot(mean, y, "o", color=colour)
-    ax.axvline(centre * PER, color=INK, linewidth=0.8, linestyle="--")
+    ax.axvline(centre * scale, color=INK, linewidth=0.8, linestyle="--")
     ax.set_yticks(range(len(labels)), labels)
     ax.locator_params(axis="x", nbins=4)
     ax.set_ylim(len(labels) - 0.4, -0.6)

@@ -22,18 +22,26 @@ GLOSSARY = {
     "mistake": Term(
         "Mistake", "a cheap giveaway or a clear chance passed up, put down to the choice or to its execution"
     ),
+    "impact": Term("Impact", "the goals per 90 that a player adds over the average in his position"),
+    "strength": Term("Strength", "the goals a match by which a team would beat the season's average team"),
     "rating": Term(
         "Choice",
-        "how many other options the choices beat, allowing for position and for the moment; 50 is the average",
+        "how many other options the choices beat, allowing for position, moment and his own skill; 50 is the average",
     ),
     "value_added": Term("Value added", "what the ball was worth after an action, less before it"),
     "received": Term("Receiving", "the value added by passes that reached the player"),
-    "regained": Term("Regaining", "the swing in the ball's worth when the player is first on it after it is won"),
+    "defending": Term(
+        "Defending", "what his challenges took from the opponent, less what they gave, against the chances that he had"
+    ),
+    "shot_stopping": Term("Shot-stopping", "the goals that a keeper kept out, beyond the average keeper"),
     "risk": Term(
         "Risk taken",
         "how many more of 100 passes and carries than usual were expected to be lost; a style, and no fault",
     ),
-    "execution": Term("Execution", "how many more of 100 passes and carries kept the ball than was expected of them"),
+    "execution": Term("Execution", "what the ball was worth after an action, less what was expected of that choice"),
+    "security": Term(
+        "Ball security", "how many more of 100 passes and carries kept the ball than was expected of them"
+    ),
     "xt": Term("xT", "expected threat: what having the ball at a place is worth, whoever is near"),
     "reliability": Term(
         "Reliability", "how far a measure repeats between two halves of the matches; 1 is perfectly and 0 not at all"

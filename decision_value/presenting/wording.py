@@ -1,6 +1,6 @@
 """Figures in words, the same on every page and in the terminal."""
 
-from decision_value.ratings.contributions import MEASURES
+from decision_value.ratings.contributions import CHOICES, MEASURES, Measure
 from decision_value.store.table_schema import Row
 
 
@@ -36,6 +36,16 @@ def range_words(row: Row, name: str) -> str:
 def estimate_words(row: Row, name: str) -> str:
     """Such as "54.2 (52.0 to 56.4)"."""
     return f"{figure_words(row[name], name)} {range_words(row, name)}".strip()
+
+
+def measures_of(row: Row) -> dict[str, Measure]:
+    """Those that a profile has. Shot-stopping is a keeper's, and pressure needs a provider that records it."""
+    return {name: measure for name, measure in MEASURES.items() if row[name] is not None}
+
+
+def is_sure(row: Row, name: str) -> bool:
+    """Whether a measure is shown to repeat, and says more than a style does."""
+    return row[f"{name}_repeats"] and not (name in CHOICES and row.get("rating_is_style"))
 
 
 def rank_words(row: Row) -> str:

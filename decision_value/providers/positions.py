@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from decision_value import pitch
+from decision_value.football.actions import Restart
 from decision_value.football.minutes import POSITION_GROUPS, SAME_CHANGE, Change, Clock, Stint, listed_positions
 from decision_value.providers.inference import BY_THE_KEEPER
 from decision_value.providers.recorded import ATTACK, DEFENCE, MIDFIELD
@@ -12,6 +13,7 @@ from decision_value.providers.recorded import ATTACK, DEFENCE, MIDFIELD
 ENOUGH = 10  # open-play actions that say more of a substitute than the man whom he replaced does
 WIDE = {DEFENCE: 21.0, MIDFIELD: 21.0, ATTACK: 20.0}  # metres from the middle, at his median action
 DEEP, ADVANCED, UP_FRONT = -5.0, 10.0, 14.0  # metres ahead of his team, on average
+THROW_INS = 4  # in a match. In StatsBomb's line-ups 95% of full-backs take as many, and 2% of wingers
 KEEPERS_REACH = 16.5  # a player who is nearer his own goal line than this, on average, keeps goal
 # The groups of each line: central, then wide.
 _GROUPS = {
@@ -29,15 +31,21 @@ class Haunts(NamedTuple):
     ahead: float = 0.0
     width: float = 0.0
     keeping: float = 0.0  # the share of all his actions that only keepers make
+    throw_ins: int = 0
 
 
 def _haunts(actions: pl.DataFrame) -> dict[int, Haunts]:
     x, y = (pl.when(pl.col("restart").is_null()).then(axis) for axis in "xy")
     rows = actions.select(
-        "player_id", x=x, ahead=x - x.mean().over("team_id"), width=(y - pitch.WIDTH / 2).abs(), keeping=BY_THE_KEEPER
+        "player_id",
+        x=x,
+        ahead=x - x.mean().over("team_id"),
+        width=(y - pitch.WIDTH / 2).abs(),
+        keeping=BY_THE_KEEPER,
+        throws=pl.col("restart") == Restart.THROW_IN,
     )
     table = rows.group_by("player_id").agg(
-        pl.count("x").alias("n"), pl.mean("x", "ahead"), pl.median("width"), pl.mean("keeping")
+        pl.count("x").alias("n"), pl.mean("x", "ahead"), pl.median("width"), pl.mean("keeping"), pl.sum("throws")
     )
     return {row[0]: Haunts(*row[1:]) for row in table.drop_nulls().iter_rows()}
 
@@ -50,7 +58,7 @@ def estimated(line: str | None, haunts: Haunts) -> str:
         at_the_back = haunts.ahead < (ADVANCED if haunts.width > WIDE[DEFENCE] else DEEP)
         line = DEFENCE if at_the_back else ATTACK if haunts.ahead > UP_FRONT else MIDFIELD
     if haunts.width > WIDE[line]:
-        return _GROUPS[line][1]
+        return "full-back" if line == MIDFIELD and haunts.throw_ins >= THROW_INS else _GROUPS[line][1]
     return "attacking-midfielder" if line == MIDFIELD and haunts.ahead > ADVANCED else _GROUPS[line][0]
 
 

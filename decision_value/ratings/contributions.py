@@ -5,6 +5,8 @@ from typing import NamedTuple
 import polars as pl
 
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
+from decision_value.ratings import aggregation
+from decision_value.ratings.skill import own_skill
 from decision_value.ratings.standings import SEASON
 from decision_value.valuing.verdicts import STAKES
 
@@ -24,6 +26,7 @@ class Measure(NamedTuple):
 
 _GOALS = "goals per 90"
 MEASURES = {
+    "impact": Measure("Impact", "goals per 90 over the average"),
     "rating": Measure("Choice", "points, 50 is the average", 100, 1),
     "value_added_per_90": Measure("Value added", _GOALS),
     "passing_per_90": Measure("Passing", _GOALS),
@@ -31,19 +34,28 @@ MEASURES = {
     "shooting_per_90": Measure("Shooting", _GOALS),
     "restarts_per_90": Measure("Restarts", _GOALS),
     "received_per_90": Measure("Receiving", _GOALS),
-    "regained_per_90": Measure("Regaining", _GOALS),
+    "defending_per_90": Measure("Defending", _GOALS),
+    "shot_stopping_per_90": Measure("Shot-stopping", _GOALS),
+    "execution": Measure("Execution", "goals per 100 decisions", 100),
+    "security": Measure("Ball security", "more balls kept per 100", 100, 1),
     "risk": Measure("Risk taken", "more balls put at risk per 100", 100, 1),
-    "execution": Measure("Execution", "more balls kept per 100", 100, 1),
     "pressure_choice": Measure("Choice under pressure", "points, 50 is the average", 100, 1),
+}
+CHOICES = ("rating", "pressure_choice")
+IMPACT_PARTS = {
+    "impact_getting": "Getting the ball",
+    "impact_using": "Using it",
+    "impact_set_pieces": "Set pieces",
+    "impact_defending": "Defending",
+    "impact_rest": "The rest",
 }
 AVERAGE = 0.5  # the rating of an average player in his position
 PRIOR_MOMENTS = 30  # a kind of moment that is this common gets half of its own mean
 NEEDED = [
-    *SEASON,
-    *("competition", "season", "match_id", "split", "period", "spell", "episode", "team_id", "team_name"),
-    *("player_id", "player_name", "known_as", "position", "type", "restart", "view", "zone", "under_pressure"),
-    *("completed", "kept", "keep_probability", "state_value", "advantage", "value_added", "choice"),
-    "^(won_by_id|value_won)$",  # which tables of format 2 lack
+    *aggregation.NEEDED,
+    *("provider_team_id", "provider_player_id", "spell", "move", "view", "under_pressure", "height", "body_part"),
+    *("end_x", "aim_x", "aim_y", "completed", "kept", "keep_probability", "value_if_kept", "value_if_lost"),
+    *("state_value", "value_added", "choice", "won_by_id", "value_won"),
 ]
 SCALED_VALUE_ADDED = pl.col("value_added") / STAKES
 
@@ -60,8 +72,6 @@ def _beyond_usual(value: pl.Expr, peers: list[str], table: pl.DataFrame) -> pl.S
 
 def _with_penalties_won(decisions: pl.DataFrame) -> pl.DataFrame:
     """Add `won` to each player's first decision in a match: the worth of penalties that he won off the ball."""
-    if "value_won" not in decisions.columns:
-        return decisions.with_columns(won=pl.lit(None, pl.Float64))
     who = ["match_id", "player_id"]
     won = decisions.group_by("match_id", player_id="won_by_id").agg(won=pl.sum("value_won"))
     table = decisions.join(won.filter(pl.col("won") != 0), on=who, how="left", maintain_order="left")
@@ -80,17 +90,14 @@ def _own(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
     table = table.with_columns(
         rating=_beyond_usual(pl.when(chosen).then("choice"), peers, table),
         risk=_beyond_usual(pl.when(to_keep).then(1 - pl.col("keep_probability")), peers, table),
-        execution=_beyond_usual(pl.when(to_keep).then(pl.col("kept") - pl.col("keep_probability")), peers, table),
+        security=_beyond_usual(pl.when(to_keep).then(pl.col("kept") - pl.col("keep_probability")), peers, table),
         gain=_beyond_usual(pl.when(chosen).then(SCALED_VALUE_ADDED.tanh()), peers, table),
     )
     # A choice among seen options spreads more widely than one judged from events, so both get the season's spread.
     rating = pl.col("rating")
     like_for_like = (rating.std().over(SEASON) / rating.std().over(*SEASON, "seen")).fill_nan(1).fill_null(1)
-    table = table.with_columns(rating=AVERAGE + rating * like_for_like.clip(0.3, 3))
+    table = table.with_columns(rating=AVERAGE + (rating + own_skill(table)) * like_for_like.clip(0.3, 3))
     carried = pl.when(kind.is_in(["carry", "take_on"])).then(added)
-    regained = (pl.col("team_id") != pl.col("team_id").shift()).over("match_id", "period") & IS_OPEN_PLAY
-    regained &= pl.col("kept") | (kind != "clearance")
-    regained &= kind.shift() != "shot"  # gathering a shot wins nothing
     return table.with_columns(
         pressure_choice=pl.when("under_pressure").then("rating"),
         value_added_per_90=pl.sum_horizontal(added, "won"),
@@ -98,7 +105,6 @@ def _own(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
         carrying_per_90=pl.coalesce(carried + pl.col("won"), carried, "won"),
         shooting_per_90=pl.when(IS_OPEN_PLAY, kind == "shot").then(added),
         restarts_per_90=pl.when(~IS_OPEN_PLAY).then(added),
-        regained_per_90=pl.when(regained).then(pl.col("state_value") + pl.col("state_value").shift()),
     )
 
 
@@ -110,6 +116,6 @@ def passed_to_him() -> pl.Expr:
 
 
 def contributions(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
-    """Decisions in order, with a column for each of `MEASURES` that is null where one says nothing, and `gain`."""
+    """Decisions in order, `with_values`, `gain` and each measure on the ball, which is null where one says nothing."""
     received = pl.when(passed_to_him()).then(pl.col("value_added").shift())
-    return _own(decisions.select(NEEDED), by_position).with_columns(received_per_90=received)
+    return aggregation.with_values(_own(decisions.select(NEEDED), by_position).with_columns(received_per_90=received))

@@ -7,33 +7,47 @@ import polars as pl
 
 from decision_value.estimation import bootstrap, shrinkage
 from decision_value.estimation.halves import across_halves
-from decision_value.estimation.heavy_tails import total_with_interval
-from decision_value.estimation.intervals import Z, mean_with_interval
+from decision_value.estimation.intervals import Z
 from decision_value.football.minutes import UNKNOWN
-from decision_value.ratings.contributions import AVERAGE, MEASURES, contributions
+from decision_value.ratings import impact
+from decision_value.ratings.aggregation import PLAYERS_VALUES, VALUES, aggregate_per_90
+from decision_value.ratings.appearances import with_defending
+from decision_value.ratings.contributions import AVERAGE, CHOICES, MEASURES, contributions
+from decision_value.ratings.impact_weights import Weights
+from decision_value.ratings.levels import pooled_impacts
+from decision_value.ratings.roles import with_roles
 from decision_value.ratings.standings import SEASON
-from decision_value.store.manifests import Split
+from decision_value.store.table_schema import Row
 
 SHARE_OF_MINUTES = 0.5  # of a typical team's, that a player needs to be ranked
 MOST_MINUTES_NEEDED = 900.0
-BORROWED_FROM = ["rating", "gain", "execution"]
-POOLED = -1  # the competition and season id of several seasons taken as one
+BORROWED_FROM = ["rating", "gain", "security"]
+_TOTALS = [name for name, measure in MEASURES.items() if measure.per_90]
+_MEANS = [name for name in MEASURES if name not in ("impact", *_TOTALS)]
 
 
 class Subject(NamedTuple):
-    """Whose profiles: the id that tells them apart, their names, and what their peers share."""
+    """Whose profiles: the id that tells them apart, what their peers share, and the means that they have."""
 
     key: str
-    names: list[str]
     peers: list[str]
+    values: tuple[str, ...]
 
     @property
     def who(self) -> list[str]:
         return [*SEASON, self.key]
 
 
-PLAYERS = Subject("player_id", ["player_name", "known_as"], [*SEASON, "position"])
-TEAMS = Subject("team_id", ["team_name"], SEASON)
+PLAYERS = Subject("player_id", [*SEASON, "position"], PLAYERS_VALUES)
+TEAMS = Subject("team_id", SEASON, VALUES)
+
+
+class Played(NamedTuple):
+    """Whole matches' decisions in order, and the minutes and appearances of the sides that are to be rated."""
+
+    decisions: pl.DataFrame
+    minutes: pl.DataFrame
+    appearances: pl.DataFrame
 
 
 def _team_minutes(minutes: pl.DataFrame) -> pl.DataFrame:
@@ -42,46 +56,44 @@ def _team_minutes(minutes: pl.DataFrame) -> pl.DataFrame:
     return minutes.group_by(*match, "player_id").agg(pl.sum("minutes")).group_by(match).agg(pl.max("minutes"))
 
 
-def _people(rows: pl.DataFrame, minutes: pl.DataFrame, subject: Subject) -> pl.DataFrame:
-    """Each one's names, counts and minutes; and a player's latest club, all his clubs, and his main position."""
-    who = subject.who
-    table = rows.group_by(who).agg(
-        pl.col("competition", "season", *subject.names).last(),
-        *([pl.col("team_id", "team_name").last()] if subject is PLAYERS else []),
-        matches=pl.col("match_id").n_unique(),
-        decisions=pl.col("restart").is_null().sum(),
-        choices=pl.col("rating").count(),
-        advantage=pl.col("advantage").filter(pl.col("restart").is_null()).mean(),
-        in_sample_share=(pl.col("split") != Split.HELD_OUT).mean(),
+def _people(rows: pl.DataFrame, played: Played) -> pl.DataFrame:
+    """Each player's latest club, all his clubs, his main position, his age, and the minutes that a rank needs."""
+    who, minutes = PLAYERS.who, played.minutes
+    clubs = rows.group_by(who).agg(
+        pl.last("team_id", "team_name", "provider_team_id"),
+        clubs=pl.col("team_name").unique(maintain_order=True).str.join(", "),
     )
-    own = minutes if subject is PLAYERS else _team_minutes(minutes)
-    table = table.join(own.group_by(who).agg(pl.sum("minutes")), on=who, how="left")
-    if subject is TEAMS:
-        return table.with_columns(minutes_needed=0.0)
-    clubs = rows.group_by(who).agg(clubs=pl.col("team_name").unique(maintain_order=True).str.join(", "))
-    played = pl.concat([minutes, rows.select(*who, "position", minutes=1e-6)], how="diagonal_relaxed")
-    positions = played.group_by(*who, "position").agg(pl.sum("minutes").round(6))
+    held = pl.concat([minutes, rows.select(*who, "position", minutes=1e-6)], how="diagonal_relaxed")
+    positions = held.group_by(*who, "position").agg(pl.sum("minutes").round(6))
     main = positions.sort(pl.col("position") != UNKNOWN, "minutes", "position").group_by(who).agg(pl.last("position"))
+    born = pl.col("born").drop_nulls().last()
+    ages = played.appearances.group_by(who).agg(born, age=(pl.max("date") - born).dt.total_days() / 365.25)
     seasons = _team_minutes(minutes).group_by(*SEASON, "team_id").agg(pl.sum("minutes"))
     needed = (SHARE_OF_MINUTES * pl.median("minutes")).clip(upper_bound=MOST_MINUTES_NEEDED).floor()
     thresholds = seasons.group_by(SEASON).agg(minutes_needed=needed)
-    return table.join(clubs, on=who).join(main, on=who).join(thresholds, on=SEASON, how="left")
+    return clubs.join(main, on=who).join(ages, on=who, how="left").join(thresholds, on=SEASON, how="left")
 
 
-def _estimates(rows: pl.DataFrame, table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
-    """Each measure with its interval. The rating is still the plain mean, with its variance."""
-    who, nineties = subject.who, pl.when(pl.col("minutes") > 0).then(pl.col("minutes") / 90)
-    for name, measure in MEASURES.items():
-        if measure.per_90:
-            totals = total_with_interval(rows, name, who, subject.peers)
-            ends = {name: "total", f"{name}_low": "low", f"{name}_high": "high"}
-            table = table.join(totals, on=who, how="left")
-            table = table.with_columns(**{end: pl.col(total) / nineties for end, total in ends.items()})
-            table = table.drop(ends.values())
-        else:
-            means = mean_with_interval(rows, name, who, SEASON).drop(f"{name}_spread")
-            table = table.join(means if name == "rating" else means.drop(f"{name}_variance"), on=who, how="left")
-    return table.sort(who)
+def _defending(appearances: pl.DataFrame) -> pl.DataFrame:
+    """What each appearance contributes off the ball, as rows to stand below the decisions."""
+    stopping = pl.col("shot_stopping")
+    return with_defending(appearances).select(
+        *(*SEASON, "match_id", "team_id", "player_id"),
+        defending_per_90=pl.col("challenging") + stopping,
+        shot_stopping_per_90=stopping,
+    )
+
+
+def _estimates(rows: pl.DataFrame, minutes: pl.DataFrame, subject: Subject) -> pl.DataFrame:
+    """Each measure but impact, with its interval. The rating is still the plain mean, with its variance."""
+    by, means = list(dict.fromkeys([*subject.who, *subject.peers])), list(dict.fromkeys([*subject.values, *_MEANS]))
+    table = aggregate_per_90(rows, minutes.select(*subject.who, "minutes"), by, subject.peers, means, _TOTALS)
+    choices = rows.group_by(subject.who).agg(choices=pl.count("rating"))
+    has_saves = pl.col("shot_stopping_per_90").abs().sum() > 0
+    in_goal = has_saves & (pl.col("position") == "goalkeeper") if subject is PLAYERS else has_saves
+    table = table.with_columns(pl.when(in_goal).then(pl.col("^shot_stopping_per_90.*$")))
+    unused = pl.selectors.ends_with("_variance") - pl.selectors.by_name("rating_variance")
+    return table.drop(unused).join(choices, on=subject.who, maintain_order="left")
 
 
 def _elsewhere(table: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -130,90 +142,110 @@ def _with_ratings(table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
     return pl.concat([table.filter(choices=0), *rated]).drop(working)
 
 
-def _reliabilities(rows: pl.DataFrame, table: pl.DataFrame, minutes: pl.DataFrame, subject: Subject) -> pl.DataFrame:
-    """One row per season: how far each measure repeats between random halves of the matches of those with enough."""
-    match = [*subject.who, "match_id"]
-    own = (minutes if subject is PLAYERS else _team_minutes(minutes)).group_by(match).agg(pl.sum("minutes"))
+def _reliability(name: str, value: float | None, low: float | None) -> list[pl.Expr]:
+    return [
+        pl.lit(value, pl.Float64).alias(f"{name}_reliability"),
+        pl.lit(low is not None and low > 0).alias(f"{name}_repeats"),
+    ]
+
+
+def _with_reliabilities(
+    table: pl.DataFrame, rows: pl.DataFrame, minutes: pl.DataFrame, subject: Subject
+) -> pl.DataFrame:
+    """Add how far each measure but impact repeats between random halves of the matches of those with enough."""
+    match, names = [*subject.who, "match_id"], [*_MEANS, *_TOTALS]
     played = rows.group_by(*dict.fromkeys([*match, *subject.peers])).agg(
-        *(pl.sum(name).alias(f"{name}_sum") for name in MEASURES),
-        *(pl.count(name).alias(f"{name}_count") for name in MEASURES),
-        decisions=pl.len(),
+        pl.col(names).sum().name.suffix("_sum"), pl.col(names).count().name.suffix("_count"), decisions=pl.len()
     )
-    played = played.join(table.filter("enough_minutes"), on=subject.who, how="semi").join(own, on=match, how="left")
-    played = played.with_columns(pl.col("minutes").alias(f"{name}_count") for name in MEASURES if MEASURES[name].per_90)
-    found = []
-    for season in table.select(SEASON).unique().rows(named=True):
-        row, part = dict(season), played.filter(**season)
-        for name in MEASURES:
-            value, low, high = bootstrap.summarise(
-                across_halves(part, [subject.key], [subject.peers], name, name, 1)[0]
-            )
-            row |= {f"{name}_reliability": value, f"{name}_repeats": low is not None and low > 0}
-            if name == "rating":
-                row |= {"reliability_low": low, "reliability_high": high}
-        found.append(row)
-    figures = pl.selectors.contains("reliability")
-    return pl.DataFrame(found).with_columns(figures.cast(pl.Float64))
+    played = played.join(table.filter("enough_minutes"), on=subject.who, how="semi")
+    played = played.join(minutes.group_by(match).agg(pl.sum("minutes")), on=match, how="left")
+    played = played.with_columns(pl.col("minutes").alias(f"{name}_count") for name in _TOTALS)
+    for name in names:
+        # Keepers' defending is mostly shot-stopping, whose noise would drown everyone else's.
+        apart = pl.col("position") == "goalkeeper" if subject is PLAYERS and name == "defending_per_90" else False
+        parts = []
+        for part in table.with_columns(apart=apart).partition_by("apart", include_key=False):
+            own = played.join(part.drop_nulls(name), on=subject.who, how="semi")
+            value, low, _ = bootstrap.summarise(across_halves(own, [subject.key], [subject.peers], name, name, 1).draws)
+            parts.append(part.with_columns(_reliability(name, value, low)))
+        table = pl.concat(parts)
+    return table
 
 
 def _rank_ranges(peers: pl.DataFrame) -> pl.DataFrame:
-    deviation = (peers["rating_high"] - peers["rating"]).to_numpy() / Z
-    best, worst = shrinkage.rank_ranges(peers["rating"].to_numpy(), deviation)
+    deviation = (peers["impact_high"] - peers["impact"]).to_numpy() / Z
+    best, worst = shrinkage.rank_ranges(peers["impact"].to_numpy(), deviation)
     return peers.with_columns(
         rank_low=pl.min_horizontal(pl.Series(best), "rank"), rank_high=pl.max_horizontal(pl.Series(worst), "rank")
     )
 
 
 def _ranked(table: pl.DataFrame, subject: Subject) -> pl.DataFrame:
-    """Percentiles, and the one order: by rating, among the peers with enough minutes."""
+    """Percentiles, and the one order: by impact, among the peers with enough minutes."""
     peers, enough = subject.peers, pl.col("enough_minutes")
 
     def percentile(name: str) -> pl.Expr:
-        counted = pl.when(enough).then(name)
+        may_be_style = subject is PLAYERS and name in CHOICES
+        counted = pl.when(enough & ~pl.col("rating_is_style") if may_be_style else enough).then(name)
         return (100 * (counted.rank() - 0.5) / counted.count()).over(peers).alias(f"{name}_percentile")
 
     withheld = (
         pl.when(~enough)
         .then(pl.format("under {} minutes", pl.col("minutes_needed").fill_null(0).cast(pl.Int64)))
-        .when(~pl.col("rating_repeats"))
-        .then(pl.lit("the rating is not shown to repeat this season"))
+        .when(~pl.col("impact_repeats") | pl.col("impact").is_null())
+        .then(pl.lit("impact is not shown to repeat this season"))
     )
-    table = table.with_columns(*map(percentile, MEASURES), rank_withheld=withheld)
-    table = table.sort(*peers, ~enough, -pl.col("rating"), subject.key, nulls_last=True)
+    order = [*peers, ~enough, -pl.col("impact"), subject.key]
+    table = table.with_columns(*map(percentile, MEASURES), rank_withheld=withheld).sort(order, nulls_last=True)
     is_ranked = pl.col("rank_withheld").is_null()
     table = table.with_columns(rank=pl.when(is_ranked).then(is_ranked.cum_sum().over(peers)).cast(pl.Int64))
     ranges = [_rank_ranges(part) for part in table.filter(is_ranked).partition_by(peers)]
     unranked = table.filter(~is_ranked).with_columns(rank_low="rank", rank_high="rank")
-    return pl.concat([*ranges, unranked]).sort(*peers, ~enough, -pl.col("rating"), subject.key, nulls_last=True)
+    return pl.concat([*ranges, unranked]).sort(order, nulls_last=True)
 
 
-def _as_one_season(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.lit(POOLED, pl.Int64).alias(name) for name in SEASON)
+def measures(played: Played, subject: Subject, as_one: Row | None = None) -> pl.DataFrame:
+    """What one season says by itself of all but impact.
 
-
-def unshrunk_profiles(
-    decisions: pl.DataFrame, minutes: pl.DataFrame, subject: Subject, pooled: bool = False
-) -> pl.DataFrame:
-    """What each season says by itself, from whole matches' decisions in order, for the sides that have `minutes`.
-
-    `pooled` takes all their seasons as one, with each moment still judged within its own.
+    Several seasons can be taken `as_one`, with these ids and names. Each moment is still judged within its own.
     """
-    rows = contributions(decisions, by_position=subject is PLAYERS)
-    rows = rows.join(minutes, on=["match_id", "team_id"], how="semi", maintain_order="left")
-    if pooled:
-        label = ", ".join(
-            f"{name} {season}"
-            for name, season in rows.select("competition", "season").unique(maintain_order=True).rows()
-        )
-        rows = _as_one_season(rows).with_columns(competition=pl.lit("Pooled:"), season=pl.lit(label))
-        minutes = _as_one_season(minutes)
-    table = _people(rows, minutes, subject)
-    enough = (pl.col("minutes") >= pl.col("minutes_needed")).fill_null(False) & (pl.col("choices") > 0)
-    table = table.with_columns(enough_minutes=enough)
+    rows = contributions(played.decisions, by_position=subject is PLAYERS)
+    rows = rows.join(played.minutes, on=["match_id", "team_id"], how="semi", maintain_order="left")
+    defending = _defending(played.appearances).join(rows, on=subject.who, how="semi", maintain_order="left")
+    if as_one:
+        labels = {name: pl.lit(value, rows.schema[name]) for name, value in as_one.items()}
+        rows, defending = rows.with_columns(**labels), defending.with_columns(**labels)
+        played = Played(*(table.with_columns(**labels) for table in played))
+    minutes = played.minutes if subject is PLAYERS else _team_minutes(played.minutes)
+    people = (
+        _people(rows, played)
+        if subject is PLAYERS
+        else rows.select(TEAMS.who).unique().with_columns(minutes_needed=0.0)
+    )
+    every = pl.concat([rows, defending], how="diagonal")
     if subject is PLAYERS:  # from here on, a player's peers are those of his main position
-        rows = rows.drop("position").join(table.select(*subject.who, "position"), on=subject.who, maintain_order="left")
-    table = _with_evidence(rows, _estimates(rows, table, subject), subject)
-    return table.join(_reliabilities(rows, table, minutes, subject), on=SEASON).sort(subject.who)
+        main = people.select(*subject.who, "position")
+        every, people = (
+            every.drop("position").join(main, on=subject.who, maintain_order="left"),
+            people.drop("position"),
+        )
+    table = _estimates(every, minutes, subject).join(people, on=subject.who, maintain_order="left")
+    enough = (pl.col("minutes") >= pl.col("minutes_needed")).fill_null(False) & (pl.col("choices") > 0)
+    table = _with_reliabilities(table.with_columns(enough_minutes=enough), every, minutes, subject)
+    table = _with_evidence(every, table, subject).sort(subject.who)
+    return with_roles(table, rows, played.appearances) if subject is PLAYERS else table
+
+
+def unshrunk_profiles(played: Played, weights: Weights, subject: Subject) -> pl.DataFrame:
+    """One season's `measures`, with impact."""
+    table, about = measures(played, subject), [subject.key, *subject.peers[len(SEASON) :]]
+    impacts = impact.impact_table(played.appearances, weights, table.select(about))
+    value, low, high = impact.reliability(played.appearances, weights, table.filter("enough_minutes").select(about))
+    return table.join(impacts, on=subject.key, how="left", maintain_order="left").with_columns(
+        *_reliability("impact", value, low),
+        reliability_low=pl.lit(low, pl.Float64),
+        reliability_high=pl.lit(high, pl.Float64),
+    )
 
 
 def ranked_profiles(unshrunk: pl.DataFrame, subject: Subject) -> pl.DataFrame:
@@ -221,7 +253,11 @@ def ranked_profiles(unshrunk: pl.DataFrame, subject: Subject) -> pl.DataFrame:
     return _ranked(_with_ratings(unshrunk, subject), subject)
 
 
-def profile_table(
-    decisions: pl.DataFrame, minutes: pl.DataFrame, subject: Subject = PLAYERS, pooled: bool = False
-) -> pl.DataFrame:
-    return ranked_profiles(unshrunk_profiles(decisions, minutes, subject, pooled), subject)
+def pooled_profiles(played: Played, profiles: pl.DataFrame, levels: pl.DataFrame) -> pl.DataFrame:
+    """One row per player of linked seasons, from their `profiles` and `levels`. Its ids are negative."""
+    names = ", ".join(
+        f"{competition} {season}" for competition, season in levels.select("competition", "season").rows()
+    )
+    ids = {"competition_id": -1, "season_id": -levels["group"][0]}
+    table = measures(played, PLAYERS, ids | {"competition": "Pooled:", "season": names})
+    return ranked_profiles(table.join(pooled_impacts(profiles, levels), on="player_id", how="left"), PLAYERS)

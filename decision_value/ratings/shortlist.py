@@ -8,12 +8,15 @@ from decision_value.football.minutes import POSITION_GROUPS
 from decision_value.names import fold
 from decision_value.pitch import Array
 from decision_value.ratings.contributions import MEASURES
+from decision_value.ratings.roles import ROLE_NAMES
 from decision_value.ratings.standings import SEASON
 from decision_value.store.table_schema import Row
 
 PEERS = [*SEASON, "position"]
-# Value added is the sum of four of these, and choice under pressure a part of the rating.
-TRAITS = [name for name in MEASURES if name not in ("value_added_per_90", "pressure_choice")]
+# The others are sums or parts of these.
+TRAITS = [
+    name for name in MEASURES if name not in ("impact", "value_added_per_90", "pressure_choice", "shot_stopping_per_90")
+]
 
 
 def _squashed(words: str) -> str:
@@ -27,6 +30,14 @@ def position_named(text: str) -> str:
     return groups[_squashed(text)]
 
 
+def role_named(text: str) -> str:
+    """By its whole name, or by a part that no other has, such as "holding"."""
+    found = [role for role in ROLE_NAMES if _squashed(text) in _squashed(role)]
+    if len(found) != 1:
+        raise SettingsError(f"{text!r} names {len(found) or 'no'} roles. There are: {', '.join(found or ROLE_NAMES)}.")
+    return found[0]
+
+
 def measure_named(text: str) -> str:
     """By its column, with or without "_per_90", or by its label."""
     for name, measure in MEASURES.items():
@@ -35,15 +46,17 @@ def measure_named(text: str) -> str:
     raise SettingsError(f"There is no measure {text!r}. There are: {', '.join(MEASURES)}.")
 
 
-def in_order(profiles: pl.DataFrame, measure: str = "rating") -> pl.DataFrame:
-    """Best first, and those under the minutes threshold apart at the end. `rank` becomes the rank by this measure.
+def in_order(profiles: pl.DataFrame, measure: str = "impact") -> pl.DataFrame:
+    """Season by season, the best first, and those under the minutes threshold apart at the end. `rank` becomes the
+    rank by this measure.
 
-    Ranks stay within season and position. A measure that does not repeat there ranks nobody.
+    Ranks stay within season and position. A measure that does not repeat there, or is mostly style, ranks nobody.
     """
-    table = profiles.sort(~pl.col("enough_minutes"), -pl.col(measure), "player_id", nulls_last=True)
-    if measure == "rating":
+    order = [*SEASON, ~pl.col("enough_minutes"), -pl.col(measure), -pl.col("rating"), "player_id"]
+    table = profiles.sort(order, nulls_last=True)
+    if measure == "impact":
         return table
-    ranked = pl.col("enough_minutes") & pl.col(f"{measure}_repeats") & pl.col(measure).is_not_null()
+    ranked = pl.col(f"{measure}_repeats") & pl.col(f"{measure}_percentile").is_not_null()
     unknown = pl.lit(None, pl.Int64)
     rank = pl.when(ranked).then(ranked.cum_sum().over(PEERS)).cast(pl.Int64)
     return table.with_columns(rank=rank, rank_low=unknown, rank_high=unknown)
@@ -89,6 +102,8 @@ def similar_to(profiles: pl.DataFrame, player: Row) -> pl.DataFrame:
 def neighbours(peers: pl.DataFrame, count: int) -> list[list[Row]]:
     """For each of one season's ranked players in one position, the `count` most like him."""
     rows = peers.rows(named=True)
+    if not any(rows[0][f"{name}_repeats"] for name in TRAITS):
+        return [[] for _ in rows]
     traits, weights, scores = _standard_scores(peers, rows[0])
     nearest = (_distances(scores, own, weights).argsort(kind="stable") for own in scores)
     return [

@@ -5,6 +5,10 @@ import polars as pl
 SEASON = ["competition_id", "season_id"]
 
 
+def points_for(lead: pl.Expr) -> pl.Expr:
+    return pl.when(lead > 0).then(3).when(lead == 0).then(1).otherwise(0)
+
+
 def team_results(matches: pl.DataFrame) -> pl.DataFrame:
     """One row per team and match with a known score. A match that went to a shoot-out is a draw."""
     sides = [
@@ -13,5 +17,4 @@ def team_results(matches: pl.DataFrame) -> pl.DataFrame:
         )
         for us, them in (("home", "away"), ("away", "home"))
     ]
-    points = pl.when(pl.col("lead") > 0).then(3).when(pl.col("lead") == 0).then(1).otherwise(0)
-    return pl.concat(sides).drop_nulls("lead").with_columns(points=points)
+    return pl.concat(sides).drop_nulls("lead").with_columns(points=points_for(pl.col("lead")))

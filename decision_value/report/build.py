@@ -27,7 +27,7 @@ from decision_value.store.table_schema import Row
 SIMILAR = 5
 _TEAM_TABLES = (
     *("teams", "team_profiles", "players", "zones", "conceded", "phases", "conceded_phases", "restarts", "build_up"),
-    *("pass_links", "propensities", "team_epo", "decisions", "shown"),
+    *("pass_links", "propensities", "team_epo", "strengths", "decisions", "shown"),
 )
 
 
@@ -56,7 +56,7 @@ def _season_pages(results: Results, window: Window, team_id: int | None, played:
     """The pages of the one season in which these sides `played`, and its section of the front page."""
     season = played.select(SEASON).row(0, named=True)
     site, stored = Site.of(results, window.describe(), **season), season_tables(results, played.select(SEASON).row(0))
-    tables = report_tables(stored, played if window.describe() else None, results.simulated)
+    tables = report_tables(results, stored, played if window.describe() else None)
     teams = tables["teams"] if team_id is None else tables["teams"].filter(team_id=team_id)
     shown = tables["decisions"].select(*TEAM, "match_id", "player_id").unique().join(teams, on=TEAM, how="semi")
     matches = stored["matches"].join(shown, on="match_id", how="semi", maintain_order="left").rows(named=True)

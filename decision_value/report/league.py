@@ -53,12 +53,12 @@ def _scatters(site: Site, key: str, tables: dict[str, pl.DataFrame]) -> list[dic
 
 
 def _answer(teams: pl.DataFrame) -> str:
-    by_value = teams.drop_nulls("dv_rank")["team_name"].to_list()
+    by_value = teams.drop_nulls("dv_rank").sort("dv_rank")["team_name"].to_list()
     if len(by_value) < 2:
         return "too few matches have been played to place the teams."
     said = f"{by_value[0]} made the most of the ball, and {by_value[-1]} the least."
-    best = teams.filter(rank=1)["team_name"].to_list()
-    return f"{said} {best[0]} chose best, for the moments that they were in." if best else said
+    strongest = teams.filter(rank=1)["team_name"].to_list()
+    return f"{strongest[0]} were the strongest. {said}" if strongest else said
 
 
 def _write_players(site: Site, key: str, title: str, tables: dict[str, pl.DataFrame]) -> None:

@@ -7,7 +7,7 @@ from decision_value.store.table_schema import Row
 
 MOMENTS = 3
 NOTABLE = 25  # percentile points from either end
-_NO_VIRTUE = ("rating", "risk")  # the first is the headline, and the second a style
+_NO_VIRTUE = ("impact", "risk")  # the first is the headline, and the second a style
 
 
 def _extremes(player: Row) -> tuple[list[str], list[str]]:
@@ -26,7 +26,7 @@ def _extremes(player: Row) -> tuple[list[str], list[str]]:
 def summary(player: Row, peers: int) -> str:
     rank, best, worst = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
     said = (
-        f"{player['known_as']} is {rank} of {peers} {plural(player['position'])} for how well he chooses, "
+        f"{player['known_as']} is {rank} of {peers} {plural(player['position'])} for impact, "
         f"and could be anywhere from {best} to {worst}."
     )
     for quarter, measures in zip(("top", "bottom"), _extremes(player), strict=True):

@@ -10,15 +10,20 @@ import polars as pl
 from decision_value.errors import SettingsError
 from decision_value.ratings import build_up, contributions
 from decision_value.ratings import means as ratings
-from decision_value.ratings.profiles import PLAYERS, TEAMS, profile_table
+from decision_value.ratings.impact_weights import Weights
+from decision_value.ratings.profiles import PLAYERS, TEAMS, Played, ranked_profiles, unshrunk_profiles
 from decision_value.ratings.standings import SEASON, team_results
 from decision_value.results import Results
 from decision_value.settings import SeasonKey
+from decision_value.store import old_formats
+from decision_value.store.schemas import SCHEMAS
 
 Tables = dict[str, pl.DataFrame]
-_DECISION_COLUMNS = list(
-    dict.fromkeys([*ratings.NEEDED, *contributions.NEEDED, *build_up.NEEDED, "action_id", "seconds", "xg"])
-)
+# As a pattern, since older results lack some that only a window reads.
+_DECISION_COLUMNS = [
+    f"^({'|'.join([*contributions.NEEDED, *build_up.NEEDED, 'action_id', 'period', 'seconds', 'xg'])})$"
+]
+_NOT_SHOWN = ("surface_baselines", "passes", "possessions", "challenges")
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def sides_in(results: Results, window: Window) -> pl.DataFrame:
     return played
 
 
-def _rated_again(tables: Tables, played: pl.DataFrame) -> tuple[Tables, pl.DataFrame]:
+def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tuple[Tables, pl.DataFrame]:
     """The ratings over these sides' matches alone, and the decisions that they faced there."""
 
     def of(table: pl.DataFrame, side: str = "team_id") -> pl.DataFrame:
@@ -70,7 +75,11 @@ def _rated_again(tables: Tables, played: pl.DataFrame) -> tuple[Tables, pl.DataF
     own, faced, minutes = of(tables["decisions"]), of(tables["decisions"], "opponent_id"), of(tables["minutes"])
     # A profile reads each decision beside its neighbours, so it is made from both sides of these matches.
     whole = tables["decisions"].join(played, on="match_id", how="semi", maintain_order="left")
-    by_player, by_team = (profile_table(whole, minutes, subject) for subject in (PLAYERS, TEAMS))
+    by_player, by_team = (
+        ranked_profiles(unshrunk_profiles(Played(whole, minutes, of(tables["appearances"])), weights, subject), subject)
+        for subject in (PLAYERS, TEAMS)
+    )
+    teams = ratings.team_table(by_team, ratings.team_records(faced, of(team_results(tables["matches"]))))
     rated = {
         "profiles": by_player,
         "team_profiles": by_team,
@@ -78,9 +87,10 @@ def _rated_again(tables: Tables, played: pl.DataFrame) -> tuple[Tables, pl.DataF
         "pass_links": build_up.link_table(own),
         "decisions": own,
         "restarts": ratings.restart_table(own),
-        "teams": ratings.team_table(ratings.team_means(own, faced, of(team_results(tables["matches"]))), by_team),
+        "teams": SCHEMAS["teams"].known_columns(teams),
+        "strengths": of(tables["strengths"]),
         "players": ratings.player_table(ratings.player_means(own, minutes), by_player),
-        "player_actions": ratings.breakdown(own, ratings.PLAYER, ["position", "type"]),
+        "player_actions": ratings.player_action_table(own),
         "zones": ratings.zone_table(own),
         "conceded": ratings.conceded_table(faced),
     }
@@ -89,15 +99,17 @@ def _rated_again(tables: Tables, played: pl.DataFrame) -> tuple[Tables, pl.DataF
 
 def season_tables(results: Results, season: SeasonKey) -> Tables:
     """The season's rows of every table that its pages read."""
-    names = [name for name in results.table_names if name not in ("surface_baselines", "passes", "possessions")]
-    return {
-        name: results.snapshot.table(name, _DECISION_COLUMNS if name == "decisions" else None, season) for name in names
+    tables = {
+        name: results.snapshot.table(name, _DECISION_COLUMNS if name == "decisions" else None, season)
+        for name in results.table_names
+        if name not in _NOT_SHOWN
     }
+    return tables | {name: old_formats.ratings(name, tables[name]) for name in ("profiles", "team_profiles", "teams")}
 
 
-def report_tables(tables: Tables, played: pl.DataFrame | None, simulated: bool) -> Tables:
+def report_tables(results: Results, tables: Tables, played: pl.DataFrame | None) -> Tables:
     """One season's tables, rated again if only these sides `played`; and `zones` and `conceded` again by phase."""
-    rated, faced = ({}, tables["decisions"]) if played is None else _rated_again(tables, played)
+    rated, faced = ({}, tables["decisions"]) if played is None else _rated_again(tables, played, results.impact_weights)
     tables = tables | rated
     own = tables["decisions"]
     if "possession_steps" in tables:
@@ -108,7 +120,7 @@ def report_tables(tables: Tables, played: pl.DataFrame | None, simulated: bool) 
                 "phases": ratings.zone_table(own, "phase"),
                 "conceded_phases": ratings.conceded_table(faced, "phase"),
             }
-    return {name: table.with_columns(simulated=simulated) for name, table in tables.items()}
+    return {name: table.with_columns(simulated=results.simulated) for name, table in tables.items()}
 
 
 def rows_of(tables: dict[str, pl.DataFrame], row: dict[str, Any], keys: list[str]) -> dict[str, pl.DataFrame]:

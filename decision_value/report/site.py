@@ -14,7 +14,7 @@ from decision_value.presenting import wording
 from decision_value.presenting.glossary import GLOSSARY
 from decision_value.presenting.spreadsheet import csv_text
 from decision_value.presenting.wording import number, per_100, percent
-from decision_value.ratings.contributions import MEASURES
+from decision_value.ratings.contributions import IMPACT_PARTS, MEASURES
 from decision_value.results import Results
 from decision_value.store import old_formats
 from decision_value.store.table_schema import Row
@@ -52,9 +52,12 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     f.__name__: f for f in (per_100, number, percent, fold, wording.ordinal, wording.plural, explanations.amount)
 }
-_TEMPLATES.globals |= {"MEASURES": MEASURES, "GLOSSARY": GLOSSARY, "EXPLORER": EXPLORER}
+_TEMPLATES.globals |= {"MEASURES": MEASURES, "IMPACT_PARTS": IMPACT_PARTS, "GLOSSARY": GLOSSARY, "EXPLORER": EXPLORER}
 _TEMPLATES.globals |= {f.__name__: f for f in (team_page, player_page, match_page, season_page)}
-_TEMPLATES.globals |= {f.__name__: f for f in (wording.figure_words, wording.range_words, wording.rank_words)}
+_TEMPLATES.globals |= {
+    f.__name__: f
+    for f in (wording.figure_words, wording.range_words, wording.rank_words, wording.is_sure, wording.measures_of)
+}
 
 
 def credit(matches: pl.DataFrame, simulated: bool) -> str:

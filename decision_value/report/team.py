@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from decision_value import plots
 from decision_value.policy.possessions import PHASES
 from decision_value.presenting.wording import ordinal
 from decision_value.report.findings import FEWEST_TEAMS, QUESTIONS, findings, worth_saying, zone_map
@@ -10,6 +11,7 @@ from decision_value.report.site import Site, team_page
 from decision_value.store.table_schema import Row
 
 MOMENTS, ADVICE = 6, 4
+FORM = 5  # matches, from which it is drawn
 
 
 def advises(estimate: Row) -> bool:
@@ -27,9 +29,8 @@ def standing(team: Row, teams: int) -> str:
     name = team["team_name"]
     if team["dv_rank"] is None:
         return f"{name} have played too little to be placed."
-    said = f"{name} are {ordinal(team['dv_rank'])} of {teams} for the value of their play on the ball"
-    if team["rank"] is not None:
-        said += f", {ordinal(team['rank'])} for how well they choose"
+    by_value = f"{ordinal(team['dv_rank'])} of {teams} for the value of their play on the ball"
+    said = f"{name} are {ordinal(team['rank'])} for strength, {by_value}" if team["rank"] else f"{name} are {by_value}"
     return f"{said}, and {ordinal(team['points_rank'])} for points per match." if team["points_rank"] else f"{said}."
 
 
@@ -49,6 +50,12 @@ def _by_phase(tables: dict[str, pl.DataFrame]) -> list[Row]:
     ]
 
 
+def _form(site: Site, team: Row, tables: dict[str, pl.DataFrame]) -> list[dict[str, str]]:
+    if len(strengths := tables.get("strengths", pl.DataFrame())) < FORM:
+        return []
+    return [site.picture(f"{team_page(team)}-form", plots.form(strengths), "Their strength before each match")]
+
+
 def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches: list[Row]) -> None:
     """`tables` hold this team's rows alone."""
     team, found = tables["teams"].row(0, named=True), findings(tables) if teams >= FEWEST_TEAMS else []
@@ -64,6 +71,7 @@ def write_team(site: Site, tables: dict[str, pl.DataFrame], teams: int, matches:
         maps=[zone_map(found, question, strengths + weaknesses) for question in QUESTIONS if found],
         profile=tables["team_profiles"].row(0, named=True),
         players=tables["profiles"].rows(named=True),
+        form=_form(site, team, tables),
         moments=moments,
         to_watch=next(iter(moments["good"] + moments["mistake"]), None),
         matches=matches,

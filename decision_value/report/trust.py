@@ -28,8 +28,22 @@ MODELS = {
     "xg": "xG",
     "xg_difference": "xG difference",
     "retention": "Ball retention",
+    "strength": "Strength",
+    "impact": "Impact",
+    "goal_difference": "Goal difference",
+    "moves": "Moves",
 }
 RANKINGS = {
+    "next_margin_correlation": (
+        "Does strength foretell the next match?",
+        "Correlation with its goal margin. The others are each side's mean lead in its earlier matches.",
+        "matches",
+    ),
+    "later_margin_correlation": (
+        "Does impact foretell later matches?",
+        "The same, for players' figures from the earlier half, summed over the later half's starting elevens.",
+        "matches",
+    ),
     "net_xg_correlation": (
         "Does it foresee what is counted?",
         "Correlation with net xG: what the team made from its spell, less what the opponent made in reply.",

@@ -30,13 +30,13 @@ def _values(scores: pl.DataFrame, title: str) -> tuple[bool, str]:
 
 
 def _ranks(profile: Row, title: str) -> tuple[bool, str]:
-    if not profile["rating_repeats"]:
-        return False, f"Ranking the players of {title}: their ratings are not shown to repeat."
-    reliability = profile["rating_reliability"]
+    if not profile.get("impact_repeats"):
+        return False, f"Ranking the players of {title}: their impacts are not shown to repeat."
+    reliability = profile["impact_reliability"]
     use = "Shortlisting players" if reliability >= DEPENDABLE else "A rough long list of players, and no more,"
     return (
         True,
-        f"{use} in {title}. Ratings from two halves of their matches agree at {reliability:.2f}, where 1 is perfect.",
+        f"{use} in {title}. Impacts from two halves of their matches agree at {reliability:.2f}, where 1 is perfect.",
     )
 
 
@@ -62,7 +62,12 @@ def verdict(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
         if gain := policy_gain(mine.get("policy_evaluation")):
             policies.append(_policy(gain, title))
     uses.append((True, "Finding moments to watch again. The video has the last word: the model sees no body shape."))
-    uses.append((False, "Adding up what better options would have gained, as goals lost; or comparing leagues."))
+    uses.append(
+        (
+            False,
+            "Adding up what better options would have gained, as goals lost; or comparing unlinked leagues.",
+        )
+    )
     return {
         "Use it for": [words for sound, words in uses if sound],
         "Do not use it for": [words for sound, words in uses if not sound],

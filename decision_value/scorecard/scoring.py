@@ -11,8 +11,9 @@ from decision_value.estimation.intervals import mean_with_interval
 from decision_value.football.actions import IS_OPEN_PLAY, TYPES, View
 from decision_value.pitch import THIRDS
 from decision_value.ratings.contributions import SCALED_VALUE_ADDED
+from decision_value.ratings.impact_weights import Weights
 from decision_value.ratings.standings import SEASON
-from decision_value.scorecard import measures
+from decision_value.scorecard import foretelling, measures
 from decision_value.scorecard.measures import Draws
 
 OURS = ("dv", "advantage", "regret", "choice", "value_added")
@@ -135,6 +136,23 @@ def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFra
         for season, decisions in held_out.partition_by(SEASON, as_dict=True).items()
         for row in _season_rows(decisions, matches)
     ]
+    return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
+
+
+def foretelling_table(appearances: pl.DataFrame, weights: Weights) -> pl.DataFrame:
+    """More rows of the scorecard, from one season's held-out appearances with their sums of `xt_added` and `vaep`."""
+    tests = {
+        "next_margin_correlation": foretelling.by_teams,
+        "later_margin_correlation": foretelling.by_players,
+        "points_spearman": foretelling.with_points,
+    }
+    season, rows = appearances.select(SEASON).row(0), []
+    for metric, test in tests.items():
+        scored = test(appearances, weights)
+        for name, draws in scored.items():
+            ours = next(iter(scored))
+            versus = _UNPAIRED if name == ours else (ours, *paired(scored[ours], draws, (ours, name)))
+            rows.append((*season, name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus))
     return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
@@ -30,6 +30,7 @@ _ANCHORS = np.array(list(FORMATION.values()), dtype=float)
 _CARRIES = pitch.unit(np.array([[1, 0], [1, 1], [1, -1], [0, 1], [0, -1]], dtype=float))
 # The options, in order: a pass to each of the eleven, five carries, a take-on, a clearance and a shot.
 OPTION_TYPES = np.array([PASS] * 11 + [CARRY] * len(_CARRIES) + [TAKE_ON, CLEARANCE, SHOT])
+_COST_OF_THREAT = np.where(OPTION_TYPES == TAKE_ON, 0.7, 2.3)  # in log-odds of keeping the ball
 OPEN_PLAY, KICK_OFF, GOAL_KICK, THROW_IN, CORNER, FREE_KICK, PENALTY = range(7)
 PENALTY_XG = 0.78
 # Log-weights of options that nobody takes. Both are finite, so that one is taken where there is no other.
@@ -57,6 +58,7 @@ class Step(NamedTuple):
     xg: Array
     duration: Array
     restart: Array  # OPEN_PLAY, or which restart it is
+    challenger: Array  # the opponent who was the greatest threat to it
 
 
 def _distances(places: Array, players: Array) -> Array:
@@ -92,6 +94,7 @@ class Matches:
     choice: Array  # the share of decisions that are thought through; the rest follow habit
     execution: Array  # added to the log-odds of keeping the ball
     risk: Array  # the taste for risky options, among those that are worth the same
+    defending: Array  # the log of the threat that he is to a ball near him; a keeper's comes off a shot's log-odds
     random: np.random.Generator
     tilt: Tilt | None = None
 
@@ -111,7 +114,7 @@ class Matches:
         self.places[self.rows[where], self.side[where], 10] = pitch.SIZE / 2
 
     def _options(self, ours: Array, theirs: Array, ball: Array) -> tuple[Array, Array, Array, Array]:
-        """Each option's aim, log-odds of success for an average team, and habit; and each opponent's threat to it."""
+        """Each option's aim, log-odds of success between average teams, and habit; and each opponent's threat to it."""
         ball = ball[:, None]
         fixed = [
             ball + 5 * _CARRIES,
@@ -125,9 +128,7 @@ class Matches:
         along = np.clip((offsets * direction[:, :, None]).sum(-1), 0, length[..., None])
         gap = pitch.length_of(offsets - along[..., None] * direction[:, :, None])
         threats = np.exp(-((gap / (1.2 + 0.1 * along)) ** 2)) + 0.8 * np.exp(-_distances(aims, theirs) / 3)
-        odds = np.where(
-            OPTION_TYPES == TAKE_ON, 1.0 - 0.7 * threats.sum(-1), 3.9 - 0.04 * length - 2.3 * threats.sum(-1)
-        )
+        odds = np.where(OPTION_TYPES == TAKE_ON, 1.0, 3.9 - 0.04 * length) - _COST_OF_THREAT * threats.sum(-1)
 
         pressed, far = _distances(ball, theirs).min(-1), pitch.length_of(pitch.GOAL - ball)
         line = np.maximum(np.sort(theirs[..., 0], axis=1)[:, -2:-1], np.maximum(ball[..., 0], pitch.LENGTH / 2))
@@ -179,15 +180,15 @@ class Matches:
         xg = np.where(self.restart == PENALTY, PENALTY_XG, shot_quality(ball[:, None], theirs)[:, 0])
         option = self._choose(ours, theirs, ball, aims, odds, habit, xg)
         kind, aim = OPTION_TYPES[option], aims[rows, option]
-        chance = np.select(
-            [kind == SHOT, kind == CLEARANCE],
-            [xg, 0],
-            expit(odds[rows, option] + self.execution[rows, side, self.actor]),
-        )
+        defending, usual_threat = self.defending[rows, 1 - side], threats[rows, option]
+        threat = usual_threat * np.exp(defending)
+        skill = self.execution[rows, side, self.actor] - _COST_OF_THREAT[option] * (threat - usual_threat).sum(axis=1)
+        scores = expit(logit(xg) - defending[:, 0])
+        chance = np.select([kind == SHOT, kind == CLEARANCE], [scores, 0], expit(odds[rows, option] + skill))
         success = random.random(len(rows)) < chance
 
         # A lost pass stops on its own line, level with whoever cut it out.
-        winner = np.where(kind == SHOT, 0, threats[rows, option].argmax(axis=1))
+        winner = np.where(kind == SHOT, 0, threat.argmax(axis=1))
         aim = aim + (kind == PASS)[:, None] * random.normal(0, 0.8, aim.shape)
         direction, length = pitch.unit(aim - ball), pitch.length_of(aim - ball)
         reach = np.clip(((theirs[rows, winner] - ball) * direction).sum(-1), np.minimum(1.5, length), length)
@@ -208,6 +209,7 @@ class Matches:
             xg,
             duration,
             self.restart.copy(),
+            winner,
         )
 
         self._play_on(taken, winner)

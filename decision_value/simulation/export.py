@@ -1,7 +1,7 @@
 """One simulated match as StatsBomb's events, frames and line-ups."""
 
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,17 @@ from decision_value import pitch
 from decision_value.football.actions import CARRY, CLEARANCE, PASS, SHOT, TAKE_ON
 from decision_value.pitch import Array
 from decision_value.providers.statsbomb.units import to_units
-from decision_value.simulation.engine import CORNER, FORMATION, FREE_KICK, GOAL_KICK, KICK_OFF, PENALTY, THROW_IN, Step
+from decision_value.simulation.engine import (
+    CORNER,
+    FORMATION,
+    FREE_KICK,
+    GOAL_KICK,
+    KICK_OFF,
+    OPEN_PLAY,
+    PENALTY,
+    THROW_IN,
+    Step,
+)
 
 Json = dict[str, Any]
 
@@ -29,28 +39,37 @@ _RESTARTS = {
 }
 
 
-def player(team: Json, slot: int) -> Json:
-    return {"id": team["id"] * 100 + slot + 1, "name": f"{team['name']} {slot + 1}"}
+class Side(NamedTuple):
+    """A team and its eleven, each with an `id` and a `name`."""
+
+    team: Json
+    players: list[Json]
+
+    def who(self, slot: int) -> Json:
+        return {"player": self.players[slot], "position": _POSITIONS[slot]}
 
 
-def lineups(teams: list[Json]) -> list[Json]:
-    def entry(team: Json, slot: int) -> Json:
-        return {f"player_{key}": value for key, value in player(team, slot).items()} | {"jersey_number": slot + 1}
+def lineups(sides: list[Side]) -> list[Json]:
+    def entry(slot: int, player: Json) -> Json:
+        return {f"player_{key}": value for key, value in player.items()} | {"jersey_number": slot + 1}
 
-    return [{"team_id": t["id"], "team_name": t["name"], "lineup": [entry(t, s) for s in range(11)]} for t in teams]
+    return [
+        {"team_id": team["id"], "team_name": team["name"], "lineup": [entry(*listed) for listed in enumerate(players)]}
+        for team, players in sides
+    ]
 
 
 def _units(xy: Array) -> Any:
     return to_units(xy).round(2).tolist()
 
 
-def _detail(step: Step, team: Json) -> Json:
+def _detail(step: Step, side: Side) -> Json:
     end, foot = _units(step.end), {"body_part": {"id": 40, "name": "Right Foot"}}
     if step.kind == PASS:
         detail = {
             "end_location": end,
             "height": {"id": 1, "name": "Ground Pass"},
-            "recipient": player(team, int(step.receiver)),
+            "recipient": side.players[int(step.receiver)],
         }
         if step.restart:
             detail["type"] = _RESTARTS[int(step.restart)]
@@ -66,14 +85,28 @@ def _detail(step: Step, team: Json) -> Json:
     return {"carry": {"end_location": end}} if step.kind == CARRY else {"clearance": foot}
 
 
-def _failed_receipt(step: Step, team: Json, random: np.random.Generator) -> Json:
+def _failed_receipt(step: Step, side: Side, random: np.random.Generator) -> Json:
     receiver = int(step.receiver)
-    return {
-        "player": player(team, receiver),
-        "position": _POSITIONS[receiver],
+    return side.who(receiver) | {
         "location": _units(pitch.clip(step.ours[receiver] + random.normal(0, 0.8, 2))),
         "ball_receipt": {"outcome": {"id": 9, "name": "Incomplete"}},
     }
+
+
+def _challenge(step: Step, restart: int) -> tuple[str, Json] | None:
+    """The event of the opponent who met this action, if it had one. `restart` is how play went on."""
+    won = {"outcome": {"id": 4, "name": "Won"}}
+    if restart in (FREE_KICK, PENALTY):
+        return "Foul Committed", {}
+    if step.kind == SHOT and restart == CORNER:
+        return "Goal Keeper", {"goalkeeper": {"type": {"id": 33, "name": "Shot Saved"}}}
+    if step.kind == TAKE_ON and step.success:
+        return "Dribbled Past", {}
+    if step.success or step.kind in (SHOT, CLEARANCE) or restart != OPEN_PLAY:
+        return None
+    if step.kind == PASS:
+        return "Interception", {"interception": won}
+    return "Duel", {"duel": won | {"type": {"id": 11, "name": "Tackle"}}}
 
 
 def _frame(step: Step, event_id: str, rotated: bool) -> Json:
@@ -94,12 +127,12 @@ def _frame(step: Step, event_id: str, rotated: bool) -> Json:
 
 
 def match_files(
-    halves: list[list[Step]], teams: list[Json], random: np.random.Generator
+    halves: list[list[Step]], sides: list[Side], random: np.random.Generator
 ) -> tuple[list[Json], list[Json]]:
     """(events, frames) from one match's steps."""
     events: list[Json] = []
     frames: list[Json] = []
-    possession, holder = 1, 0
+    possession, holder, teams = 1, 0, [side.team for side in sides]
 
     def add(name: str, period: int, seconds: float, side: int, more: Json) -> str:
         minutes, rest = divmod(round(seconds * 1000), 60_000)
@@ -120,27 +153,30 @@ def match_files(
         )
         return events[-1]["id"]
 
-    for side, team in enumerate(teams):
-        eleven = [{"player": player(team, s), "position": _POSITIONS[s], "jersey_number": s + 1} for s in range(11)]
+    for side in (0, 1):
+        eleven = [sides[side].who(slot) | {"jersey_number": slot + 1} for slot in range(11)]
         add("Starting XI", 1, 0, side, {"simulated": True, "tactics": {"formation": 433, "lineup": eleven}})
     for period, steps in enumerate(halves, 1):
         for side in (0, 1):
             add("Half Start", period, 0, side, {})
-        for step in steps:
+        for step, restart in zip(steps, [*(int(later.restart) for later in steps[1:]), KICK_OFF], strict=True):
             side, actor = int(step.side), int(step.actor)
             possession, holder = possession + bool(side != holder or step.restart), side
-            who = {"player": player(teams[side], actor), "position": _POSITIONS[actor]}
             where = {"location": _units(step.ours[actor]), "duration": round(float(step.duration), 3)}
             event_id = add(
                 _EVENT_NAMES[int(step.kind)],
                 period,
                 float(step.seconds),
                 side,
-                who | where | _detail(step, teams[side]),
+                sides[side].who(actor) | where | _detail(step, sides[side]),
             )
             if step.kind == PASS and not step.success and random.random() < FAILED_RECEIPTS:
-                receipt = _failed_receipt(step, teams[side], random) | {"related_events": [event_id]}
-                add("Ball Receipt*", period, float(step.seconds + step.duration), side, receipt)
+                receipt = _failed_receipt(step, sides[side], random) | {"related_events": [event_id]}
+                add("Ball Receipt*", period, float(step.seconds + step.duration) - 0.01, side, receipt)
+            if challenge := _challenge(step, restart):
+                place = step.theirs[0] if step.kind == SHOT else step.end
+                met = sides[1 - side].who(int(step.challenger)) | {"location": _units(pitch.rotate(place))}
+                add(challenge[0], period, float(step.seconds + step.duration) - 0.01, 1 - side, met | challenge[1])
             if random.random() > MISSING_FRAMES:
                 frames.append(_frame(step, event_id, step.kind == TAKE_ON and random.random() < ROTATED_TAKE_ONS))
         for side in (0, 1):

@@ -2,7 +2,7 @@
 
 import datetime
 import gzip
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from decision_value.simulation import export
 from decision_value.simulation.engine import Matches, Step, Tilt, play
 from decision_value.simulation.tracking import tracking_files
 
+QUALITIES = ("choice", "execution", "risk", "defending")
 _NAMES = ("Amber", "Birch", "Coral", "Dune", "Ember", "Flint", "Grove", "Heath", "Iris", "Juniper", "Kestrel", "Larch")
 
 
@@ -36,7 +37,7 @@ def _write_tracking(folder: Path, match_id: int, contents: dict[str, bytes]) -> 
 class League:
     """Each team has a planted quality of choice and, unrelated to it, one of execution.
 
-    Its players differ from it in both, and have a taste for risk of their own.
+    Its players differ from it in both, and have a taste for risk and a skill in defending of their own.
     """
 
     seed: int = 0
@@ -46,13 +47,38 @@ class League:
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
     player_spread: tuple[float, float, float] = (0.3, 0.5, 3.0)  # either side of the team: choice, execution, risk
+    defending_spread: float = 0.6
+    level: float = 0.0  # added to the execution and defending of all who were not signed
+    signs_from: "League | None" = None  # of as many teams, and of an earlier season
+    signings: int = 0  # for each team; each takes the place that he had in his old one
     frames: bool = True
     tracking: bool = False  # written to the subfolder tracking, which is a source of its own
     competition_id: int = 9000
     season_id: int = 1
 
     def team(self, index: int) -> dict[str, Any]:
-        return {"id": self.competition_id * 100 + index + 1, "name": f"Sim {_NAMES[index]}"}
+        return {"id": self.competition_id * 100 + index + 1, "name": f"Sim {_NAMES[index]}{self._suffix}"}
+
+    @property
+    def _suffix(self) -> str:
+        return " Upper" if self.signs_from else ""
+
+    def _signed(self) -> Array:
+        """(teams, 11) who came from the other league. No keeper did."""
+        order = np.random.default_rng([self.seed, 4]).permuted(np.tile(np.arange(10), (self.teams, 1)), axis=1)
+        return np.pad(order < (self.signings if self.signs_from else 0), ((0, 0), (1, 0)))
+
+    def _old_teams(self) -> Array:
+        """(teams, 11) where each would have come from. Team-mates come from different teams."""
+        return np.add.outer(np.arange(self.teams), np.arange(11)) % self.teams
+
+    def side(self, index: int) -> export.Side:
+        team = self.team(index)
+        players = [{"id": team["id"] * 100 + slot + 1, "name": f"{team['name']} {slot + 1}"} for slot in range(11)]
+        if self.signs_from:
+            for slot in np.flatnonzero(self._signed()[index]):
+                players[slot] = self.signs_from.side(int(self._old_teams()[index, slot])).players[slot]
+        return export.Side(team, players)
 
     def qualities(self) -> tuple[Array, Array]:
         """Each team's choice and execution. Of many shuffles, the one where the two are least correlated."""
@@ -63,26 +89,41 @@ class League:
         choices, executions = (np.linspace(*limits, self.teams) for limits in (self.choice_range, self.execution_range))
         return choices[choice], executions[execution]
 
-    def player_qualities(self) -> tuple[Array, Array, Array]:
-        """(teams, 11) choice, execution and taste for risk. A team's players average out at its own."""
+    def player_qualities(self) -> Array:
+        """(4, teams, 11) each of `QUALITIES`. But for signings, a team's players average out at its own."""
         random, evenly = np.random.default_rng([self.seed, 2]), np.tile(np.linspace(-1, 1, 11), (self.teams, 1))
         choice, execution = (quality[:, None] for quality in self.qualities())
         room = np.minimum(self.player_spread[0], np.minimum(choice, 1 - choice))
-        own = [spread * random.permuted(evenly, axis=1) for spread in (room, *self.player_spread[1:])]
-        return choice + own[0], execution + own[1], own[2]
+        spreads = room, *self.player_spread[1:], self.defending_spread
+        own = [spread * random.permuted(evenly, axis=1) for spread in spreads]
+        qualities = np.stack([choice + own[0], execution + own[1] + self.level, own[2], own[3] + self.level])
+        if self.signs_from:
+            brought = self.signs_from.player_qualities()[:, self._old_teams(), np.arange(11)]
+            qualities = np.where(self._signed(), brought, qualities)
+        return qualities
 
     def matches(self, pairs: Array, random: np.random.Generator, tilt: Tilt | None = None) -> Matches:
-        choice, execution, risk = (quality[pairs] for quality in self.player_qualities())
-        return Matches(choice, execution, risk, random, tilt)
+        choice, execution, risk, defending = self.player_qualities()[:, pairs]
+        return Matches(choice, execution, risk, defending, random, tilt)
+
+    def lead_over(self, other: "League", matches: int = 2000) -> float:
+        """The truth about their levels: this league's teams' mean lead in goals per 90 minutes, played out."""
+        random = np.random.default_rng([self.seed, 5])
+        sides = [league.player_qualities()[:, random.integers(league.teams, size=matches)] for league in (self, other)]
+        choice, execution, risk, defending = np.stack(sides, axis=2)
+        halves = play(Matches(choice, execution, risk, defending, random), self.actions_per_half)
+        lead = sum(((1 - 2 * step.side) * (step.kind == SHOT) * step.success).sum() for half in halves for step in half)
+        return float(5400 * lead / sum(half[-1].seconds.sum() for half in halves))
 
     def planted(self) -> list[dict[str, Any]]:
         """The truth about each team and its players."""
-        (choice, execution), own = self.qualities(), np.stack(self.player_qualities(), axis=-1).tolist()
-        names = ("choice", "execution", "risk")
+        (choice, execution), own = self.qualities(), np.moveaxis(self.player_qualities(), 0, -1).tolist()
         teams = []
         for i in range(self.teams):
-            team = self.team(i)
-            players = [export.player(team, slot) | dict(zip(names, own[i][slot], strict=True)) for slot in range(11)]
+            team, eleven = self.side(i)
+            players = [
+                player | dict(zip(QUALITIES, his, strict=True)) for player, his in zip(eleven, own[i], strict=True)
+            ]
             teams.append(team | {"choice": float(choice[i]), "execution": float(execution[i]), "players": players})
         return teams
 
@@ -102,11 +143,12 @@ class League:
         records, entries = [], []
         for index, pair in enumerate(fixtures):
             steps = [[Step(*(part[index] for part in step)) for step in half] for half in halves]
-            teams = [self.team(int(team)) for team in pair]
+            sides = [self.side(int(team)) for team in pair]
+            teams = [side.team for side in sides]
             scorers = [int(step.side) for half in steps for step in half if step.kind == SHOT and step.success]
             records.append(self._record(index, teams, scorers))
-            events, frames = export.match_files(steps, teams, random)
-            match_id, contents = records[-1]["match_id"], {"events": events, "lineups": export.lineups(teams)}
+            events, frames = export.match_files(steps, sides, random)
+            match_id, contents = records[-1]["match_id"], {"events": events, "lineups": export.lineups(sides)}
             for kind, content in (contents | ({"three-sixty": frames} if self.frames else {})).items():
                 write_bytes(folder / kind / f"{match_id}.json.gz", _packed(msgspec.json.encode(content)))
             if self.tracking:
@@ -117,7 +159,7 @@ class League:
         if entries:
             write_bytes(folder / "tracking/matches.toml", "\n".join(entries).encode())
         season = {"competition_id": self.competition_id, "season_id": self.season_id, "simulated": True}
-        names = {"competition_name": "Simulated League", "season_name": f"Season {self.season_id}"}
+        names = {"competition_name": f"Simulated{self._suffix} League", "season_name": f"Season {self.season_id}"}
         listing = folder / "matches" / str(self.competition_id) / f"{self.season_id}.json"
         for path, value in (
             (listing, records),
@@ -147,3 +189,11 @@ class League:
             record[f"{name}_team"] = {f"{name}_team_{key}": value for key, value in team.items()}
             record[f"{name}_score"] = scorers.count(side)
         return record
+
+
+def two_leagues(lower: League, level: float = 0.4, signings: int = 4) -> tuple[League, League]:
+    """That league, and a stronger one of the next season whose teams have each signed some of its players."""
+    later = replace(
+        lower, seed=lower.seed + 1000, competition_id=lower.competition_id + 1, season_id=lower.season_id + 1
+    )
+    return lower, replace(later, level=lower.level + level, signs_from=lower, signings=signings)

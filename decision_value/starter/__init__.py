@@ -11,13 +11,12 @@ PROVIDER = "wyscout"
 CREDIT = "This is the starter model, trained on Wyscout's public data set (Pappalardo et al. 2019, CC BY 4.0)"
 
 
+def read(name: str) -> bytes:
+    """One of its files."""
+    with zipfile.ZipFile(PATH) as archive:
+        return archive.read(name)
+
+
 @cache
 def version() -> str:
-    with zipfile.ZipFile(PATH) as archive:
-        return json.loads(archive.read("model.json"))["version"]
-
-
-def xg_weights() -> bytes:
-    """Its xG model, learned from that provider's own goals."""
-    with zipfile.ZipFile(PATH) as archive:
-        return archive.read("xg.safetensors")
+    return json.loads(read("model.json"))["version"]

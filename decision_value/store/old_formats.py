@@ -8,6 +8,7 @@ import polars as pl
 from decision_value.football.scenes import CONTEXT
 from decision_value.pitch import Array
 from decision_value.providers.base import credit_of
+from decision_value.store.schemas import SCHEMAS
 
 
 def scene_arrays(stored: dict[str, Array]) -> dict[str, Array]:
@@ -27,6 +28,20 @@ def matches(stored: pl.DataFrame) -> pl.DataFrame:
     if "credit" in stored.columns:
         return stored
     return stored.with_columns(credit=pl.col("provider").map_elements(credit_of, return_dtype=pl.String))
+
+
+def ratings(name: str, stored: pl.DataFrame) -> pl.DataFrame:
+    """`profiles`, `team_profiles` or `teams` with today's columns. Format 2 has no impact, and so ranks nobody."""
+    if {"impact", "strength"} & set(stored.columns):
+        return stored
+    if name != "teams":
+        stored = stored.rename(lambda column: column.replace("execution", "security"))
+    lacking = {
+        title: pl.lit(False if column.dtype == pl.Boolean else None, column.dtype)
+        for title, column in SCHEMAS[name].columns.items()
+        if title not in stored.columns or title in ("rank", "rank_low", "rank_high")
+    }
+    return stored.with_columns(**lacking, rank_withheld=pl.lit("these results have no impact, which `dv run` adds"))
 
 
 def moves(stored: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.football.actions import TYPES, Restart, View
+from decision_value.football.challenges import AREAS, Challenge
 from decision_value.football.episodes import Ending, Outcome
 from decision_value.football.match import Status
 from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
@@ -47,6 +48,7 @@ def _table(key: str, *parts: Columns) -> TableSchema:
 
 
 _VALUES = "dv advantage regret excess_regret execution"
+_PLAYERS_VALUES = "dv advantage regret execution"
 _SEASON = _each(WHOLE, "competition_id season_id")
 _SEASON_NAMES = _each(TEXT, "competition season")
 _MATCH = {"match_id": WHOLE} | _SEASON | {"split": one_of(Split)}
@@ -56,20 +58,29 @@ _PLAYER = {"player_id": WHOLE} | _each(TEXT, "player_name known_as") | {"positio
 _TEAMS_ID = {"provider_team_id": TEXT}
 _PLAYERS_IDS = {"provider_player_id": TEXT} | _TEAMS_ID
 _TEAM_SEASON = _SEASON | _SEASON_NAMES | _TEAM
-_RATING = {"rating_weight": NUMBER.or_null} | _interval("rating") | _each(WHOLE.or_null, "rank rank_low rank_high")
+_STANDING = {"rating_weight": NUMBER.or_null} | _interval("rating") | _each(WHOLE.or_null, "rank rank_low rank_high")
 _MEASURES = (
-    "rating value_added_per_90 passing_per_90 carrying_per_90 shooting_per_90 restarts_per_90 received_per_90 "
-    "regained_per_90 risk execution pressure_choice"
+    "impact rating value_added_per_90 passing_per_90 carrying_per_90 shooting_per_90 restarts_per_90 received_per_90 "
+    "defending_per_90 shot_stopping_per_90 execution security risk pressure_choice"
 )
+# What teams and players have in every table of theirs.
+_TOTALS = (
+    _rated(_PLAYERS_VALUES)
+    | {"restarts": WHOLE}
+    | _each(NUMBER.or_null, "restart_advantage shots_per_match minutes dv_per_90 advantage_per_90 execution_per_90")
+)
+_TEAMS_TOTALS = _rated("excess_regret") | {"home_advantage": NUMBER}
 _PROFILE = (
     _each(NUMBER.or_null, "minutes minutes_needed")
-    | {"enough_minutes": FLAG, "rank_withheld": TEXT.or_null, "in_sample_share": SHARE}
+    | {"enough_minutes": FLAG, "rank_withheld": TEXT.or_null}
     | _each(WHOLE, "matches decisions choices")
-    | _RATING
-    | _each(NUMBER.or_null, "advantage mean_choice reliability_low reliability_high")
+    | _interval("impact")
+    | _each(NUMBER.or_null, "impact_getting impact_using impact_set_pieces impact_defending impact_rest")
+    | _STANDING
+    | _each(NUMBER.or_null, "mean_choice reliability_low reliability_high")
     | {name: column for measure in _MEASURES.split() for name, column in _measured(measure).items()}
+    | _TOTALS
 )
-_PER_90 = _each(NUMBER.or_null, "shots_per_match minutes dv_per_90 advantage_per_90 execution_per_90")
 _SCORE = _SEASON | _each(TEXT, "model metric") | _each(NUMBER, "value low high") | {"n": WHOLE}
 _GAIN = (
     _each(TEXT, "reward estimator")
@@ -107,7 +118,6 @@ _DECISION = (
     | _each(NUMBER.or_null, "regret regret_low")
     | {"gap_counts": FLAG, "explanation": TEXT}
 )
-_BESIDE = {"restarts": WHOLE, "restart_advantage": NUMBER.or_null}
 _SEASON_KEY = "competition_id season_id"
 
 SCHEMAS = {
@@ -151,20 +161,41 @@ SCHEMAS = {
         _each(WHOLE, "team_id player_id") | {"position": POSITION, "minutes": NUMBER},
         _MATCH,
     ),
+    "challenges": _table(
+        "match_id action_id player_id challenge",
+        _ACTION | {"period": WHOLE, "seconds": NUMBER} | _each(WHOLE, "team_id player_id"),
+        {"challenge": one_of(Challenge), "area": one_of(AREAS), "value": NUMBER},
+    ),
+    "appearances": _table(
+        "match_id team_id player_id",
+        _MATCH | {"date": DATE.or_null} | _each(WHOLE, "team_id player_id") | {"born": DATE.or_null},
+        {"position": POSITION, "minutes": NUMBER} | _each(FLAG, "started at_home"),
+        {"margin": WHOLE, "xg_margin": NUMBER, "moves": WHOLE},
+        _each(NUMBER, "ball_worth received dv value_added finishing restart_value_added restart_worth"),
+        {f"{name}_{area}": NUMBER for name in ("at_stake", "taken") for area in AREAS},
+        _each(WHOLE, "moves_faced saves conceded") | _each(NUMBER, "given on_target_xg"),
+    ),
+    "strengths": _table(
+        "match_id team_id",
+        {"match_id": WHOLE} | _SEASON | {"date": DATE.or_null} | _TEAM | {"opponent_id": WHOLE, "opponent": TEXT},
+        {"at_home": FLAG, "played_before": WHOLE} | _each(NUMBER, "strength strength_low strength_high"),
+        {"expected_margin": NUMBER, "margin": WHOLE, "xg_margin": NUMBER},
+    ),
+    "levels": _table(_SEASON_KEY, _SEASON | _SEASON_NAMES | _each(WHOLE, "group linking_players"), _interval("level")),
     "teams": _table(
         f"{_SEASON_KEY} team_id",
-        _TEAM_SEASON | _TEAMS_ID | _rated(_VALUES) | _RATING | _BESIDE,
+        _TEAM_SEASON | _TEAMS_ID | _interval("strength") | _TOTALS | _TEAMS_TOTALS | _STANDING,
         _interval("conceded_dv") | _interval("conceded_advantage"),
         _each(WHOLE.or_null, "played points") | {"points_per_match": NUMBER.or_null},
-        _PER_90 | _each(WHOLE.or_null, "dv_rank points_rank"),
+        _each(WHOLE.or_null, "dv_rank points_rank"),
     ),
     "profiles": _table(
         f"{_SEASON_KEY} player_id",
         _SEASON | _SEASON_NAMES | _PLAYER | _TEAM | _PLAYERS_IDS,
-        {"born": DATE.or_null, "clubs": TEXT},
-        _PROFILE,
+        {"role": TEXT.or_null, "born": DATE.or_null, "age": NUMBER.or_null, "clubs": TEXT},
+        _PROFILE | {"rating_is_style": FLAG},
     ),
-    "team_profiles": _table(f"{_SEASON_KEY} team_id", _TEAM_SEASON | _TEAMS_ID, _PROFILE),
+    "team_profiles": _table(f"{_SEASON_KEY} team_id", _TEAM_SEASON | _TEAMS_ID, _PROFILE, _TEAMS_TOTALS),
     "build_up": _table(
         f"{_SEASON_KEY} team_id aspect kind",
         _SEASON | _TEAM | _each(TEXT, "aspect kind") | {"passes": WHOLE},
@@ -181,14 +212,11 @@ SCHEMAS = {
     ),
     "players": _table(
         f"{_SEASON_KEY} team_id player_id position",
-        _TEAM_SEASON | {"team_id": WHOLE.or_null},
-        _PLAYER | {"provider_player_id": TEXT, "provider_team_id": TEXT.or_null} | _rated(_VALUES) | _RATING | _BESIDE,
-        {"combined": FLAG} | _interval("reliability"),
+        _TEAM_SEASON | _PLAYER | _PLAYERS_IDS | _TOTALS | _interval("impact") | _STANDING | _interval("reliability"),
         {"enough_decisions": FLAG, "rank_withheld": TEXT.or_null},
-        _PER_90,
     ),
     "player_actions": _table(
-        f"{_SEASON_KEY} team_id player_id position type", _TEAM_SEASON, _PLAYER, {"type": TYPE}, _rated(_VALUES)
+        f"{_SEASON_KEY} team_id player_id position type", _TEAM_SEASON, _PLAYER, {"type": TYPE}, _rated(_PLAYERS_VALUES)
     ),
     "zones": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated(f"{_VALUES} turnover")),
     "conceded": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated("dv advantage turnover")),

@@ -59,6 +59,10 @@ class TableSchema:
     def empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema={name: column.dtype for name, column in self.columns.items()})
 
+    def known_columns(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The table without the columns that are not declared."""
+        return table.select(name for name in self.columns if name in table.columns)
+
     def conform(self, name: str, table: pl.DataFrame) -> pl.DataFrame:
         """The table in the declared order, with every number at full width. Raises SchemaError at any other fault."""
         if differing := set(table.columns) ^ set(self.columns):

@@ -15,7 +15,7 @@ from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
 from decision_value.valuing.explanations import EXPLAINED, UNITS, explain
 from decision_value.valuing.sequels import with_sequels, with_value_added
-from decision_value.valuing.verdicts import STAKES, with_verdicts
+from decision_value.valuing.verdicts import CHOICE_SLOPE, STAKES, with_verdicts
 
 _PARTS = {"dv": "dv", "keep_probability": "keep", "value_if_kept": "if_kept", "value_if_lost": "if_lost"}
 _JUDGED_AT_ONCE = 4096
@@ -85,7 +85,7 @@ def value_decisions(
     table = table.with_columns(
         under_pressure=pl.when(IS_SEEN).then(pl.Series(nearest <= RULES.pressure)).otherwise("under_pressure"),
     )
-    scaled = pl.Series(expit(5 * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
+    scaled = pl.Series(expit(CHOICE_SLOPE * table.select(pl.col("advantage") / STAKES).to_series().to_numpy()))
     table = table.with_columns(choice=pl.when("judged").then(pl.coalesce("beaten", scaled)))
     table = with_verdicts(with_sequels(with_value_added(table, settings)))
     said = [explain(row, UNITS[settings.reward]) for row in table.select(EXPLAINED).iter_rows(named=True)]

@@ -24,6 +24,7 @@ class Cause(StrEnum):
 
 
 STAKES = pl.col("state_value").abs() + RULES.stakes_floor
+CHOICE_SLOPE = 5  # without options, `choice` is the logistic of this times the advantage over the stakes
 SIZE = pl.coalesce("cost", "value_added")  # what lists are ordered by: a mistake's cost, else what the move added
 SURE_OF_AIM = pl.col("aim_confidence") >= RULES.confident
 # A pass that arrived although the frame shows its receiver offside, or nobody there, says that the frame is wrong.

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
+from decision_value.store import old_formats
 from decision_value.store.home import Home
 from decision_value.store.manifests import FEW_MATCHES
 
@@ -27,8 +28,10 @@ def number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
 
 
-def estimate(row: dict[str, Any], name: str) -> str:
-    return "–" if row[name] is None else f"{row[name] * 100:+.2f} ± {(row[f'{name}_high'] - row[name]) * 100:.2f}"
+def estimate(row: dict[str, Any], name: str, scale: float = 100, form: str = "+.2f") -> str:
+    if row[name] is None:
+        return "–"
+    return f"{row[name] * scale:{form}} ± {(row[f'{name}_high'] - row[name]) * scale:{form.lstrip('+')}}"
 
 
 def greyed(text: str, unsure: bool) -> Text:
@@ -69,13 +72,15 @@ def _say_what_providers_lack(results: Results) -> None:
 
 def show_summary(results: Results, home: Home, alias: str) -> None:
     """What a run ends with: the team table, what was set aside, and where the results are."""
-    for teams in results.teams.partition_by(SEASON):
+    for teams in old_formats.ratings("teams", results.teams).partition_by(SEASON):
+        season = f"{teams['competition'][0]} {teams['season'][0]}"
         show_table(
-            f"{teams['competition'][0]} {teams['season'][0]} ({results.unit}, ± 95%)",
-            ["team", "decisions", "DV", "advantage", "DV rank", "points/match"],
+            f"{season} (strength in goals a match, else {results.unit}; ± 95%)",
+            ["team", "strength", "decisions", "DV", "advantage", "DV rank", "points/match"],
             (
                 (
                     row["team_name"],
+                    estimate(row, "strength", scale=1),
                     f"{row['decisions']:,}",
                     estimate(row, "dv"),
                     estimate(row, "advantage"),

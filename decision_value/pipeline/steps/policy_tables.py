@@ -168,7 +168,7 @@ def team_policies(work: Workspace) -> Output:
             made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
             made["possession_steps"].append(_step_values(outputs, logged, tilt))
     made["propensities"].insert(0, propensity_table(step_shares(league, league_tilt), SEASON))
-    names = work.table(ratings, "team_workings", [*TEAM, "team_name"])
+    names = work.table(ratings, "team_profile_workings", [*TEAM, "team_name"])
     joined = {
         name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")
         for name, parts in made.items()

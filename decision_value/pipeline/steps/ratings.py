@@ -2,70 +2,66 @@
 
 import polars as pl
 
-from decision_value.football.minutes import minutes_table
 from decision_value.pipeline.step import Output, Scope, Until, step
-from decision_value.pipeline.steps.matches import match_columns, raw_match
+from decision_value.pipeline.steps.impact import appearances, impact_weights, read_weights
 from decision_value.pipeline.steps.tables import decisions, matches
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings import aggregation, contributions, means
 from decision_value.ratings import build_up as building
-from decision_value.ratings import contributions
-from decision_value.ratings import means as rating
-from decision_value.ratings.profiles import PLAYERS, TEAMS, ranked_profiles, unshrunk_profiles
+from decision_value.ratings.levels import level_table
+from decision_value.ratings.profiles import PLAYERS, TEAMS, Played, ranked_profiles, unshrunk_profiles
 from decision_value.ratings.standings import team_results
+from decision_value.store.schemas import SCHEMAS
 
 
-@step(Scope.SUMMARY, decisions, matches, raw_match, until=Until.VALUES, by_season=True)
+def _published(**named: pl.DataFrame) -> Output:
+    """These tables without their working columns."""
+    return tables(**{name: SCHEMAS[name].known_columns(table) for name, table in named.items()})
+
+
+@step(Scope.SUMMARY, decisions, matches, appearances, impact_weights, until=Until.VALUES, by_season=True)
 def ratings(work: Workspace) -> Output:
-    """All that one season says of its teams and players: `team_actions`, `player_actions`, `restarts` and `minutes`,
-    and the workings of `profiles`, `teams` and `players`, whose ratings also borrow from other seasons."""
-    minutes = pl.concat(
-        minutes_table(match.table(raw_match, "line_ups")).with_columns(match_columns(match)) for match in work.each()
-    )
-    rows = work.table(decisions, columns=list(dict.fromkeys(rating.NEEDED + contributions.NEEDED)))
+    """All that one season says of its teams and players: `team_actions`, `player_actions` and `restarts`, and the
+    workings of `profiles`, `teams` and `players`, whose ratings also borrow from other seasons."""
+    rows = work.table(decisions, columns=contributions.NEEDED)
     if rows.is_empty():  # a model that needs frames values nothing in a season without them
-        return tables(minutes=minutes)
-    teams = work.table(decisions, columns=["team_id", "provider_team_id"]).unique("team_id")
-    people = work.table(decisions, columns=["player_id", "provider_player_id"]).unique("player_id")
-    squads = pl.concat(match.table(raw_match, "squads", ["player_id", "born"]) for match in work.each())
-    birthdays = squads.drop_nulls().unique("player_id", keep="last")
-
-    def beside(table: pl.DataFrame, *lookups: pl.DataFrame) -> pl.DataFrame:
-        for lookup in lookups:
-            table = table.join(lookup, on=lookup.columns[0], how="left", maintain_order="left")
-        return table
-
+        return tables()
+    played, weights = Played(rows, work.table(appearances, "minutes"), work.table(appearances)), read_weights(work)
     return tables(
-        team_actions=rating.breakdown(rows, rating.TEAM, ["type"]),
-        player_actions=rating.breakdown(rows, rating.PLAYER, ["position", "type"]),
-        restarts=rating.restart_table(rows),
-        minutes=minutes,
-        team_workings=beside(rating.team_means(rows, rows, team_results(work.table(matches))), teams),
-        player_workings=beside(rating.player_means(rows, minutes), people, teams),
-        profile_workings=beside(unshrunk_profiles(rows, minutes, PLAYERS), people, teams, birthdays),
-        team_profile_workings=beside(unshrunk_profiles(rows, minutes, TEAMS), teams),
+        team_actions=means.breakdown(rows, means.TEAM, ["type"]),
+        player_actions=means.player_action_table(rows),
+        restarts=means.restart_table(rows),
+        team_workings=means.team_records(rows, team_results(work.table(matches))),
+        player_workings=means.player_means(rows, played.minutes),
+        profile_workings=unshrunk_profiles(played, weights, PLAYERS),
+        team_profile_workings=unshrunk_profiles(played, weights, TEAMS),
     )
 
 
 @step(Scope.SUMMARY, ratings, until=Until.VALUES)
 def profiles(work: Workspace) -> Output:
-    """One row per player and season, with his rating and other measures; and `team_profiles`."""
-    return tables(
-        profiles=ranked_profiles(work.table(ratings, "profile_workings"), PLAYERS),
+    """One row per player and season, with his impact and other measures; `team_profiles`; and seasons' `levels`."""
+    unshrunk = work.table(ratings, "profile_workings")
+    return _published(
+        profiles=ranked_profiles(unshrunk, PLAYERS),
         team_profiles=ranked_profiles(work.table(ratings, "team_profile_workings"), TEAMS),
+        levels=level_table(unshrunk),
     )
 
 
 @step(Scope.SUMMARY, ratings, profiles, until=Until.VALUES)
 def teams(work: Workspace) -> Output:
-    """One row per team and season, beside its points."""
-    return tables(teams=rating.team_table(work.table(ratings, "team_workings"), work.table(profiles, "team_profiles")))
+    """One row per team and season, with its strength and DV beside its points."""
+    return _published(
+        teams=means.team_table(work.table(profiles, "team_profiles"), work.table(ratings, "team_workings"))
+    )
 
 
 @step(Scope.SUMMARY, ratings, profiles, until=Until.VALUES)
 def players(work: Workspace) -> Output:
     """One row per player, season, club and position played."""
-    return tables(players=rating.player_table(work.table(ratings, "player_workings"), work.table(profiles)))
+    return tables(players=means.player_table(work.table(ratings, "player_workings"), work.table(profiles)))
 
 
 @step(Scope.SUMMARY, decisions, until=Until.VALUES, by_season=True)
@@ -80,7 +76,7 @@ def build_up(work: Workspace) -> Output:
 @step(Scope.SUMMARY, decisions, until=Until.VALUES, by_season=True)
 def zones(work: Workspace) -> Output:
     """One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."""
-    rows = work.table(decisions, columns=rating.NEEDED)
+    rows = work.table(decisions, columns=aggregation.NEEDED)
     if rows.is_empty():
         return tables()
-    return tables(zones=rating.zone_table(rows), conceded=rating.conceded_table(rows))
+    return tables(zones=means.zone_table(rows), conceded=means.conceded_table(rows))

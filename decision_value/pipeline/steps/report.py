@@ -2,7 +2,7 @@
 
 from decision_value.pipeline.releasing import draft_snapshot
 from decision_value.pipeline.step import Output, Scope, Until, step
-from decision_value.pipeline.steps import critic, matches, policy, policy_tables, ratings, scorecard, tables
+from decision_value.pipeline.steps import critic, impact, matches, policy, policy_tables, ratings, scorecard, tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.results import Results
 from decision_value.store.snapshots import REPORT
@@ -13,6 +13,8 @@ from decision_value.store.snapshots import REPORT
     tables.decisions,
     tables.matches,
     tables.goals,
+    impact.appearances,
+    impact.strengths,
     ratings.ratings,
     ratings.profiles,
     ratings.teams,

@@ -112,7 +112,7 @@ def xg_model(work: Workspace) -> Output:
         own = {provider: fitted([provider], {}) for provider, count in goals.items() if count >= ENOUGH_GOALS}
         if list(own) == list(goals) and len(own) == 1:
             return Output({xg_file(): own.popitem()[1]}, {"goals_without_xg": dict(goals)})
-        own = {starter.PROVIDER: starter.xg_weights()} | own
+        own = {starter.PROVIDER: starter.read(xg_file())} | own
         shared = fitted(list(goals), {provider: load_xg_model(weights) for provider, weights in own.items()})
     stored = {xg_file(): shared} | {xg_file(provider): weights for provider, weights in own.items()}
     return Output(stored, {"goals_without_xg": dict(goals)})

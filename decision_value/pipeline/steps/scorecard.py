@@ -12,6 +12,7 @@ from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.critic import CRITIC_INPUTS, critic, plan_for, read_critic, train_critic
+from decision_value.pipeline.steps.impact import appearances, impact_weights, read_weights
 from decision_value.pipeline.steps.matches import freeze_frames, read_scenes, spadl_actions
 from decision_value.pipeline.steps.rewards import aim_model, rewards, with_aims
 from decision_value.pipeline.steps.tables import decisions, matches
@@ -19,7 +20,7 @@ from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.training import monitored
 from decision_value.pipeline.workspace import Workspace
-from decision_value.scorecard.scoring import NEEDED, calibration_table, scorecard_table
+from decision_value.scorecard.scoring import NEEDED, calibration_table, foretelling_table, scorecard_table
 from decision_value.settings import ModelSettings
 from decision_value.store.manifests import Split
 from decision_value.training.threads import threads
@@ -124,7 +125,17 @@ def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
     return figures
 
 
-@step(Scope.SUMMARY, decisions, matches, peer_values, until=Until.SCORECARD, by_season=True, early=True)
+@step(
+    Scope.SUMMARY,
+    decisions,
+    matches,
+    appearances,
+    impact_weights,
+    peer_values,
+    until=Until.SCORECARD,
+    by_season=True,
+    early=True,
+)
 def scorecard(work: Workspace) -> Output:
     """One row per season, model and metric on held-out matches, with an interval; and `calibration`."""
     rows = work.table(decisions, columns=NEEDED).filter(split=Split.HELD_OUT).with_columns(pl.col("xg").fill_null(0))
@@ -132,5 +143,12 @@ def scorecard(work: Workspace) -> Output:
         peers = pl.concat(match.table(peer_values) for match in work.held_out())
         rows = rows.join(peers, on=["match_id", "action_id"], maintain_order="left")
     table = scorecard_table(rows, work.table(matches))
+    if len(rows):
+        sums = rows.group_by("match_id", "player_id").agg(pl.sum("xt_added", "vaep"))
+        played = work.table(appearances).filter(split=Split.HELD_OUT)
+        played = played.join(sums, on=["match_id", "player_id"], how="left", maintain_order="left")
+        table = pl.concat(
+            [table, foretelling_table(played.with_columns(pl.col("xt_added", "vaep").fill_null(0)), read_weights(work))]
+        )
     output = tables(scorecard=table, calibration=calibration_table(rows))
     return replace(output, metrics=as_metrics(table, "scorecard"))

@@ -13,29 +13,36 @@ from decision_value.pipeline.steps.matches import (
 )
 from decision_value.pipeline.steps.rewards import rewards
 from decision_value.pipeline.workspace import Workspace
+from decision_value.ratings.appearances import appearance_table
 from decision_value.store.schemas import SCHEMAS
 from decision_value.training.threads import threads
+from decision_value.valuing.defending import value_challenges
 
 _NAMES = ["player_id", "player_name", "known_as", "team_id", "team_name"]
 
 
-def _published(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    return table.select(column for column in SCHEMAS[name].columns if column in table.columns)
-
-
-@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=3)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=4)
 def decision_values(work: Workspace) -> Output:
-    """One row per decision with its value, the parts of that, and the best option; and one per move, with a verdict."""
+    """One row per decision with its value, the parts of that, and the best option; one per move, with a verdict;
+    one per challenge, with its value; and one per player, with his sums."""
     from decision_value.valuing.values import move_table, value_decisions, with_fixture
 
     table = work.table(rewards)
     scenes, squads = read_scenes(work, table), work.table(raw_match, "squads")
     with threads():
         table = value_decisions(read_critic(work), work.settings, table, scenes, squads)
-    table = with_fixture(table, read_fixture(work)).with_columns(match_columns(work))
+    fixture, of_match, line_ups = read_fixture(work), match_columns(work), work.table(raw_match, "line_ups")
+    table = with_fixture(table, fixture).with_columns(of_match)
+    challenges = value_challenges(work.table(raw_match, "challenges"), table, line_ups)
+    birthdays = squads.select("player_id", "born").unique("player_id", maintain_order=True)
+    played = appearance_table(table, challenges, line_ups, fixture)
     stored = {
-        "decision_values.parquet": _published(table, "decisions"),
-        "moves.parquet": _published(move_table(table), "moves"),
+        "decision_values.parquet": SCHEMAS["decisions"].known_columns(table),
+        "moves.parquet": SCHEMAS["moves"].known_columns(move_table(table)),
+        "challenges.parquet": challenges.with_columns(of_match),
+        "appearances.parquet": played.join(birthdays, "player_id", "left", maintain_order="left").with_columns(
+            of_match
+        ),
         "names.parquet": table.select(_NAMES).unique(keep="last", maintain_order=True),
     }
     numbers = stored["decision_values.parquet"].select(pl.selectors.float().is_finite().all())

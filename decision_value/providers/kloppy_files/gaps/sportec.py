@@ -94,7 +94,11 @@ def amend(event: Any, touch: dict[str, Any]) -> dict[str, Any] | None:
         result = touch["result_name"] if raw["Evaluation"] else None
         return {"type_name": name, "result_name": result, "height": _HEIGHTS.get(raw.get("Height"))}
     if event.event_type.name == "SHOT":
-        return {"provider_player_id": raw.get("Player")} | (
-            {"xg": float(raw["xG"])} if is_number(raw.get("xG")) else {}
+        xg = {"xg": float(raw["xG"])} if is_number(raw.get("xG")) else {}
+        saved = {"challenge": Challenge.SAVE, "provider_challenger_id": raw.get("GoalKeeper")}
+        return (
+            {"provider_player_id": raw.get("Player")}
+            | xg
+            | (saved if event.result and event.result.name == "SAVED" else {})
         )
     return None if event.event_type.name == "GENERIC" else {}
