@@ -157,7 +157,7 @@ def edits(home: Path, model: str) -> None:
 
 @main.command()
 @click.option("--data", default="../shared/data", show_default=True, type=FOLDER, help="Has the matches and labels.")
-@click.option("--home", type=FOLDER, help="A folder in which to keep the valued matches, or that has them already.")
+@click.option("--home", type=FOLDER, help="A new folder in which to keep the valued matches, or one that it filled.")
 @click.option("--model", default="starter", show_default=True, help="Or a file from `dv model export`.")
 @click.option("--seeds", default=3, show_default=True, help="Of the simulator.")
 def ratings(data: Path, home: Path | None, model: str, seeds: int) -> None:
@@ -171,7 +171,7 @@ def ratings(data: Path, home: Path | None, model: str, seeds: int) -> None:
         results = rated.valued(home or scratch / "home", [data / "wyscout-open", data / "league"], model)
         show(rated.against_labels(results, pl.read_parquet(data / "player-labels.parquet")))
         show(rated.against_results(results))
-        show([("Planted truth", "Defending, Spearman", "Gap between the leagues, goals per 90", "Played out")])
+        show([("Planted truth", "Outfield defending, Spearman", "Gap between the leagues, goals per 90", "Played out")])
         show(rated.against_planted_truth(seed, scratch / str(seed), model) for seed in range(seeds))
     print(rated.CREDIT)
 

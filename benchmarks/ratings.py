@@ -96,8 +96,9 @@ def against_results(results: Results) -> Iterator[Row]:
     yield f"r with the margins of rounds {ROUNDS[0]} to {ROUNDS[1]}", "Matches", "Strength", "xG difference so far"
     for name, wanted in ({"England, Spain and Germany": _IN_LEAGUES} | groups).items():
         rows = matches.filter(wanted)
+        learned_from = rows["match_id"].is_in(list(results.manifest.seen)).mean()
         yield (
-            name,
+            f"{name}, {learned_from:.0%} in training",
             len(rows),
             *(f"{r:.3f}" for r in rows.select(pl.corr(n, "margin") for n in ("strength", "so_far")).row(0)),
         )
@@ -118,7 +119,8 @@ def against_planted_truth(seed: int, folder: Path, model: str) -> Row:
     players = results.profiles.filter(competition_id=lower.competition_id).join(
         planted, left_on="player_id", right_on="id"
     )
-    defending = players.select(pl.corr("defending_per_90", "defending", method="spearman")).item()
+    outfield = players.filter(pl.col("position") != "goalkeeper")
+    defending = outfield.select(pl.corr("defending_per_90", "defending", method="spearman")).item()
     other = results.levels.row(-1, named=True)  # the first is the reference
     sign = 1 if other["competition_id"] == upper.competition_id else -1
     gap = f"{sign * other['level']:.2f} ± {other['level_high'] - other['level']:.2f}"

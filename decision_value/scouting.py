@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from decision_value.errors import SettingsError
+from decision_value.errors import SettingsError, StoreError
 from decision_value.names import find_one, matching
 from decision_value.ratings import shortlist
 from decision_value.ratings.standings import SEASON
@@ -38,12 +38,19 @@ class Scouting:
     def table(self, name: str) -> pl.DataFrame:
         raise NotImplementedError
 
+    def _require_impact(self) -> None:
+        if "appearances.parquet" not in self.snapshot:
+            raise StoreError(
+                f"The results of model {self.snapshot.manifest.version} have no impact, strengths or roles, which this "
+                "needs. `dv run` makes them, with a successor if the model is of an earlier release."
+            )
+
     @property
     def impact_weights(self) -> "Weights":
         """What each of a player's sums is worth, in goals."""
         from decision_value.ratings.impact_weights import FILE, Weights  # SciPy is slow to import
 
-        self.table("appearances")  # which says what to do about results that have neither
+        self._require_impact()
         return Weights.load(self.snapshot.read(FILE))
 
     def _player_names(self) -> dict[int, list[str]]:
@@ -94,6 +101,7 @@ class Scouting:
         profiles = old_formats.ratings("profiles", self.in_seasons("profiles", seasons))
         if not pool or profiles.n_unique(SEASON) == 1:
             return profiles
+        self._require_impact()
         groups = self.in_seasons("levels", seasons).partition_by("group")
         return pl.concat((self._pooled(profiles, levels) for levels in groups), how="diagonal_relaxed")
 
@@ -113,6 +121,7 @@ class Scouting:
             table = table.filter(pl.col("age").floor().is_between(min_age or 0, 200 if max_age is None else max_age))
         table = table.filter(pl.col("minutes").fill_null(0) >= min_minutes)
         if role:
+            self._require_impact()
             table = table.filter(role=shortlist.role_named(role))
         if team:
             squad = self.table("players").filter(team_id=self.find_team(team))
@@ -169,7 +178,10 @@ class Scouting:
             has_level = not pool and "levels.parquet" in self.snapshot
             searched = comparable_with(self.table("levels"), season) if has_level else pl.DataFrame([season])
             profiles = profiles.join(searched, on=SEASON, how="semi", maintain_order="left")
-        return self._narrowed(shortlist.similar_to(profiles, own), **filters)
+        similar = shortlist.similar_to(profiles, own)
+        if not seasons:  # a few matches of a tournament would be near him by chance
+            similar = similar.filter(pl.col("minutes") >= own["minutes_needed"])
+        return self._narrowed(similar, **filters)
 
     def _his_season(self, player: str | int, seasons: str) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
         """His profile, and its season's decisions and profiles."""
@@ -191,12 +203,13 @@ class Scouting:
         """His means by the score and by quarter-hour in his `profile`'s season, beside those of his position."""
         from decision_value.ratings.form import split_table
 
-        self.table("appearances")  # older results do not hold the score as a number
+        self._require_impact()
         own, decisions, profiles = self._his_season(player, seasons)
         return split_table(decisions, profiles, own)
 
     def expected_margin(self, home: str | int, away: str | int, *, neutral: bool = False, seasons: str = "") -> Margin:
         """For a match still to come, from the strengths of the latest season that both teams are in."""
+        self._require_impact()
         ids, teams = [self.find_team(home), self.find_team(away)], self.in_seasons("teams", seasons)
         sides = (
             self.table("strengths")
@@ -209,5 +222,10 @@ class Scouting:
         season = shared.select(SEASON).row(-1, named=True)
         first, second = (teams.filter(**season, team_id=key).row(0, named=True) for key in ids)
         lead = first["strength"] - second["strength"] + (0 if neutral else first["home_advantage"])
-        margin = math.hypot(*(team["strength_high"] - team["strength"] for team in (first, second)))
+        # Strengths add up to zero, so one that is too high makes each of the others a little too low.
+        rivals = len(teams.filter(**season)) - 1
+        margin = (
+            math.hypot(*(team["strength_high"] - team["strength"] for team in (first, second)))
+            * (1 + 1 / rivals) ** 0.5
+        )
         return Margin(lead, lead - margin, lead + margin)

@@ -61,6 +61,16 @@ def test_a_block_that_leaves_them_the_ball_earns_only_what_it_took_off():
     assert valued(passage, (1, 5, "block")) == {(5, "block"): 0.26}
 
 
+def test_nobody_is_paid_for_a_shot_that_scored_that_the_keeper_saved_or_that_is_long_over():
+    def after(outcome, *challenges):
+        return valued([play(0, THEM, 0.7, type="shot", xg=0.7, outcome=outcome), play(60, US, 0.0)], *challenges)
+
+    assert set(after("goal", (1, 5, "block"), (40, 6, "duel_won"))) == {(KEEPER, "conceded")}
+    assert set(after("no_goal", (1, KEEPER, "save"), (2, 5, "interception"))) == {(KEEPER, "save")}
+    assert after("no_goal", (8, 5, "duel_won")) == {}
+    assert valued([play(0, THEM, 0.05, outcome="lost"), play(60, US, 0.0)], (40, 5, "duel_won")) == {}
+
+
 def test_being_beaten_and_a_foul_cost_what_they_gave_and_never_earn():
     assert valued([play(0, THEM, 0.05), play(60, THEM, 0.78)], (1, 5, "beaten"), (2, 5, "foul")) == {(5, "foul"): -0.73}
     passage = [play(0, THEM, 0.05, outcome="lost"), play(3, US, 0.0)]

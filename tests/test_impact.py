@@ -82,11 +82,28 @@ def test_a_strong_opponent_is_allowed_for(season):
     assert teams[20] > teams[21] + 0.1
 
 
-def test_reliability_is_that_of_the_planted_noise(season):
-    people = season[0].select("player_id", "position").unique().sort("player_id")
+def test_reliability_is_a_little_under_that_of_the_planted_sums(season):
+    """The plus-minus adds more noise than signal to half a season, in which each has eight matches."""
+    people = season[0].select("player_id", "position", "team_id").unique().sort("player_id")
     value, low, high = impact.reliability(season[0], WEIGHTS, people)
-    assert low < SPREAD**2 / (SPREAD**2 + NOISE**2 / 8) < high  # each half has eight of his matches
-    assert low < value < high
+    assert -0.15 < value - SPREAD**2 / (SPREAD**2 + NOISE**2 / 8) < 0
+    assert 0 < low < value < high
+
+
+def test_luck_that_team_mates_share_does_not_pass_for_reliability():
+    rows, shown = planted_season(0, rounds=6)[0], 0
+    people = rows.select("player_id", "position", "team_id").unique().sort("player_id")
+    for seed in range(12):
+        luck = pl.struct("match_id", "team_id").hash(seed) % 1000 / 20
+        _, low, _ = impact.reliability(rows.with_columns(moves=luck, margin=0, xg_margin=0.0), WEIGHTS, people)
+        shown += low > 0
+    assert shown <= 1
+
+
+def test_a_match_without_a_date_is_earlier_than_none_that_has_one(season):
+    rows, last = season[0], pl.col("date") == season[0]["date"].max()
+    undated = pl.concat([rows.filter(last).with_columns(date=pl.lit(None, pl.Date)), rows.filter(~last)])
+    assert_frame_equal(strength_table(undated, WEIGHTS).drop_nulls("date"), strength_table(rows.filter(~last), WEIGHTS))
 
 
 def test_removing_later_matches_changes_no_strength(season):
@@ -124,7 +141,9 @@ def test_strengths_start_level_narrow_and_cover_the_truth():
 
 
 def test_the_scorecard_tells_what_foretells_from_what_does_not():
-    rows = planted_season(1, rounds=44)[0].with_columns(xt_added="received", vaep=pl.col("moves") * -1)
+    rows = planted_season(1, rounds=44)[0].with_columns(
+        split=pl.lit("held_out"), xt_added="received", vaep=pl.col("moves") * -1
+    )
     for test, ours in ((foretelling.by_teams, "strength"), (foretelling.by_players, "impact")):
         r = {name: draws[0] for name, (draws, _) in test(rows, WEIGHTS).items()}
         assert r[ours] > r["goal_difference"] and r[ours] > r["xt_added"] + 0.1

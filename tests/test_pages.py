@@ -47,7 +47,7 @@ def test_every_kind_of_page_opens_from_disk_on_a_phone(page, home, results):
     assert [len(paths) for paths in kinds.values()] == [1, 1, 1, 4, 4, 10, results.profiles["rank"].count()]
     texts = {kind: [check(page, path) for path in paths[:4]] for kind, paths in kinds.items()}
     assert all(name in texts["index"][0] and name in texts["season"][0] for name in AWKWARD_NAMES)
-    assert all("Strength." in text and "Weakness." in text and "Watch" in text for text in texts["team"])
+    assert all("Strong point." in text and "Weak point." in text and "Watch" in text for text in texts["team"])
     assert "Do not use it for" in texts["trust"][0]
     assert "could be anywhere from" in texts["player"][0]
     assert "'=1+1" in pl.read_csv(home / "report/data/season-9000-1-teams.csv")["team_name"]

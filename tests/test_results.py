@@ -240,5 +240,5 @@ def test_the_shortlist(home):
     rows = pl.read_csv(io.StringIO(done.stdout))
     assert set(rows["position"]) == {"striker"}
     assert {"'=1+1", "N'Golo Kanté"} <= set(rows["player_name"])
-    assert "League strength is not adjusted" in done.stderr
+    assert "Split-half reliability of impact" in done.stderr
     assert "No player fits" in dv("players", "--home", home, "--min-minutes", 9000).stderr

@@ -37,7 +37,8 @@ def test_the_planted_order_of_choice_is_recovered_and_not_mistaken_for_a_taste_f
     assert abs(spearmanr(players["rating"], players["risk_planted"])[0]) <= 0.25
     assert spearmanr(players["risk"], players["risk_planted"])[0] > 0.4
     assert spearmanr(players["security"], players["execution_planted"])[0] > 0.4
-    assert spearmanr(players["defending_per_90"], players["defending"])[0] >= 0.6
+    outfield = players.filter(pl.col("position") != "goalkeeper")  # seven matches hold too few shots to tell keepers
+    assert spearmanr(outfield["defending_per_90"], outfield["defending"])[0] >= 0.6
 
 
 def test_teams_that_differ_only_in_execution_differ_there_and_not_in_regret(tmp_path):

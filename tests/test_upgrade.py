@@ -153,7 +153,11 @@ def test_format_2_answers_what_ifs_in_place_with_the_values_that_it_stored(forma
     results = load(format_2 / "home")
     assert "optimal" in results.surfaces(results.moment(results.decisions.filter(view="360")["event_id"][0]))
     assert results.moment(results.moves.filter(verdict="mistake")["event_id"][0]).decision["gap_counts"]
-    assert len(results.shortlist(min_minutes=0))
+    assert results.shortlist(min_minutes=0)["security"].count() == results.profiles["execution"].count() > 0
+    assert results.plots.profile(results.profiles.row(0, named=True)).axes
+    assert "have no impact" in dv("players", "--home", format_2 / "home").output
+    with pytest.raises(StoreError, match="have no impact"):
+        results.trend(results.profiles["player_id"][0])
     assert stamps(format_2) == before
 
 
@@ -187,7 +191,7 @@ def test_a_pinned_model_of_format_2_goes_on_with_the_same_weights(format_2):
     dv("run", "--home", home, "--source", format_2 / "source", "--workers", 1)
     assert (load(home).version != before.version, read_alias(Home.at(home)).pinned) == (True, True)
     assert_same_dv(load(home), before)
-    assert set(load(home).table_names) == set(before.table_names)
+    assert set(load(home).table_names) == {*before.table_names, "appearances", "challenges", "levels", "strengths"}
 
 
 @pytest.mark.parametrize(("file", "name"), [("model.dv", "production"), ("thesis-reward.dv", "thesis-reward")])

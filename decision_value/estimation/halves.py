@@ -10,6 +10,7 @@ from decision_value.estimation import bootstrap
 from decision_value.pitch import Array
 
 SPLITS = 20  # random halvings, whose correlations are averaged
+FEWEST_CLUSTERS = 8  # to be resampled
 FEWEST = 6  # players or teams with enough in both halves
 
 
@@ -45,9 +46,16 @@ class Halving(NamedTuple):
     enough: Array
 
 
-def correlate_halves(halvings: Iterable[Halving], groups: list[Array]) -> Halved:
-    """Pearson's r between the first measure in one half and the second in the other, each against its groups' means."""
-    pairs, counts = [], []
+def correlate_halves(halvings: Iterable[Halving], groups: list[Array], clusters: Array | None = None) -> Halved:
+    """Pearson's r between the first measure in one half and the second in the other, each against its groups' means.
+
+    `clusters` numbers those who share their luck, as team-mates do. They are resampled together or, where there are
+    too few clusters for that, only compared with each other.
+    """
+    pairs, counts, units = [], [], np.arange(len(groups[0]))
+    if clusters is not None:
+        codes = np.unique(clusters, return_inverse=True)[1]
+        units, groups = (codes, groups) if codes.max() + 1 >= FEWEST_CLUSTERS else (units, [*groups, codes])
     for first, second, enough in halvings:
         kept = enough & np.isfinite(first + second).all(axis=1)
         for group in groups:
@@ -55,21 +63,28 @@ def correlate_halves(halvings: Iterable[Halving], groups: list[Array]) -> Halved
         if kept.sum() >= FEWEST:
             own = [group[kept] for group in groups]
             x, y = (np.concatenate([_centred(part, own) for part in m[kept].T]) for m in (first, second[:, ::-1]))
-            pairs.append(bootstrap.moments(x, y, np.tile(np.flatnonzero(kept), 2), len(kept)))
+            pairs.append(bootstrap.moments(x, y, np.tile(units[kept], 2), units.max() + 1))
             counts.append(kept.sum())
     if len(pairs) <= SPLITS // 2:
         return UNDEFINED
-    draws = bootstrap.correlations(np.stack(pairs), bootstrap.resample(len(groups[0])))
+    draws = bootstrap.correlations(np.stack(pairs), bootstrap.resample(int(units.max()) + 1))
     return Halved(draws.mean(axis=0), round(np.mean(counts)))
 
 
 def across_halves(
-    played: pl.DataFrame, who: list[str], within: list[list[str]], first: str, second: str, least: float
+    played: pl.DataFrame,
+    who: list[str],
+    within: list[list[str]],
+    first: str,
+    second: str,
+    least: float,
+    cluster: str = "",
 ) -> Halved:
     """Pearson's r between `first` in one half of each one's matches and `second` in the other.
 
     `played` has one row for each of `who` and match: `decisions`, and for a measure its `_sum` and its `_count`.
-    Only those with `least` decisions in both halves count, each against the mean of his groups `within`.
+    Only those with `least` decisions in both halves count, each against the mean of his groups `within`. `cluster`
+    names a column for the `clusters` of `correlate_halves`.
     """
     played = played.sort(*who, "match_id")
     if played.is_empty():
@@ -89,7 +104,9 @@ def across_halves(
         x, y = (bootstrap.ratio(totals(f"{m}_sum", half), totals(f"{m}_count", half)) for m in (first, second))
         return Halving(x, y, (totals("decisions", half) >= max(least, 1)).all(axis=1))
 
-    return correlate_halves((halving() for _ in range(SPLITS)), groups)
+    return correlate_halves(
+        (halving() for _ in range(SPLITS)), groups, played[cluster].to_numpy()[starts] if cluster else None
+    )
 
 
 def per_match(decisions: pl.DataFrame, who: list[str], **measures: pl.Expr) -> pl.DataFrame:

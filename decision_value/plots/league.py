@@ -50,7 +50,7 @@ def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int
     style.intervals(ax, labels, best, name, centre, scale)
     ax.set_xlabel(f"{label}, 95% interval\ndashed: position's average", fontsize=9.5)
     worth.barh(range(len(best)), best["advantage"].fill_null(0) * PER, color=style.GREY, height=0.6)
-    worth.set_xlabel(textwrap.fill(f"advantage, {unit}", 17), fontsize=9.5)
+    worth.set_xlabel(textwrap.fill(f"advantage, {unit}", 14), fontsize=9.5)
     worth.tick_params(left=False)
     worth.locator_params(axis="x", nbins=2)
     return figure

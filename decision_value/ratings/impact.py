@@ -20,7 +20,9 @@ def _against_peers(fit: PlusMinus, appearances: pl.DataFrame, people: pl.DataFra
     found, held = fit.line_ups(rows, [key], minutes / whole * (1 if key == "player_id" else 11))
     if key == "team_id":
         return found, held - held.mean(axis=0)
-    about = found.join(people, on=key, maintain_order="left").join(fit.players, on=key, maintain_order="left")
+    about = found.join(people.select(key, "position"), on=key, maintain_order="left").join(
+        fit.players, on=key, maintain_order="left"
+    )
     positions, nineties = about["position"].to_numpy(), about["nineties"].to_numpy()
     for position in np.unique(positions):
         peers = positions == position
@@ -39,9 +41,7 @@ def impact_table(appearances: pl.DataFrame, weights: Weights, people: pl.DataFra
         impact_high=impact + margin,
         **dict(zip(IMPACT_PARTS, [*parts.T, impact - parts.sum(axis=1)], strict=True)),
     )
-    if "team_id" in table.columns:
-        return table.with_columns(home_advantage=fit.home)
-    return table.join(fit.players.select("player_id", "unshrunk", "unshrunk_variance"), on="player_id")
+    return table.with_columns(home_advantage=fit.home) if "team_id" in table.columns else table
 
 
 def _halving(appearances: pl.DataFrame, weights: Weights, people: pl.DataFrame, first: Array) -> Halving:
@@ -59,10 +59,15 @@ def _halving(appearances: pl.DataFrame, weights: Weights, people: pl.DataFrame, 
 def reliability(
     appearances: pl.DataFrame, weights: Weights, people: pl.DataFrame
 ) -> tuple[float | None, float | None, float | None]:
-    """Pearson's r, with its interval, between the impacts of `people` from random halves of the season's matches."""
+    """Pearson's r, with its interval, between the impacts of `people` from random halves of the season's matches.
+
+    Players need their `team_id` too.
+    """
     matches, random = appearances["match_id"].unique().sort().to_numpy(), np.random.default_rng(0)
     if len(matches) < 2 or people.is_empty():
         return None, None, None
     halvings = (_halving(appearances, weights, people, random.permutation(matches)[::2]) for _ in range(SPLITS))
-    peers = people["position"].rank("dense").to_numpy() if "position" in people.columns else np.zeros(len(people))
-    return bootstrap.summarise(correlate_halves(halvings, [peers.astype(np.int64)]).draws)
+    if "position" not in people.columns:
+        return bootstrap.summarise(correlate_halves(halvings, [np.zeros(len(people), dtype=np.int64)]).draws)
+    positions = people["position"].rank("dense").cast(pl.Int64).to_numpy()
+    return bootstrap.summarise(correlate_halves(halvings, [positions], people["team_id"].to_numpy()).draws)

@@ -50,6 +50,7 @@ class Weights(msgspec.Struct):
     shared: float  # the share of that total's true variance that team-mates have in common
     home: float  # goals a match
     matches: int
+    values_in_goals: bool = True  # false for the thesis's reward
 
     @classmethod
     def load(cls, data: bytes) -> Self:
@@ -64,7 +65,8 @@ class Weights(msgspec.Struct):
 
     def without_the_critic(self) -> Self:
         """For a model whose values are not in goals, and so cannot take these weights."""
-        return msgspec.structs.replace(self, goals={n: w * (n in _WITHOUT_THE_CRITIC) for n, w in self.goals.items()})
+        goals = {name: weight * (name in _WITHOUT_THE_CRITIC) for name, weight in self.goals.items()}
+        return msgspec.structs.replace(self, goals=goals, values_in_goals=False)
 
     @property
     def total(self) -> pl.Expr:
@@ -113,7 +115,7 @@ def _shared(rows: pl.DataFrame, total: pl.Expr, true: float) -> float:
     return float(np.clip((11 * teams / max(true, 1e-12) - 1) / 10, 0, 0.9))
 
 
-def learn_weights(appearances: pl.DataFrame) -> Weights:
+def learn_weights(appearances: pl.DataFrame, values_in_goals: bool = True) -> Weights:
     """Regress each match's margin on both sides' rates from other matches, with no weight below zero."""
     rows = sums_table(appearances)
     priors = {name: variances(rows, pl.col(name)).prior_nineties for name in SUMS}
@@ -125,7 +127,8 @@ def learn_weights(appearances: pl.DataFrame) -> Weights:
     # The penalty settles how the sums share the credit. It must not shrink their total, which is in goals.
     foretold = leads @ goals
     goals *= foretold @ (margins - home) / max(foretold @ foretold, 1e-12)
-    weights = Weights(dict(zip(SUMS, goals.tolist(), strict=True)), priors, {}, 0.0, float(home), len(matches))
+    by_name = dict(zip(SUMS, goals.tolist(), strict=True))
+    weights = Weights(by_name, priors, {}, 0.0, float(home), len(matches), values_in_goals)
     for (position,), peers in rows.group_by("position", maintain_order=True):
         weights.variances[str(position)] = variances(peers, weights.total)
     weights.variances[UNKNOWN] = variances(rows, weights.total)

@@ -5,7 +5,9 @@ import polars as pl
 import scipy
 
 from decision_value.estimation.intervals import Z
+from decision_value.ratings.appearances import NINETIES
 from decision_value.ratings.contributions import IMPACT_PARTS
+from decision_value.ratings.impact_weights import Weights, sums_table, variances
 from decision_value.ratings.standings import SEASON
 
 LEAST_MINUTES = 90  # in each of two seasons, for a player to link them
@@ -14,6 +16,23 @@ FEWEST_LINKS = 3  # players
 # its players' sums. The second is why a squad that moves together is a thinner link than its size suggests.
 DRIFT, SURROUNDINGS = 0.05**2, 0.04**2
 COMPARABLE = 0.5  # goals per 90 by which two seasons' levels may differ
+
+
+def unshrunk_rates(appearances: pl.DataFrame, weights: Weights) -> pl.DataFrame:
+    """Each of a season's players' weighted sums per 90, as `unshrunk`, with its variance.
+
+    Value added counts in full. In impact it shares its weight with the sums that go with it in a strong team, but
+    those say little of one player who changes league.
+    """
+    in_full = weights.values_in_goals * max(1 - weights.goals["value_added"], 0)
+    rows = sums_table(appearances).with_columns(total=weights.total + in_full * pl.col("value_added"))
+    overall = variances(rows, pl.col("total")).noise
+    noises = {key: variances(peers, pl.col("total")).noise for (key,), peers in rows.group_by("position")}
+    # That of a position with few appearances may come out near zero by chance.
+    noise = pl.col("position").replace_strict(noises, return_dtype=pl.Float64).clip(overall / 4)
+    return rows.group_by("player_id").agg(
+        unshrunk=pl.sum("total") / NINETIES.sum(), unshrunk_variance=(noise * NINETIES).sum() / NINETIES.sum() ** 2
+    )
 
 
 def _levels(links: pl.DataFrame, seasons: pl.Series) -> pl.DataFrame:
@@ -37,7 +56,7 @@ def _levels(links: pl.DataFrame, seasons: pl.Series) -> pl.DataFrame:
 def level_table(profiles: pl.DataFrame) -> pl.DataFrame:
     """One row per season: its `group` of linked seasons, and its average team's lead over that of the group's largest.
 
-    `profiles` have `unshrunk` impacts, since shrinking would pull every gap towards zero. A season that nothing links
+    `profiles` have `unshrunk_rates`, since shrinking would pull every gap towards zero. A season that nothing links
     has no level.
     """
     seasons = profiles.group_by(SEASON).agg(pl.last("competition", "season"), pl.sum("minutes").round())

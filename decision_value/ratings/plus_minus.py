@@ -16,14 +16,14 @@ from decision_value.ratings.impact_weights import PARTS, SIDE, SUMS, Weights, by
 
 # Variances, in goals squared.
 NOISE = 0.9  # of a match's margin
-HOME = 0.02  # of a season's home advantage about the model's; a tournament has next to none
+HOME = 0.05  # of a season's home advantage about the model's; wide, since a tournament has next to none
 UNSEEN_IN_PLAYER, UNSEEN_IN_TEAM = 0.002, 0.03  # of what no sum shows, however many matches there are
 # Of the doubt about a team's sums, the part that its margins may settle. They mostly repeat what the sums showed.
 LEFT_TO_MARGINS = 0.3
 
 
 def _players(rows: pl.DataFrame, weights: Weights) -> pl.DataFrame:
-    """Each player's parts from his shrunk sums; the `doubt` about their total; and that total as `unshrunk`."""
+    """Each player's parts from his shrunk sums, and the `doubt` about their total."""
     known, played = weights.variances, NINETIES.sum()
 
     def of_position(variance: str) -> pl.Expr:
@@ -33,15 +33,18 @@ def _players(rows: pl.DataFrame, weights: Weights) -> pl.DataFrame:
     def part(names: list[str]) -> pl.Expr:
         return pl.sum_horizontal(weights.goals[n] * pl.sum(n) / (played + weights.prior_nineties[n]) for n in names)
 
-    table = rows.group_by("player_id").agg(
-        pl.col("position").get(pl.col("minutes").arg_max()),
-        **{name: part(names) for name, names in PARTS.items()},
-        nineties=played,
-        unshrunk=weights.total.sum() / played,
+    table = (
+        rows.with_columns(held=pl.sum("minutes").over("player_id", "position"))
+        .group_by("player_id")
+        .agg(
+            pl.col("position").get(pl.col("held").arg_max()),
+            **{name: part(names) for name, names in PARTS.items()},
+            nineties=played,
+        )
     )
     true, noise = of_position("true"), of_position("noise")
     doubt = (true * noise / (pl.col("nineties") * true + noise)).fill_nan(0)
-    return table.with_columns(doubt=doubt, unshrunk_variance=noise / pl.col("nineties")).sort("player_id")
+    return table.with_columns(doubt=doubt).sort("player_id")
 
 
 class PlusMinus:

@@ -14,7 +14,7 @@ from decision_value.ratings.aggregation import PLAYERS_VALUES, VALUES, aggregate
 from decision_value.ratings.appearances import with_defending
 from decision_value.ratings.contributions import AVERAGE, CHOICES, MEASURES, contributions
 from decision_value.ratings.impact_weights import Weights
-from decision_value.ratings.levels import pooled_impacts
+from decision_value.ratings.levels import pooled_impacts, unshrunk_rates
 from decision_value.ratings.roles import with_roles
 from decision_value.ratings.standings import SEASON
 from decision_value.store.table_schema import Row
@@ -157,7 +157,8 @@ def _with_reliabilities(
     played = rows.group_by(*dict.fromkeys([*match, *subject.peers])).agg(
         pl.col(names).sum().name.suffix("_sum"), pl.col(names).count().name.suffix("_count"), decisions=pl.len()
     )
-    played = played.join(table.filter("enough_minutes"), on=subject.who, how="semi")
+    regulars = table.filter("enough_minutes").select(*subject.who, club="team_id")
+    played, cluster = played.join(regulars, on=subject.who), "club" if subject is PLAYERS else ""
     played = played.join(minutes.group_by(match).agg(pl.sum("minutes")), on=match, how="left")
     played = played.with_columns(pl.col("minutes").alias(f"{name}_count") for name in _TOTALS)
     for name in names:
@@ -166,7 +167,9 @@ def _with_reliabilities(
         parts = []
         for part in table.with_columns(apart=apart).partition_by("apart", include_key=False):
             own = played.join(part.drop_nulls(name), on=subject.who, how="semi")
-            value, low, _ = bootstrap.summarise(across_halves(own, [subject.key], [subject.peers], name, name, 1).draws)
+            value, low, _ = bootstrap.summarise(
+                across_halves(own, [subject.key], [subject.peers], name, name, 1, cluster).draws
+            )
             parts.append(part.with_columns(_reliability(name, value, low)))
         table = pl.concat(parts)
     return table
@@ -240,7 +243,10 @@ def unshrunk_profiles(played: Played, weights: Weights, subject: Subject) -> pl.
     """One season's `measures`, with impact."""
     table, about = measures(played, subject), [subject.key, *subject.peers[len(SEASON) :]]
     impacts = impact.impact_table(played.appearances, weights, table.select(about))
-    value, low, high = impact.reliability(played.appearances, weights, table.filter("enough_minutes").select(about))
+    if subject is PLAYERS:
+        impacts = impacts.join(unshrunk_rates(played.appearances, weights), on="player_id")
+    regulars = table.filter("enough_minutes").select(*dict.fromkeys([*about, "team_id"]))
+    value, low, high = impact.reliability(played.appearances, weights, regulars)
     return table.join(impacts, on=subject.key, how="left", maintain_order="left").with_columns(
         *_reliability("impact", value, low),
         reliability_low=pl.lit(low, pl.Float64),

@@ -13,9 +13,9 @@ SIDES = ["match_id", "team_id"]
 
 
 def with_days(appearances: pl.DataFrame) -> pl.DataFrame:
-    """In the order of play, numbered by `day`. A match without a date is a day of its own, where it is listed."""
+    """In the order of play, numbered by `day`. Matches without a date come last, each a day of its own, as listed."""
     day = pl.coalesce(pl.col("date").cast(pl.String), pl.col("match_id").cast(pl.String)).rle_id()
-    return appearances.sort("date", maintain_order=True).with_columns(day=day)
+    return appearances.sort("date", nulls_last=True, maintain_order=True).with_columns(day=day)
 
 
 def _before(earlier: pl.DataFrame, elevens: pl.DataFrame, weights: Weights) -> pl.DataFrame:

@@ -56,9 +56,10 @@ def _answer(teams: pl.DataFrame) -> str:
     by_value = teams.drop_nulls("dv_rank").sort("dv_rank")["team_name"].to_list()
     if len(by_value) < 2:
         return "too few matches have been played to place the teams."
-    said = f"{by_value[0]} made the most of the ball, and {by_value[-1]} the least."
     strongest = teams.filter(rank=1)["team_name"].to_list()
-    return f"{strongest[0]} were the strongest. {said}" if strongest else said
+    opening = f"{strongest[0]} were the strongest. " if strongest else ""
+    most = "They also" if strongest == by_value[:1] else by_value[0]
+    return f"{opening}{most} made the most of the ball, and {by_value[-1]} the least."
 
 
 def _write_players(site: Site, key: str, title: str, tables: dict[str, pl.DataFrame]) -> None:

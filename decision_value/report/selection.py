@@ -13,6 +13,7 @@ from decision_value.ratings import means as ratings
 from decision_value.ratings.impact_weights import Weights
 from decision_value.ratings.profiles import PLAYERS, TEAMS, Played, ranked_profiles, unshrunk_profiles
 from decision_value.ratings.standings import SEASON, team_results
+from decision_value.ratings.strengths import SIDES
 from decision_value.results import Results
 from decision_value.settings import SeasonKey
 from decision_value.store import old_formats
@@ -75,8 +76,13 @@ def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tupl
     own, faced, minutes = of(tables["decisions"]), of(tables["decisions"], "opponent_id"), of(tables["minutes"])
     # A profile reads each decision beside its neighbours, so it is made from both sides of these matches.
     whole = tables["decisions"].join(played, on="match_id", how="semi", maintain_order="left")
+    # An opponent for whom the match is outside the window is allowed for, but under other ids.
+    others = tables["appearances"].join(played, on="match_id", how="semi").join(played, on=SIDES, how="anti")
+    sides = pl.concat([of(tables["appearances"]), others.with_columns(pl.col("team_id", "player_id") * -1 - 1)])
     by_player, by_team = (
-        ranked_profiles(unshrunk_profiles(Played(whole, minutes, of(tables["appearances"])), weights, subject), subject)
+        ranked_profiles(
+            unshrunk_profiles(Played(whole, minutes, sides.sort(*SIDES, "player_id")), weights, subject), subject
+        )
         for subject in (PLAYERS, TEAMS)
     )
     teams = ratings.team_table(by_team, ratings.team_records(faced, of(team_results(tables["matches"]))))

@@ -41,7 +41,7 @@ RANKINGS = {
     ),
     "later_margin_correlation": (
         "Does impact foretell later matches?",
-        "The same, for players' figures from the earlier half, summed over the later half's starting elevens.",
+        "The same, for players' figures from earlier matches, summed over later ones' starting elevens.",
         "matches",
     ),
     "net_xg_correlation": (

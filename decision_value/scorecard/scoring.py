@@ -140,7 +140,7 @@ def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFra
 
 
 def foretelling_table(appearances: pl.DataFrame, weights: Weights) -> pl.DataFrame:
-    """More rows of the scorecard, from one season's held-out appearances with their sums of `xt_added` and `vaep`."""
+    """More rows of the scorecard, from one season's appearances with their sums of `xt_added` and `vaep`."""
     tests = {
         "next_margin_correlation": foretelling.by_teams,
         "later_margin_correlation": foretelling.by_players,

@@ -33,6 +33,7 @@ OPTION_TYPES = np.array([PASS] * 11 + [CARRY] * len(_CARRIES) + [TAKE_ON, CLEARA
 _COST_OF_THREAT = np.where(OPTION_TYPES == TAKE_ON, 0.7, 2.3)  # in log-odds of keeping the ball
 OPEN_PLAY, KICK_OFF, GOAL_KICK, THROW_IN, CORNER, FREE_KICK, PENALTY = range(7)
 PENALTY_XG = 0.78
+KEEPERS_SAY = 0.25  # of his defending, in a shot's log-odds. Real keepers differ by about a tenth of the goals
 # Log-weights of options that nobody takes. Both are finite, so that one is taken where there is no other.
 _UNTHINKABLE, _FORBIDDEN = -50, -1e3
 _SETTLING = 6.0  # seconds in which a player covers most of the way to where they want to be
@@ -94,7 +95,7 @@ class Matches:
     choice: Array  # the share of decisions that are thought through; the rest follow habit
     execution: Array  # added to the log-odds of keeping the ball
     risk: Array  # the taste for risky options, among those that are worth the same
-    defending: Array  # the log of the threat that he is to a ball near him; a keeper's comes off a shot's log-odds
+    defending: Array  # the log of the threat that he is to a ball near him
     random: np.random.Generator
     tilt: Tilt | None = None
 
@@ -183,7 +184,7 @@ class Matches:
         defending, usual_threat = self.defending[rows, 1 - side], threats[rows, option]
         threat = usual_threat * np.exp(defending)
         skill = self.execution[rows, side, self.actor] - _COST_OF_THREAT[option] * (threat - usual_threat).sum(axis=1)
-        scores = expit(logit(xg) - defending[:, 0])
+        scores = expit(logit(xg) - KEEPERS_SAY * defending[:, 0])
         chance = np.select([kind == SHOT, kind == CLEARANCE], [scores, 0], expit(odds[rows, option] + skill))
         success = random.random(len(rows)) < chance
 

@@ -47,7 +47,7 @@ class League:
     choice_range: tuple[float, float] = (0.1, 0.7)
     execution_range: tuple[float, float] = (-0.4, 0.4)
     player_spread: tuple[float, float, float] = (0.3, 0.5, 3.0)  # either side of the team: choice, execution, risk
-    defending_spread: float = 0.6
+    defending_spread: float = 0.8
     level: float = 0.0  # added to the execution and defending of all who were not signed
     signs_from: "League | None" = None  # of as many teams, and of an earlier season
     signings: int = 0  # for each team; each takes the place that he had in his old one

@@ -4,10 +4,12 @@ import polars as pl
 
 from decision_value import pitch
 from decision_value.football.challenges import Challenge
+from decision_value.football.episodes import STOPPAGE
 
 LOSSES = [Challenge.BEATEN, Challenge.DUEL_LOST, Challenge.FOUL]
 HEADER_LAG = 0.3  # seconds by which a duel may be recorded after the header that came of it
 SAVE_LAG = 5.0  # and a save after its shot
+BLOCK_LAG = 2.0  # and a challenge after the shot that it stopped
 # The log-odds that a shot on target scores, as a line in those of its xG, from Wyscout's open data.
 ON_TARGET_INTERCEPT, ON_TARGET_SLOPE = 0.95, 0.87
 
@@ -43,11 +45,13 @@ def _faced(decisions: pl.DataFrame) -> pl.DataFrame:
         swing=swing,
         taken=pl.when(keeps_it).then(swing.clip(0)).otherwise(AT_STAKE),
         lost=pl.col("outcome") == "lost",
+        scored=pl.col("outcome") == "goal",
+        is_shot=pl.col("type") == "shot",
     )
     return faced.sort("began", maintain_order=True)
 
 
-def _outfield(challenges: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
+def _outfield(challenges: pl.DataFrame, decisions: pl.DataFrame, on_target: pl.Series) -> pl.DataFrame:
     """The challenges that were made while the opponent had the ball, each set against his last decision."""
     faced = _faced(decisions)
     is_duel = _KIND.is_in([Challenge.DUEL_WON, Challenge.DUEL_LOST])
@@ -55,7 +59,15 @@ def _outfield(challenges: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame
     rows = rows.sort("at", maintain_order=True).join_asof(
         faced, left_on="at", right_on="began", by=["period", "team_id"], check_sortedness=False
     )
-    rows = rows.filter(pl.col("at") <= pl.col("ended") + 0.01)
+    since = pl.col("at") - pl.col("began")
+    # A shot's worth is taken only by whoever stops it. One that was on target is the keeper's.
+    stopped_it = (since <= BLOCK_LAG) & ~pl.col("action_id").is_in(on_target.implode())
+    rows = rows.filter(
+        pl.col("at") <= pl.col("ended") + 0.01,
+        since <= STOPPAGE,
+        ~pl.col("scored"),
+        ~pl.col("is_shot") | _KIND.is_in(LOSSES) | stopped_it,
+    )
     # Pressure counts where the pressed player went on to lose the ball.
     pressed = rows.filter(_KIND == Challenge.PRESSURE).select(*challenges.columns, "move")
     forced = pressed.join(faced.filter("lost"), on=["period", "team_id", "move"], maintain_order="left")
@@ -94,5 +106,6 @@ def _in_goal(challenges: pl.DataFrame, decisions: pl.DataFrame, line_ups: pl.Dat
 
 def value_challenges(challenges: pl.DataFrame, decisions: pl.DataFrame, line_ups: pl.DataFrame) -> pl.DataFrame:
     """One match's challenges with their `value`, and the `action_id` and `area` of the decision that each met."""
-    both = pl.concat([_outfield(challenges, decisions), _in_goal(challenges, decisions, line_ups)])
+    in_goal = _in_goal(challenges, decisions, line_ups)
+    both = pl.concat([_outfield(challenges, decisions, in_goal["action_id"]), in_goal])
     return both.sort("period", "seconds", "player_id", "action_id")

@@ -122,6 +122,9 @@ def how_far_to_trust(results: Results, table: pl.DataFrame, measure: str, season
     said, label = [], MEASURES[measure].label.lower()
     outfield_first = table.sort(*SEASON, pl.col("position") == "goalkeeper", maintain_order=True)
     for row in outfield_first.unique(SEASON, keep="first", maintain_order=True).rows(named=True):
+        if measure == "impact" and row["impact"] is None:
+            said.append(f"Nobody is ranked in {_season(row)}: {row['rank_withheld']}. Try --sort rating.")
+            continue
         value = row[f"{measure}_reliability"]
         measured = "too few matches to measure" if value is None else f"{value:.2f}"
         needed = f"Ranks need {row['minutes_needed']:.0f} minutes"
@@ -129,6 +132,8 @@ def how_far_to_trust(results: Results, table: pl.DataFrame, measure: str, season
         said.append(f"Split-half reliability of {label} in {_season(row)}: {measured}. {ranks}.")
     if measure in CHOICES and len(styles := table.filter("rating_is_style")["position"].unique().sort()):
         said.append(f"Among {' and '.join(map(plural, styles))} it is mostly style, so it ranks nobody.")
+    if results.settings.reward != "goals":
+        said.append("This model's values are in the thesis's reward, and so are the measures made of them.")
     if measure == "defending_per_90":
         said.append("Events miss most of what a good defender prevents: the pass that is never tried leaves none.")
     if results.in_seasons("profiles", seasons).n_unique(SEASON) > 1:

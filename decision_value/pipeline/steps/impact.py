@@ -26,7 +26,8 @@ def impact_weights(work: Workspace) -> Output:
     300 of those, it is the starter's."""
     valued = [match for match in work.each() if match.metadata(decision_values)["rows"]]
     if is_own := len(valued) >= ENOUGH_MATCHES:
-        weights = learn_weights(pl.concat(match.table(decision_values, "appearances") for match in valued))
+        played = pl.concat(match.table(decision_values, "appearances") for match in valued)
+        weights = learn_weights(played, values_in_goals=work.settings.reward == "goals")
     else:
         weights = starters_weights(work.settings)
     about = {"learned_from": "this model's matches" if is_own else "the starter's matches", "matches": weights.matches}

@@ -94,6 +94,16 @@ def _ablated(work: Workspace, model: "Critic", scenes: Scenes) -> dict[str, pitc
     return found
 
 
+def _from_events(match: Workspace, table: pl.DataFrame) -> dict[str, pl.Expr | pitch.Array]:
+    """xT added and VAEP, for each of a match's decisions."""
+    threat, moved = read_critic(match).threat, pl.col("type").is_in(["pass", "carry"]) & pl.col("completed")
+    xt_added = pl.Series(threat.at(places(table, "end_")) - threat.at(places(table)))
+    return {
+        "xt_added": pl.when(moved).then(xt_added).otherwise(0.0),
+        "vaep": vaep.rate(match, match.json(peer_models, "vaep.json"), table),
+    }
+
+
 @step(Scope.MODEL_MATCH, decision_values, freeze_frames, rewards, spadl_actions, aim_model, critic, peer_models)
 def peer_values(work: Workspace) -> Output:
     """One row per held-out decision: its peers' values, and probes of the critic."""
@@ -101,19 +111,29 @@ def peer_values(work: Workspace) -> Output:
         return Output(metadata={"rows": 0})
     table = work.table(decision_values)
     scenes, model = read_scenes(work, table), read_critic(work)
-    moved = pl.col("type").is_in(["pass", "carry"]) & pl.col("completed")
-    xt_added = pl.Series(model.threat.at(places(table, "end_")) - model.threat.at(places(table)))
     with threads():
         result = table.select(
             "match_id",
             "action_id",
             *_probes(model, scenes, table),
             **_ablated(work, model, scenes),
-            xt_added=pl.when(moved).then(xt_added).otherwise(0.0),
-            vaep=vaep.rate(work, work.json(peer_models, "vaep.json"), table),
+            **_from_events(work, table),
             retention=(pl.col("outcome") == "kept").cast(pl.Float64),
         )
     return Output({"peer_values.parquet": result}, {"rows": len(result)})
+
+
+def _with_peers(work: Workspace, held_out: pl.DataFrame) -> pl.DataFrame:
+    """The season's appearances with their sums of xT added and VAEP, which its training matches lack so far."""
+    who, peers = ["match_id", "player_id"], pl.col("xt_added", "vaep")
+    rated = [held_out.select(*who, peers)]
+    for match in work.each(work.manifest.seen):
+        if len(table := match.table(decision_values)):
+            rated.append(table.select(*who, **_from_events(match, table)))
+    sums = pl.concat(rated, how="vertical_relaxed").group_by(who).agg(peers.sum())
+    return (
+        work.table(appearances).join(sums, on=who, how="left", maintain_order="left").with_columns(peers.fill_null(0))
+    )
 
 
 def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
@@ -132,6 +152,10 @@ def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
     appearances,
     impact_weights,
     peer_values,
+    decision_values,
+    spadl_actions,
+    critic,
+    peer_models,
     until=Until.SCORECARD,
     by_season=True,
     early=True,
@@ -144,11 +168,6 @@ def scorecard(work: Workspace) -> Output:
         rows = rows.join(peers, on=["match_id", "action_id"], maintain_order="left")
     table = scorecard_table(rows, work.table(matches))
     if len(rows):
-        sums = rows.group_by("match_id", "player_id").agg(pl.sum("xt_added", "vaep"))
-        played = work.table(appearances).filter(split=Split.HELD_OUT)
-        played = played.join(sums, on=["match_id", "player_id"], how="left", maintain_order="left")
-        table = pl.concat(
-            [table, foretelling_table(played.with_columns(pl.col("xt_added", "vaep").fill_null(0)), read_weights(work))]
-        )
+        table = pl.concat([table, foretelling_table(_with_peers(work, rows), read_weights(work))])
     output = tables(scorecard=table, calibration=calibration_table(rows))
     return replace(output, metrics=as_metrics(table, "scorecard"))
