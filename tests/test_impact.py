@@ -166,7 +166,8 @@ def linked(seed, movers, levels=(0.0, -1.1, 0.55)):
     return pl.concat(rows).with_columns(**names, competition_id=1, minutes=900.0, unshrunk_variance=0.08**2)
 
 
-def test_levels_cover_the_truth_along_a_chain_and_a_thin_link_is_wide():
+def test_levels_cover_the_truth_along_a_chain_and_a_thin_link_is_wide(monkeypatch):
+    monkeypatch.setattr("decision_value.ratings.levels.MODEL_ERROR", 0)  # these sums show all that players do
     table = pl.concat(level_table(linked(seed, 30)) for seed in range(150))
     for season, truth in ((1, -1.1), (2, 0.55)):
         found = table.filter(season_id=season)
@@ -174,6 +175,11 @@ def test_levels_cover_the_truth_along_a_chain_and_a_thin_link_is_wide():
         assert 0.9 < found.select(pl.lit(truth).is_between("level_low", "level_high").mean()).item() < 0.99
     thin, thick = (level_table(linked(0, movers)).filter(season_id=1).row(0, named=True) for movers in (4, 100))
     assert thin["level_high"] - thin["level"] > 3 * (thick["level_high"] - thick["level"])
+
+
+def test_a_large_gap_is_not_known_exactly_however_many_players_link_it():
+    found = level_table(linked(0, 190, (0.0, -3.0, 0.0))).filter(season_id=1).row(0, named=True)
+    assert found["level_low"] < -3 / 0.75 < found["level_high"] < -1
 
 
 def test_a_season_that_nothing_links_has_no_level_and_is_comparable_with_none():

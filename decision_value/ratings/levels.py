@@ -15,6 +15,8 @@ FEWEST_LINKS = 3  # players
 # Variances, in goals per 90 squared: of a player's own change between seasons, and of what one team does for all of
 # its players' sums. The second is why a squad that moves together is a thinner link than its size suggests.
 DRIFT, SURROUNDINGS = 0.05**2, 0.04**2
+# Of a level, as a share of it. The sums show only part of what a player does: about 2/3 of a simulated gap.
+MODEL_ERROR = 0.25
 COMPARABLE = 0.5  # goals per 90 by which two seasons' levels may differ
 
 
@@ -48,7 +50,8 @@ def _levels(links: pl.DataFrame, seasons: pl.Series) -> pl.DataFrame:
     gains = np.linalg.solve(design.T @ (design / variance[:, None]), design.T / variance)
     by_team = np.array([np.bincount(team, gain) for gain in gains])
     level = 11 * gains @ links["unshrunk"].to_numpy()
-    margin = 11 * Z * np.sqrt(gains**2 @ variance + SURROUNDINGS * (by_team**2).sum(axis=1))
+    sampling = 11**2 * (gains**2 @ variance + SURROUNDINGS * (by_team**2).sum(axis=1))
+    margin = Z * np.sqrt(sampling + (MODEL_ERROR * level) ** 2)
     ends = {"level": level, "level_low": level - margin, "level_high": level + margin}
     return pl.DataFrame({"n": seasons} | {name: np.append(0.0, values) for name, values in ends.items()})
 
