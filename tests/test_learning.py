@@ -46,7 +46,7 @@ def test_the_latest_fifth_is_held_out_and_validation_comes_out_of_the_rest(work)
 
 def test_nothing_is_fitted_on_a_held_out_match(work):
     records = [path.read_text() for path in work.home.model(work.version).glob("*.record.json")]
-    assert len(records) == 8
+    assert len(records) == 9
     assert not any(str(LAST) in record for record in records)
     assert set(work.artefact(rewards.possession_value).record().matches) == set(work.manifest.train)
 
