@@ -173,13 +173,12 @@ class Scouting:
 
         profiles = self._profiles(seasons, pool)
         own = self._longest(profiles, player)
-        season = {key: own[key] for key in SEASON}
-        if not seasons:
-            has_level = not pool and "levels.parquet" in self.snapshot
-            searched = comparable_with(self.table("levels"), season) if has_level else pl.DataFrame([season])
-            profiles = profiles.join(searched, on=SEASON, how="semi", maintain_order="left")
         similar = shortlist.similar_to(profiles, own)
-        if not seasons:  # a few matches of a tournament would be near him by chance
+        if not seasons:
+            season, has_level = {key: own[key] for key in SEASON}, not pool and "levels.parquet" in self.snapshot
+            searched = comparable_with(self.table("levels"), season) if has_level else pl.DataFrame([season])
+            similar = similar.join(searched, on=SEASON, how="semi", maintain_order="left")
+            # A few matches of a tournament would be near him by chance.
             similar = similar.filter(pl.col("minutes") >= own["minutes_needed"])
         return self._narrowed(similar, **filters)
 

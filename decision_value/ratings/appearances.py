@@ -5,7 +5,7 @@ import polars as pl
 from decision_value.football.actions import IS_OPEN_PLAY, Restart
 from decision_value.football.challenges import AREAS, Challenge
 from decision_value.football.match import Fixture
-from decision_value.ratings.contributions import passed_to_him
+from decision_value.ratings.contributions import RECEIVED
 from decision_value.ratings.standings import SEASON
 from decision_value.valuing.defending import AREA, AT_STAKE, LOSSES
 
@@ -23,7 +23,7 @@ def _line_up(line_ups: pl.DataFrame) -> pl.DataFrame:
 
 def _on_the_ball(decisions: pl.DataFrame) -> pl.DataFrame:
     added, gets_it = pl.col("value_added"), IS_OPEN_PLAY & pl.col("first")
-    rows = decisions.with_columns(first=_STARTS_A_MOVE, received=pl.when(passed_to_him()).then(added.shift()))
+    rows = decisions.with_columns(first=_STARTS_A_MOVE, received=RECEIVED)
     table = rows.group_by("player_id").agg(
         moves=gets_it.sum(),
         ball_worth=pl.col("state_value").filter(gets_it).sum(),

@@ -8,9 +8,10 @@ from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.ratings.contributions import passed_to_him
 from decision_value.ratings.means import TEAM
 from decision_value.ratings.standings import SEASON
+from decision_value.valuing.places import AIM_LENGTH, LONG
 
 ASPECTS = ("side", "lane", "length", "restart")
-SHORT, LONG = 15.0, 30.0  # metres
+SHORT = 15.0  # metres
 LINKS = 15  # that are kept for each team
 NEEDED = [
     *TEAM,
@@ -27,8 +28,7 @@ def _band(value: pl.Expr, limits: tuple[float, float], names: tuple[str, str, st
 
 def _kinds(decisions: pl.DataFrame) -> pl.DataFrame:
     """One row per pass and aspect: open-play passes from behind the final third that go forward, and restarts."""
-    metres = ((pl.col("aim_x") - pl.col("x")) ** 2 + (pl.col("aim_y") - pl.col("y")) ** 2).sqrt()
-    length = _band(metres, (SHORT, LONG), ("short", "medium", "long"))
+    length = _band(AIM_LENGTH, (SHORT, LONG), ("short", "medium", "long"))
     side = _band(pl.col("aim_y"), (pitch.WIDTH / 3, 2 * pitch.WIDTH / 3), pitch.SIDES)
     forward = decisions.filter(_BUILDING, IS_OPEN_PLAY, pl.col("aim_x") > pl.col("x"))
     restarts = decisions.filter(pl.col("restart").is_in(["goal_kick", "throw_in", "free_kick", "corner"]), type="pass")

@@ -115,7 +115,9 @@ def passed_to_him() -> pl.Expr:
     return same_spell & arrived & IS_OPEN_PLAY & (pl.col("player_id") != pl.col("player_id").shift())
 
 
+RECEIVED = pl.when(passed_to_him()).then(pl.col("value_added").shift())  # what the pass to him added
+
+
 def contributions(decisions: pl.DataFrame, by_position: bool) -> pl.DataFrame:
     """Decisions in order, `with_values`, `gain` and each measure on the ball, which is null where one says nothing."""
-    received = pl.when(passed_to_him()).then(pl.col("value_added").shift())
-    return aggregation.with_values(_own(decisions.select(NEEDED), by_position).with_columns(received_per_90=received))
+    return aggregation.with_values(_own(decisions.select(NEEDED), by_position).with_columns(received_per_90=RECEIVED))

@@ -9,6 +9,7 @@ from decision_value.ratings.appearances import NINETIES
 from decision_value.ratings.contributions import IMPACT_PARTS
 from decision_value.ratings.impact_weights import Weights, sums_table, variances
 from decision_value.ratings.standings import SEASON
+from decision_value.store.table_schema import Row
 
 LEAST_MINUTES = 90  # in each of two seasons, for a player to link them
 FEWEST_LINKS = 3  # players
@@ -79,13 +80,19 @@ def level_table(profiles: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.col("linking_players").fill_null(0)).sort("group", "n").drop("n")
 
 
+def _gap_to(own: Row) -> tuple[pl.Expr, pl.Expr]:
+    """Over `levels`: each season's lead over this one, and the 95% margin of that."""
+    margin = ((pl.col("level_high") - pl.col("level")) ** 2 + (own["level_high"] - own["level"]) ** 2).sqrt()
+    return pl.col("level") - own["level"], margin
+
+
 def comparable_with(levels: pl.DataFrame, season: dict[str, int]) -> pl.DataFrame:
     """The seasons that are linked with this one, and not clearly of another level."""
     own = levels.filter(**season).row(0, named=True)
     if own["level"] is None:
         return levels.filter(**season)
-    margin = ((pl.col("level_high") - pl.col("level")) ** 2 + (own["level_high"] - own["level"]) ** 2).sqrt()
-    return levels.filter((pl.col("level") - own["level"]).abs() - margin <= COMPARABLE, group=own["group"])
+    lead, margin = _gap_to(own)
+    return levels.filter(lead.abs() - margin <= COMPARABLE, group=own["group"])
 
 
 def pooled_impacts(profiles: pl.DataFrame, levels: pl.DataFrame) -> pl.DataFrame:
@@ -93,8 +100,7 @@ def pooled_impacts(profiles: pl.DataFrame, levels: pl.DataFrame) -> pl.DataFrame
 
     It is over an average player of the first of `levels`, and the level is counted in `impact_rest`.
     """
-    lead = pl.col("level") - pl.first("level")
-    doubt = ((pl.col("level_high") - pl.col("level")) ** 2 + (pl.first("level_high") - pl.first("level")) ** 2).sqrt()
+    lead, doubt = _gap_to(levels.row(0, named=True))
     is_first = pl.int_range(pl.len()) == 0
     steps = levels.select(*SEASON, step=lead / 11, step_margin=pl.when(is_first).then(0).otherwise(doubt / 11))
     rows = profiles.drop_nulls("impact").join(steps, on=SEASON, maintain_order="left")

@@ -219,18 +219,16 @@ def measures(played: Played, subject: Subject, as_one: Row | None = None) -> pl.
         labels = {name: pl.lit(value, rows.schema[name]) for name, value in as_one.items()}
         rows, defending = rows.with_columns(**labels), defending.with_columns(**labels)
         played = Played(*(table.with_columns(**labels) for table in played))
-    minutes = played.minutes if subject is PLAYERS else _team_minutes(played.minutes)
-    people = (
-        _people(rows, played)
-        if subject is PLAYERS
-        else rows.select(TEAMS.who).unique().with_columns(minutes_needed=0.0)
-    )
     every = pl.concat([rows, defending], how="diagonal")
     if subject is PLAYERS:  # from here on, a player's peers are those of his main position
+        minutes, people = played.minutes, _people(rows, played)
         main = people.select(*subject.who, "position")
-        every, people = (
-            every.drop("position").join(main, on=subject.who, maintain_order="left"),
-            people.drop("position"),
+        every = every.drop("position").join(main, on=subject.who, maintain_order="left")
+        people = people.drop("position")
+    else:
+        minutes, people = (
+            _team_minutes(played.minutes),
+            rows.select(TEAMS.who).unique().with_columns(minutes_needed=0.0),
         )
     table = _estimates(every, minutes, subject).join(people, on=subject.who, maintain_order="left")
     enough = (pl.col("minutes") >= pl.col("minutes_needed")).fill_null(False) & (pl.col("choices") > 0)

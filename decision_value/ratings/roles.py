@@ -8,9 +8,9 @@ import polars as pl
 from decision_value import pitch
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
 from decision_value.ratings.standings import SEASON
+from decision_value.valuing.places import AIM_LENGTH, LONG, in_box
 
 FEWEST_MOVES = 30
-LONG = 30.0  # metres
 MOSTLY = 0.5  # of the variance of Choice in a position
 FEWEST_PEERS = 10
 # Each role is a direction among the traits. A player has the one along which he lies furthest from his position's mean.
@@ -45,14 +45,9 @@ _PEERS, _WHO = [*SEASON, "position"], [*SEASON, "player_id"]
 _STYLE = ["long", "high", "heading"]
 
 
-def _in_box(prefix: str) -> pl.Expr:
-    return (pl.col(f"{prefix}x") > pitch.LENGTH - 16.5) & ((pl.col(f"{prefix}y") - pitch.WIDTH / 2).abs() < 20.16)
-
-
 def _traits(decisions: pl.DataFrame, appearances: pl.DataFrame) -> pl.DataFrame:
     """Shares are of his open-play moves or passes. `depth` is beside his team's, so a deep block makes nobody deep."""
     kind, is_pass = pl.col("type"), pl.col("type") == "pass"
-    length = ((pl.col("aim_x") - pl.col("x")) ** 2 + (pl.col("aim_y") - pl.col("y")) ** 2).sqrt()
     rows = decisions.filter(IS_OPEN_PLAY).with_columns(
         ahead=pl.col("x") - pl.col("x").mean().over("match_id", "team_id")
     )
@@ -64,12 +59,12 @@ def _traits(decisions: pl.DataFrame, appearances: pl.DataFrame) -> pl.DataFrame:
         final_third=(pl.col("x") > 2 * pitch.LENGTH / 3).mean(),
         range=pl.std("x"),
         width=(pl.col("y") - pitch.WIDTH / 2).abs().mean(),
-        in_box=_in_box("").mean(),
+        in_box=in_box().mean(),
         shooting=(kind == "shot").sum() / moves,
         heading=(pl.col("body_part") == "head").sum() / moves,
         carrying=(pl.col("end_x") - pl.col("x")).clip(0).filter(kind == "carry").sum() / moves,
-        into_box=(_in_box("aim_") & ~_in_box("")).filter(is_pass).mean(),
-        long=(length > LONG).filter(is_pass).mean(),
+        into_box=(in_box("aim_") & ~in_box()).filter(is_pass).mean(),
+        long=(AIM_LENGTH > LONG).filter(is_pass).mean(),
         high=pl.col("height").eq_missing("high").filter(is_pass).mean(),
     )
     played = appearances.group_by(_WHO).agg(

@@ -3,15 +3,14 @@
 import polars as pl
 
 from decision_value.ratings.standings import SEASON
+from decision_value.valuing.places import AIM_LENGTH, LONG
 from decision_value.valuing.verdicts import CHOICE_SLOPE, STAKES
 
 PRIOR_ACTIONS = 200  # of a kind, in other matches, for his own record to count as much as everyone's
-LONG = 30.0  # metres
-_LENGTH = ((pl.col("aim_x") - pl.col("x")) ** 2 + (pl.col("aim_y") - pl.col("y")) ** 2).sqrt()
 _KIND = (
     pl.when(pl.col("type") != "pass")
     .then("type")
-    .when((_LENGTH > LONG) | (pl.col("height") == "high"))
+    .when((AIM_LENGTH > LONG) | (pl.col("height") == "high"))
     .then(pl.lit("long pass"))
     .otherwise(pl.lit("short pass"))
 )

@@ -97,16 +97,20 @@ def paired(
     return lead, low, high, f"{names[0] if low > 0 else names[1]} ahead"
 
 
+def _rows(metric: str, scored: dict[str, Draws], ours: str) -> Iterator[tuple[object, ...]]:
+    """Each model's score, and a peer's with the lead of `ours` over it."""
+    for name, draws in scored.items():
+        versus = _UNPAIRED if name in (*OURS, ours) else (ours, *paired(scored[ours], draws, (ours, name)))
+        yield name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus
+
+
 def _ranking_rows(decisions: pl.DataFrame, matches: pl.DataFrame, models: list[str]) -> Iterator[tuple[object, ...]]:
     """Ours and the peers on open play, each peer with our lead over it."""
     tests = ranking_measures(matches) | {"return_correlation": (measures.return_correlation, "dv")}
     open_play = decisions.filter(IS_OPEN_PLAY)
     for metric, (measure, ours) in tests.items():
         names = [*models, "xg_difference"] if "points" in metric else models
-        scored = {name: measure(open_play, name) for name in names}
-        for name, draws in scored.items():
-            versus = _UNPAIRED if name in OURS else (ours, *paired(scored[ours], draws, (ours, name)))
-            yield name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus
+        yield from _rows(metric, {name: measure(open_play, name) for name in names}, ours)
 
 
 def _checks(decisions: pl.DataFrame, models: list[str]) -> Iterator[tuple[str, str, Draws]]:
@@ -148,11 +152,8 @@ def foretelling_table(appearances: pl.DataFrame, weights: Weights) -> pl.DataFra
     }
     season, rows = appearances.select(SEASON).row(0), []
     for metric, test in tests.items():
-        scored = test(appearances, weights)
-        for name, draws in scored.items():
-            ours = next(iter(scored))
-            versus = _UNPAIRED if name == ours else (ours, *paired(scored[ours], draws, (ours, name)))
-            rows.append((*season, name, metric, *bootstrap.summarise(draws[0]), draws[1], *versus))
+        if scored := test(appearances, weights):
+            rows += [(*season, *row) for row in _rows(metric, scored, ours=next(iter(scored)))]
     return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from decision_value import pitch
 from decision_value.football.challenges import Challenge
 from decision_value.football.episodes import STOPPAGE
+from decision_value.valuing.places import in_box
 
 LOSSES = [Challenge.BEATEN, Challenge.DUEL_LOST, Challenge.FOUL]
 HEADER_LAG = 0.3  # seconds by which a duel may be recorded after the header that came of it
@@ -13,11 +14,10 @@ BLOCK_LAG = 2.0  # and a challenge after the shot that it stopped
 # The log-odds that a shot on target scores, as a line in those of its xG, from Wyscout's open data.
 ON_TARGET_INTERCEPT, ON_TARGET_SLOPE = 0.95, 0.87
 
-_KIND, _PERIOD = pl.col("challenge"), "period"
-_IN_BOX = (pl.col("aim_x") > pitch.LENGTH - 16.5) & ((pl.col("aim_y") - pitch.WIDTH / 2).abs() < 20.16)
+_KIND = pl.col("challenge")
 # Of a decision, as the side that faces it sees it: where it was aimed, and what taking the ball would have gained.
 AREA = (
-    pl.when(_IN_BOX)
+    pl.when(in_box("aim_"))
     .then(pl.lit("box"))
     .when(pl.col("aim_x") > 2 * pitch.LENGTH / 3)
     .then(pl.lit("near"))
@@ -31,8 +31,8 @@ _COLUMNS = ["event_id", "period", "seconds", "team_id", "player_id", "challenge"
 
 def _faced(decisions: pl.DataFrame) -> pl.DataFrame:
     """Each decision under the id of the team that faced it, with the `swing` from its DV to the next moment's worth."""
-    keeps_it = (pl.col("team_id").shift(-1) == pl.col("team_id")).over(_PERIOD)
-    next_worth = pl.col("state_value").shift(-1).over(_PERIOD)
+    keeps_it = (pl.col("team_id").shift(-1) == pl.col("team_id")).over("period")
+    next_worth = pl.col("state_value").shift(-1).over("period")
     swing = pl.col("dv") - pl.when(keeps_it).then(next_worth).otherwise(-next_worth).fill_null(0)
     faced = decisions.select(
         "period",
@@ -40,7 +40,7 @@ def _faced(decisions: pl.DataFrame) -> pl.DataFrame:
         "move",
         team_id="opponent_id",
         began="seconds",
-        ended=pl.col("seconds").shift(-1).over(_PERIOD).fill_null(float("inf")),
+        ended=pl.col("seconds").shift(-1).over("period").fill_null(float("inf")),
         area=AREA,
         swing=swing,
         taken=pl.when(keeps_it).then(swing.clip(0)).otherwise(AT_STAKE),
