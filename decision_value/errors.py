@@ -9,6 +9,10 @@ class SettingsError(DecisionValueError):
     """A setting, flag or argument is wrong."""
 
 
+class UnusedSettingsError(SettingsError):
+    """Settings for training were given for a run that trains nothing. Each interface adds how to ask for a training."""
+
+
 class StoreError(DecisionValueError):
     """The home lacks what was asked for, or cannot be opened by this release."""
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ from decision_value.errors import BadFileError
 
 MAX_BYTES = 100 * 2**20  # packed or unpacked; the largest real files hold about 15 MB
 MAX_DEPTH = 32  # real files nest 7 deep
+MAX_VALUES = 4_000_000  # each takes tens of bytes once it is parsed; the largest real files hold about a million
 
 MAX_EVENTS = 50_000  # of a match
 MAX_AREA_CORNERS = 64  # of a camera's view
@@ -49,6 +51,24 @@ def read_limited(path: Path, limit: int | None = None) -> bytes:
     return b"".join(chunks)
 
 
+def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more than the size that the member states. zipfile unpacks bzip2 and LZMA whole, whatever it is asked for."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{member.filename!r} is packed by another method than deflate; zip it the usual way")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def count_values(text: bytes) -> int:
+    """About how many values a JSON text holds, and never fewer, without parsing it."""
+    return sum(map(text.count, (b",", b"[", b"{")))
+
+
+def check_values(count: int, name: str, limit: int) -> None:
+    if count > limit:
+        raise BadFileError(f"{name}: holds more than the limit of {limit:,} values")
+
+
 def check_size(size: int, name: str, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_BYTES):
         raise BadFileError(f"{name}: larger than the limit of {limit // 2**20} MB, packed or unpacked")
@@ -68,8 +88,9 @@ def nesting_depth(text: bytes) -> int:
     return int(depth_steps(text).max(initial=0))
 
 
-def decode(data: bytes, kind: Any, name: str) -> Any:
+def decode(data: bytes, kind: Any, name: str, most_values: int = MAX_VALUES) -> Any:
     """Parse JSON into `kind`. Every refusal names the file and the cause."""
+    check_values(count_values(data), name, most_values)
     try:
         text = data.decode(json.detect_encoding(data)).encode()
     except UnicodeError as error:

@@ -1,6 +1,6 @@
 """A model version's results, for notebooks: tables, moments, what-ifs and surfaces.
 
-Reading a table imports neither PyTorch nor the pipeline, so whatever needs a network is imported where it is used.
+Reading a table imports neither PyTorch nor the pipeline, so whatever needs a network comes through `deferred`.
 """
 
 import io
@@ -13,18 +13,23 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from decision_value import files, starter
+from decision_value import deferred, files, starter
 from decision_value.errors import NoTableError, SettingsError, StoreError
+from decision_value.football import rasters
 from decision_value.football.moment import Moment
+from decision_value.football.reconciling import faults
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.scouting import Scouting
 from decision_value.settings import ModelSettings
-from decision_value.store import old_formats
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import Manifest
+from decision_value.store.migrations.models import require_readable_weights
+from decision_value.store.migrations.results import scenes_today
 from decision_value.store.registry import resolve_version
+from decision_value.store.schemas import SCHEMAS
 from decision_value.store.snapshots import Snapshot, latest_snapshot, scenes_file
+from decision_value.valuing.explanations import UNITS, explain_option
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -72,19 +77,27 @@ class Results(Scouting):
             raise AttributeError(name)
         return self.table(name)
 
-    def _no_table(self, name: str) -> str:
-        has = ", ".join(self.table_names) or "none yet"
-        return f"Model {self.version} has no table {name!r}. It has: {has}. A whole `dv run` makes more."
+    def require_table(self, name: str) -> None:
+        if name not in self.table_names:
+            has = ", ".join(self.table_names) or "none yet"
+            raise NoTableError(
+                f"Model {self.version} has no table {name!r}. It has: {has}. A whole `dv run` makes more."
+            )
 
     @property
     def table_names(self) -> list[str]:
         return self.snapshot.table_names
 
+    def rows(self, name: str, columns: list[str] | None = None, **keys: Any) -> pl.DataFrame:
+        """Only these columns of a table, and the rows with these `keys`, without loading the rest."""
+        self.require_table(name)
+        return self.snapshot.table(name, columns, **keys)
+
     def table(self, name: str) -> pl.DataFrame:
+        """A whole table, as it was stored."""
         if name not in self._tables:
-            if name not in self.table_names:
-                raise NoTableError(self._no_table(name))
-            self._tables[name] = self.snapshot.table(name)
+            self.require_table(name)
+            self._tables[name] = files.read_table(self.snapshot.table_path(name))
         return self._tables[name]
 
     @property
@@ -117,23 +130,15 @@ class Results(Scouting):
     @property
     def plots(self) -> "ModuleType":
         """The `decision_value.plots` module."""
-        from decision_value import plots
-
-        return plots
+        return deferred.plots
 
     def _model_file(self, name: str) -> bytes:
-        if self.manifest.code is None:
-            raise StoreError(
-                f"Model {self.version} is from store format 1. Its tables can be read, but its moments and what-ifs "
-                "need its successor, which `dv run` trains."
-            )
+        require_readable_weights(self.manifest)
         return self.snapshot.read(name)
 
     @cached_property
     def critic(self) -> "Critic":
-        from decision_value.critic.creation import load_critic
-
-        return load_critic(self.settings, self._model_file("critic.safetensors"))
+        return deferred.load_critic(self.settings, self._model_file("critic.safetensors"))
 
     @property
     def has_policy(self) -> bool:
@@ -141,13 +146,11 @@ class Results(Scouting):
 
     @cached_property
     def _policy(self) -> "TrainedPolicy":
-        from decision_value.policy.moment_surfaces import TrainedPolicy
-
         if not self.has_policy:
             raise StoreError(f"Model {self.version} has no policy. That takes a whole `dv run`, on frames or tracking.")
         teams = json.loads(self.snapshot.read("team_heads.json")) if "team_heads.json" in self.snapshot else {}
         weights = self._model_file("surfaces.safetensors"), self._model_file("policy.safetensors")
-        return TrainedPolicy.load(self.settings, *weights, teams)
+        return deferred.TrainedPolicy.load(self.settings, *weights, teams)
 
     def decision(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
@@ -159,25 +162,23 @@ class Results(Scouting):
             raise SettingsError("Name a moment by its event id, or by both its match id and its action id.")
         if max(abs(match_id or 0), abs(action_id or 0)) >= 2**63:
             raise SettingsError("No match or action has an id as long as that.")
-        found = self.decisions.filter(**keys)
+        found = self.rows("decisions", ["match_id", "action_id"], **keys)
         if len(found) != 1:
             named = " and ".join(f"{name.replace('_', ' ')} {value}" for name, value in keys.items())
             raise StoreError(f"{len(found) or 'No'} valued decisions have the {named}.")
-        return found.row(0, named=True)
+        return self.rows("decisions", **found.row(0, named=True)).row(0, named=True)
 
     def scenes(self, match_id: int) -> Scenes:
         """Where everyone stood at each of a match's decisions."""
-        return Scenes(
-            **old_formats.scene_arrays(files.read_arrays(io.BytesIO(self._model_file(scenes_file(match_id)))))
-        )
+        return Scenes(**scenes_today(files.read_arrays(io.BytesIO(self._model_file(scenes_file(match_id))))))
 
     def moment(
         self, event_id: str | None = None, *, match_id: int | None = None, action_id: int | None = None
     ) -> Moment:
         """That decision's scene."""
-        decision = old_formats.decision(self.decision(event_id, match_id=match_id, action_id=action_id))
+        decision = self.decision(event_id, match_id=match_id, action_id=action_id)
         scenes = self.scenes(decision["match_id"])
-        names = dict(self.decisions.filter(match_id=decision["match_id"]).select("player_id", "known_as").rows())
+        names = dict(self.rows("decisions", ["player_id", "known_as"], match_id=decision["match_id"]).rows())
         label = {"simulated": True} if self.simulated else {}  # so that its pictures say so
         return Moment.of(scenes.of_actions([decision["action_id"]]), decision | label, names)
 
@@ -190,11 +191,8 @@ class Results(Scouting):
 
     def what_if(self, moment: Moment | str, actions: Sequence["Action"] | None = None) -> pl.DataFrame:
         """Each action's DV with its parts and a sentence, or every open option's. `moment` may be an event id."""
-        from decision_value.critic.what_if import value_actions
-        from decision_value.valuing.explanations import UNITS, explain_option
-
         moment = self.moment(moment) if isinstance(moment, str) else moment
-        table = value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
+        table = deferred.what_if.value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
         unit = UNITS[self.settings.reward]
         said = [explain_option(row, moment.ball, moment.restart, unit) for row in table.iter_rows(named=True)]
         return table.with_columns(explanation=pl.Series(said))
@@ -228,20 +226,14 @@ class Results(Scouting):
 
         `events` is a kloppy event dataset, statsbombpy's events with their `frames`, or a socceraction SPADL table.
         """
-        from decision_value.football.reconciling import faults
-        from decision_value.providers.notebook import match_in_memory
-        from decision_value.store.schemas import SCHEMAS
-        from decision_value.valuing.in_memory import value_match
-        from decision_value.valuing.rewarding import Helpers
-
-        match = match_in_memory(events, frames)
+        match = deferred.match_in_memory(events, frames)
         for said in filter(
             None, [*faults(match).values(), *match.notes, self.manifest.small_training, *self.caveats([match.provider])]
         ):
             warnings.warn(said, stacklevel=2)
         delta_pv = self.snapshot.metadata("possession_value").get("delta_pv", "")
-        helpers = Helpers.load(self._model_file, self.snapshot, delta_pv, match.provider)
-        table = value_match(match, self.critic, helpers, self.settings).with_columns(
+        helpers = deferred.rewarding.Helpers.load(self._model_file, self.snapshot, delta_pv, match.provider)
+        table = deferred.value_match(match, self.critic, helpers, self.settings).with_columns(
             split=pl.lit(self.manifest.split_of(match.fixture.match_id).value),
             competition=pl.lit("Notebook"),
             season=pl.lit("–"),
@@ -252,14 +244,10 @@ class Results(Scouting):
 
     def pass_surface(self, moment: Moment) -> dict[str, Array]:
         """`dv`, `success`, `xt` and `supported` for a pass to every cell, indexed [x, y]."""
-        from decision_value.critic.what_if import pass_surface
-
-        return pass_surface(self.critic, moment)
+        return deferred.what_if.pass_surface(self.critic, moment)
 
     def surfaces(self, moment: Moment) -> dict[str, Array]:
         """`pass_surface`, `pitch_control` and, after a whole run, the policy's surfaces."""
-        from decision_value.football import rasters
-
         control = {"pitch_control": rasters.rasterise(moment.scene())[0, rasters.CONTROL] / 255}
         passes = self.pass_surface(moment)
         return (self._policy_surfaces(moment, passes) if self.has_policy else {}) | passes | control
@@ -270,11 +258,13 @@ class Results(Scouting):
         The chances of keeping the ball and of a shot are the critic's where it has them, as in every what-if. A real
         moment uses its team's policy and its possession's phase; a typed one, the league's and the ball's place.
         """
-        from decision_value.critic.what_if import shot_propensity
-
         real, in_transition = moment.decision, False
         if real and "possession_steps" in self.table_names:
-            step = self.possession_steps.filter(match_id=real["match_id"], action_id=real["action_id"])
+            step = self.rows("possession_steps", ["phase"], match_id=real["match_id"], action_id=real["action_id"])
             in_transition = "transition" in step["phase"]
-        shot = shot_propensity(self.critic, moment) if "success" in passes and self.critic.reads_frames else None
+        shot = (
+            deferred.what_if.shot_propensity(self.critic, moment)
+            if "success" in passes and self.critic.reads_frames
+            else None
+        )
         return self._policy.surfaces(moment, in_transition, passes.get("success"), shot)

@@ -1,21 +1,21 @@
 """The part of `Results` that a scout uses: finding people by name, shortlists, likenesses and form."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from decision_value.errors import SettingsError, StoreError
 from decision_value.names import find_one, matching
-from decision_value.ratings import shortlist
+from decision_value.ratings import contributions, shortlist
+from decision_value.ratings.form import NEEDED, split_table, trend_table
+from decision_value.ratings.impact_weights import FILE, Weights
+from decision_value.ratings.levels import comparable_with
+from decision_value.ratings.profiles import Played, pooled_profiles
 from decision_value.ratings.standings import SEASON
 from decision_value.settings import SeasonKey, build_settings, parse_seasons, season_label
-from decision_value.store import old_formats
 from decision_value.store.schemas import SCHEMAS
 from decision_value.store.snapshots import Snapshot
-
-if TYPE_CHECKING:
-    from decision_value.ratings.impact_weights import Weights
 
 
 class Margin(NamedTuple):
@@ -31,11 +31,14 @@ def _season_of(row: dict[str, Any]) -> SeasonKey:
 
 
 class Scouting:
-    """Needs only `snapshot` and `table`, which `Results` gives."""
+    """Needs only `snapshot`, `table` and `rows`, which `Results` gives."""
 
     snapshot: Snapshot
 
     def table(self, name: str) -> pl.DataFrame:
+        raise NotImplementedError
+
+    def rows(self, name: str) -> pl.DataFrame:
         raise NotImplementedError
 
     def _require_impact(self) -> None:
@@ -46,10 +49,8 @@ class Scouting:
             )
 
     @property
-    def impact_weights(self) -> "Weights":
+    def impact_weights(self) -> Weights:
         """What each of a player's sums is worth, in goals."""
-        from decision_value.ratings.impact_weights import FILE, Weights  # SciPy is slow to import
-
         self._require_impact()
         return Weights.load(self.snapshot.read(FILE))
 
@@ -68,10 +69,27 @@ class Scouting:
         """The same for a player, by his full name or the one that he is known by."""
         return find_one(name, self._player_names(), "player")
 
+    def find_match(self, match: str, team_id: int | None = None) -> dict[str, Any]:
+        """The row of `matches` for an id, or for 'latest': the team's latest valued match, or anyone's."""
+        matches = self.table("matches")
+        if team_id is not None:
+            matches = matches.filter((pl.col("home_team_id") == team_id) | (pl.col("away_team_id") == team_id))
+        found = matches.filter(
+            pl.col("status") == "ok" if match.lower() == "latest" else pl.col("match_id").cast(pl.String) == match
+        )
+        if found.is_empty():
+            raise SettingsError(
+                f"There is no match {match!r}{'' if team_id is None else ' of that team'}. Give a match id, or latest."
+            )
+        row = found.row(-1, named=True)
+        if row["status"] != "ok":
+            raise SettingsError(f"Match {match} was not valued: {row['reason']}")
+        return row
+
     def in_seasons(self, name: str, seasons: str) -> pl.DataFrame:
         """A table's rows of the seasons "C/S,C/S", or all of them."""
         keys = parse_seasons(build_settings({"seasons": seasons}).seasons)
-        table = self.table(name)
+        table = self.rows(name)
         if not keys:
             return table
         have = table.select(SEASON).unique().sort(SEASON).rows()
@@ -82,9 +100,6 @@ class Scouting:
 
     def _pooled(self, profiles: pl.DataFrame, levels: pl.DataFrame) -> pl.DataFrame:
         """The seasons of `levels`, which are linked, as one."""
-        from decision_value.ratings import contributions
-        from decision_value.ratings.profiles import Played, pooled_profiles
-
         own = profiles.join(levels, on=SEASON, how="semi", maintain_order="left")
         if len(levels) == 1:
             return own
@@ -98,7 +113,7 @@ class Scouting:
         return SCHEMAS["profiles"].known_columns(pooled)
 
     def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:
-        profiles = old_formats.ratings("profiles", self.in_seasons("profiles", seasons))
+        profiles = self.in_seasons("profiles", seasons)
         if not pool or profiles.n_unique(SEASON) == 1:
             return profiles
         self._require_impact()
@@ -169,8 +184,6 @@ class Scouting:
 
         They come from the `seasons` that are named, or else from those that are comparable with his.
         """
-        from decision_value.ratings.levels import comparable_with
-
         profiles = self._profiles(seasons, pool)
         own = self._longest(profiles, player)
         similar = shortlist.similar_to(profiles, own)
@@ -184,24 +197,18 @@ class Scouting:
 
     def _his_season(self, player: str | int, seasons: str) -> tuple[dict[str, Any], pl.DataFrame, pl.DataFrame]:
         """His profile, and its season's decisions and profiles."""
-        from decision_value.ratings.form import NEEDED
-
         own = self.profile(player, seasons=seasons)
         season = _season_of(own)
         return own, self.snapshot.table("decisions", NEEDED, season), self.snapshot.table("profiles", None, season)
 
     def trend(self, player: str | int, *, seasons: str = "") -> pl.DataFrame:
         """For each match of his `profile`'s season: his impact as it then stood, and his last five matches' means."""
-        from decision_value.ratings.form import trend_table
-
         weights, (own, decisions, profiles) = self.impact_weights, self._his_season(player, seasons)
         appearances = self.snapshot.table("appearances", None, _season_of(own))
         return trend_table(decisions, appearances, weights, profiles, own)
 
     def splits(self, player: str | int, *, seasons: str = "") -> pl.DataFrame:
         """His means by the score and by quarter-hour in his `profile`'s season, beside those of his position."""
-        from decision_value.ratings.form import split_table
-
         self._require_impact()
         own, decisions, profiles = self._his_season(player, seasons)
         return split_table(decisions, profiles, own)

@@ -78,7 +78,7 @@ class Settings(ModelSettings):
     workers: int = Field(0, ge=0, description="Local worker processes. 0: one per core, eight at most.")
     scheduler: str = Field("", description="Address of a Dask scheduler. Empty: local workers.")
     challenger_margin: float = Field(
-        0.005, ge=0, description="How far a challenger's correlation with later xG may lie below the champion's."
+        0.0, ge=0, description="The share of the champion's error by which a challenger must be shown to beat it."
     )
 
     @field_validator("source", mode="before")
@@ -97,7 +97,7 @@ class Settings(ModelSettings):
 
 
 class Environment(BaseSettings):
-    """Every environment variable that the product reads. Each is `DV_` and a field's name, but for the credentials."""
+    """The environment variables that the library reads. Each is `DV_` and a field's name, but for the credentials."""
 
     model_config = SettingsConfigDict(env_prefix="DV_", env_ignore_empty=True)
 
@@ -111,7 +111,6 @@ class Environment(BaseSettings):
     open_data_url: str = ""
     api_url: str = ""
     wyscout_url: str = ""
-    traceback: str = ""
     username: str = Field(default="", validation_alias="SB_USERNAME")
     password: SecretStr = Field(default=SecretStr(""), validation_alias="SB_PASSWORD")
 

@@ -1,32 +1,52 @@
-"""Building one step on the run's resources. Production's assets and the variants' job both do it here."""
+"""The bodies of the steps' assets. A variant's ops have the same ones."""
 
-import gc
 import logging
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+import dagster as dg
+
+from decision_value.errors import DecisionValueError, StoreError, UnusedSettingsError
 from decision_value.pipeline.engine import is_due, run_step
 from decision_value.pipeline.step import Scope, Step
 from decision_value.pipeline.steps.matches import match_title
-from decision_value.pipeline.steps.report import report
-from decision_value.pipeline.steps.tables import decisions
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store import lineage
-from decision_value.store.records import Record
-from dv_resources import early
+from decision_value.store.home import PRODUCTION, Home
+from decision_value.store.registry import read_alias
 from dv_resources.compute import DeviceResource, PoolResource
 from dv_resources.tracking import MlflowTracker
-from dv_resources.worker import return_free_memory
 
 log = logging.getLogger("decision_value.assets")
 
 
-def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> Iterator[Record | None]:
-    """Each match's new record, or None where it had nothing to do. They share the worker pool."""
+@contextmanager
+def explained() -> Iterator[None]:
+    """Fail with the cause as the first thing shown. Dagster would open on a wrapper of its own."""
+    try:
+        yield
+    except UnusedSettingsError as error:
+        advice = (
+            "Set `retrain: true` to train with them, or name a `variant` of `update` to try them beside production."
+        )
+        raise dg.Failure(f"{error} {advice}", allow_retries=False) from error
+    except (DecisionValueError, OSError) as error:
+        raise dg.Failure(str(error), allow_retries=False) from error
+
+
+def workspace(home: Home, alias: str = PRODUCTION) -> Workspace:
+    """Of the version that the alias's runs work on."""
+    if not (target := read_alias(home, alias).target):
+        raise StoreError("There is no model yet. Materialise training_set first, or launch the job `update`.")
+    return Workspace(home, target)
+
+
+def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> Iterator[tuple[Workspace, bool]]:
+    """Each match once it is up to date, and whether it had to be built. They share the worker pool."""
     due = {match.match_id: match for match in matches if is_due(step, match)}
-    results, built = pool.map(matches[0].home, partial(run_step, step), due.values()), 0
+    results, built = pool.map(matches[0].home, partial(run_step, step), due.values()) if due else iter(()), 0
     for match in matches:
         made = next(results) if match.match_id in due else None
         built += bool(made)
@@ -35,36 +55,20 @@ def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> I
             log.warning("Match %s (%s)%s: %s", match.match_id, match_title(match), fate, trouble)
         if made and built % 50 == 0:
             log.info("  %s: %d of %d", step.name, built, len(due))
-        yield made
+        yield match, bool(made)
     if built:
         log.info("%s: %d %s", step.name, built, "match" if built == 1 else "matches")
 
 
-def _needs_room(step: Step, work: Workspace) -> bool:
-    """The longest tables and the report of a large home, and any training on a large set."""
-    if step in (decisions, report):
-        return len(work.usable) > early.SIDE_BY_SIDE
-    return step.scope is Scope.MODEL and early.trains_alone(work)
-
-
 def build_whole(
     step: Step, work: Workspace, pool: PoolResource, device: DeviceResource, tracker: MlflowTracker
-) -> Record | None:
-    """The new record of a model's part or of a summary, or None where there was nothing to do."""
-    trains, began = step.scope is Scope.MODEL, early.is_started(step, work)
-    if not (began or is_due(step, work)):
-        return None
-    if _needs_room(step, work) and not early.is_busy():
-        pool.executor(work.home).shutdown()  # each worker holds half a gigabyte or more from earlier steps
-    where = device.resolve(work.home) if trains else "cpu"
-    work = replace(work, device=where, tracker=tracker, map=partial(pool.map, work.home))
-    with tracker.running() if trains else nullcontext():
-        made = early.finish(step, work) if began else run_step(step, work)
-    if made:
+) -> bool:
+    """Bring a model's part or a summary up to date. Returns whether it had to be built."""
+    trains = step.scope is Scope.MODEL
+    where = device.resolve(work.home) if trains and is_due(step, work) else "cpu"
+    if made := run_step(step, replace(work, device=where, tracker=tracker, map=partial(pool.map, work.home))):
         log.info("%s: done", step.name)
         tracker.lineage(step.name, lineage.of_record(work.home, work.artefact(step).folder, made))
-    if made and trains:
-        tracker.keep(made)
-        gc.collect()  # the training data hangs on reference cycles, which would outlast the run
-    return_free_memory()
-    return made
+        if trains:
+            tracker.keep(made)
+    return bool(made)

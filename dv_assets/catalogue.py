@@ -1,12 +1,11 @@
 """The asset that lists the source, and gives each match its partition."""
 
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
-from decision_value.providers import open_source
+from decision_value.providers.sources import open_source
 from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import (
     Catalogue,
@@ -16,25 +15,23 @@ from decision_value.store.catalogue import (
     write_catalogue,
 )
 from decision_value.store.home import Home
+from dv_assets.building import explained
 from dv_assets.config import PRUNE
-from dv_assets.launchpad import explained, in_launchpad_words
 from dv_resources.store import SourceResource, StoreResource
 
 MATCHES = dg.DynamicPartitionsDefinition(name="matches")
-LIST_JOB = "list_matches"
 _PROVISIONAL = dg.Field(bool, default_value=False, description="Set by `update`, which accepts the list on success.")
 
 log = logging.getLogger("decision_value.assets")
 
 
-def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> bool:
-    """Give each listed match a partition, and take away those of withdrawn ones. Returns whether any changed."""
+def sync_partitions(instance: dg.DagsterInstance, catalogue: Catalogue) -> None:
+    """Give each listed match a partition, and take away those of withdrawn ones."""
     name, wanted = str(MATCHES.name), [str(match_id) for match_id in catalogue.matches]
     present = set(instance.get_dynamic_partitions(name))
     instance.add_dynamic_partitions(name, [key for key in wanted if key not in present])
     for key in present.difference(wanted):
         instance.delete_dynamic_partition(name, key)
-    return present != set(wanted)
 
 
 def _prepare_sources(home: Home, catalogue: Catalogue) -> None:
@@ -52,18 +49,13 @@ _WAS_READ = dg.AssetCheckSpec(
 )
 
 
-@dg.asset(
-    group_name="matches",
-    output_required=False,
-    config_schema={"prune": PRUNE, "provisional": _PROVISIONAL},
-    check_specs=[_WAS_READ],
-)
+@dg.asset(group_name="matches", config_schema={"prune": PRUNE, "provisional": _PROVISIONAL}, check_specs=[_WAS_READ])
 def match_catalogue(
     context: dg.AssetExecutionContext, store: StoreResource, source: SourceResource
-) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+) -> dg.MaterializeResult:
     """Every match that the source lists. Materialising this adds the partitions of the per-match assets."""
-    home, config = store.open(), context.op_execution_context.op_config
-    with explained(), home.writing():
+    config = context.op_execution_context.op_config
+    with explained(), store.writing() as home:
         before, catalogue = read_catalogue(home), source.refresh(home, config["prune"])
         for warning in catalogue.warnings:
             log.warning(warning)
@@ -73,19 +65,15 @@ def match_catalogue(
         write_catalogue(home, catalogue)
         if not config["provisional"]:
             accept_catalogue(home)
-        changed = sync_partitions(context.instance, catalogue) or catalogue != before
-    # Among other assets it must materialise, or Dagster would skip them.
-    if changed or context.job_name != LIST_JOB:
-        new = len(set(catalogue.matches) - set(before.matches))
-        counts = {"dagster/row_count": len(catalogue.matches), "new": new, "withdrawn": len(withdrawn)}
-        about: dict[str, Any] = {
-            "sources": catalogue.sources,
-            "simulated": catalogue.simulated,
-            "matches": {
-                str(i): f"{m.fixture.home_team} v {m.fixture.away_team}, {m.fixture.date}"
-                for i, m in catalogue.matches.items()
-            },
-        }
-        yield dg.MaterializeResult(metadata={**counts, **about})
-    said = in_launchpad_words(" ".join(catalogue.warnings))
-    yield dg.AssetCheckResult(passed=not said, severity=dg.AssetCheckSeverity.WARN, description=said or None)
+        sync_partitions(context.instance, catalogue)
+    metadata: dict[str, Any] = {
+        "dagster/row_count": len(catalogue.matches),
+        "new": len(set(catalogue.matches) - set(before.matches)),
+        "withdrawn": len(withdrawn),
+        "sources": catalogue.sources,
+        "simulated": catalogue.simulated,
+        "matches": {str(i): listing.fixture.title for i, listing in catalogue.matches.items()},
+    }
+    said = " ".join(catalogue.warnings)
+    was_read = dg.AssetCheckResult(passed=not said, severity=dg.AssetCheckSeverity.WARN, description=said or None)
+    return dg.MaterializeResult(metadata=metadata, check_results=[was_read])

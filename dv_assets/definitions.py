@@ -2,14 +2,12 @@
 
 import dagster as dg
 
-from dv_assets import automation, jobs, variants
-from dv_assets.graph import asset_definitions
+from dv_assets import automation, graph, jobs
 
-defs = dg.Definitions.merge(
-    asset_definitions(),
-    dg.Definitions(
-        jobs=[jobs.update, jobs.retrain, jobs.tune, variants.make_variant],
-        sensors=[automation.match_drops],
-        schedules=[automation.weekly_retraining],
-    ),
+defs = dg.Definitions(
+    graph.assets(),
+    jobs=[jobs.update, jobs.retrain, jobs.tune, *graph.jobs().values()],
+    sensors=[automation.match_drops],
+    schedules=[automation.weekly_retraining],
+    executor=dg.in_process_executor,
 )

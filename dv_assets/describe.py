@@ -6,6 +6,9 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from decision_value.pipeline.steps.matches import match_title
+from decision_value.pipeline.workspace import Workspace
+from decision_value.presenting.columns import meaning
 from decision_value.store.home import PRODUCTION
 from decision_value.store.records import Artefact, Record
 from dv_resources.links import report_url
@@ -37,15 +40,16 @@ def preview(table: pl.DataFrame) -> dg.MarkdownMetadataValue:
 
 
 def of_record(record: Record) -> dict[str, Any]:
-    """A step's figures and lineage."""
-    shown = {"dagster/row_count" if name == "rows" else name: value for name, value in record.metadata.items()}
-    shown |= {"status": record.status.value, "code_version": record.code_version}
+    """A step's model and matches, then its figures and lineage."""
+    shown: dict[str, Any] = {"model_version": record.model_version, "matches": len(record.matches)}
+    shown |= {"warning": record.warning}
+    shown |= {"dagster/row_count" if name == "rows" else name: value for name, value in record.metadata.items()}
+    shown |= {"code_version": record.code_version, "settings": record.settings}
     shown |= {"content_hashes": {str(match_id): digest for match_id, digest in record.matches.items()}}
-    shown |= {
-        name: value for name in ("reason", "warning", "model_version", "settings") if (value := getattr(record, name))
-    }
     return {
-        name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value for name, value in shown.items()
+        name: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value
+        for name, value in shown.items()
+        if value not in ("", {})
     }
 
 
@@ -55,9 +59,18 @@ def of_artefact(artefact: Artefact, record: Record) -> dict[str, Any]:
     if name := next((name for name in record.files if name.endswith(".parquet")), None):
         with (artefact.folder / name).open("rb") as file:
             table = pl.read_parquet(file, n_rows=PREVIEW_ROWS)
-        columns = [dg.TableColumn(column, str(kind)) for column, kind in table.schema.items()]
-        metadata |= {"preview": preview(table), "dagster/column_schema": dg.TableSchema(columns)}
+        columns = [dg.TableColumn(column, str(kind), meaning(column)) for column, kind in table.schema.items()]
+        # An asset's page shows a schema before all other metadata, and only its constraints above it.
+        about = dg.TableConstraints([f"model {record.model_version}", f"{len(record.matches)} matches"])
+        metadata |= {"preview": preview(table), "dagster/column_schema": dg.TableSchema(columns, about)}
     return metadata
+
+
+def damage(match: Workspace) -> str:
+    """Which match could not be read, and the file and the cause."""
+    reading = match.reading()
+    cause = (reading.reason or reading.warning) if reading else "it has not been read"
+    return f"Match {match.match_id} ({match_title(match)}): {cause}"
 
 
 def links(tracker: MlflowTracker, alias: str = PRODUCTION) -> dict[str, Any]:

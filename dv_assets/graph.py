@@ -1,22 +1,24 @@
-"""The asset graph and its jobs, all derived from the library's steps."""
+"""The assets, and the five jobs that take a run through them. All follow from the library's steps."""
 
+import multiprocessing
 import warnings
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import dagster as dg
 
-from decision_value.pipeline.graph import all_steps, stages_until
-from decision_value.pipeline.step import Until
-from dv_assets.catalogue import LIST_JOB, match_catalogue
+from decision_value.pipeline.graph import all_steps
+from decision_value.pipeline.step import Scope, Step
+from dv_assets.catalogue import match_catalogue
 from dv_assets.models import snapshot, training_set
-from dv_assets.step_assets import asset_check_of, asset_of
+from dv_assets.step_assets import READ_JOB, asset_of
+from dv_assets.variants import make_variant
 from dv_resources.compute import DeviceResource, PoolResource
 from dv_resources.store import SourceResource, StoreResource
 from dv_resources.tracking import MlflowResource
 
-CHOOSE_JOB, PUBLISH_JOB = "choose_training_set", "publish"
+LIST_JOB, PREPARE_JOB, MODEL_JOB, PUBLISH_JOB = "list_matches", "prepare_matches", "train_and_value", "publish"
+_JOB_OF = {Scope.MATCH: PREPARE_JOB, Scope.MODEL: MODEL_JOB, Scope.MODEL_MATCH: MODEL_JOB, Scope.SUMMARY: PUBLISH_JOB}
 RESOURCES: dict[str, Any] = {
     "store": StoreResource.configure_at_launch(),
     "source": SourceResource.configure_at_launch(),
@@ -27,27 +29,40 @@ RESOURCES: dict[str, Any] = {
 
 
 @cache
-def _assets() -> list[dg.AssetsDefinition]:
+def assets() -> list[dg.AssetsDefinition]:
     """With their resources bound to them. As the code location's, those would show in every job's launchpad."""
     warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)  # else said at every reload
-    checks = [asset_check_of(step, check) for step in all_steps() for check in step.checks]
-    return list(
-        dg.with_resources([match_catalogue, training_set, *map(asset_of, all_steps()), snapshot, *checks], RESOURCES)
-    )
+    return list(dg.with_resources([match_catalogue, training_set, *map(asset_of, all_steps()), snapshot], RESOURCES))
 
 
-def _jobs() -> Iterator[Any]:
-    yield dg.define_asset_job(LIST_JOB, [match_catalogue], description="List the source, and add partitions.")
-    yield dg.define_asset_job(CHOOSE_JOB, [training_set], description="Choose the model version to work on.")
-    yield dg.define_asset_job(PUBLISH_JOB, [snapshot], description="Check and publish whatever is up to date.")
-    for stage in stages_until(Until.REPORT):
-        names = [step.name for step in stage.steps]
-        yield dg.define_asset_job(stage.job, names, description=f"A stage of `update`: {', '.join(names)}.")
+def job_of(step: Step) -> str:
+    return READ_JOB if step.reads_source else _JOB_OF[step.scope]
 
 
 @cache
-def asset_definitions(only: str = "") -> dg.Definitions:
-    """With every job, or with `only` that one, which is quicker to resolve."""
-    jobs = [job for job in _jobs() if only in ("", job.name)]
-    # Matches are spread over the worker pool; a process per step would only import everything again.
-    return dg.Definitions(_assets(), jobs=jobs, executor=dg.in_process_executor)
+def jobs(executor: dg.ExecutorDefinition = dg.in_process_executor) -> dict[str, Any]:
+    asset_jobs: dict[str, tuple[list[str], str]] = {
+        LIST_JOB: (["match_catalogue"], "1. List the source, and add partitions."),
+        READ_JOB: ([], "2. Read matches. It fails, with file and cause, for any that cannot be read."),
+        PREPARE_JOB: ([], "3. Prepare matches, whatever the model."),
+        MODEL_JOB: (["training_set"], "4. Train what the model lacks, and value matches with it."),
+        PUBLISH_JOB: (["snapshot"], "5. Make the tables and the report, check them and publish them."),
+    }
+    for step in all_steps():
+        asset_jobs[job_of(step)][0].append(step.name)
+    resources = {name: resource for name, resource in RESOURCES.items() if name != "source"}
+    return {make_variant.name: make_variant.to_job(resource_defs=resources, executor_def=executor)} | {
+        name: dg.define_asset_job(name, selection, description=description, executor_def=executor)
+        for name, (selection, description) in asset_jobs.items()
+    }
+
+
+@cache
+def job_named(name: str, processes: int) -> dg.JobDefinition:
+    """With `processes`, each step gets a process of its own, that many at a time. Else all run in this one."""
+    # What most steps need is imported once, where the system can fork.
+    preloaded = {"forkserver": {"preload_modules": [__name__, "decision_value.valuing.values", "mlflow"]}}
+    start = preloaded if "forkserver" in multiprocessing.get_all_start_methods() else {"spawn": {}}
+    apart = dg.multiprocess_executor.configured({"max_concurrent": processes, "start_method": start})
+    job = jobs(apart if processes else dg.in_process_executor)[name]
+    return dg.Definitions(assets(), jobs=[job]).resolve_job_def(name)

@@ -1,40 +1,43 @@
 """The two assets around a model version: the choice of one, and the publishing of its results."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 import msgspec
 
-from decision_value.pipeline import graph, model_choice
+from decision_value import files
+from decision_value.pipeline import graph, model_choice, provenance
 from decision_value.pipeline.releasing import release
 from decision_value.pipeline.step import Scope
-from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import PRODUCTION
+from decision_value.store.records import READING
 from decision_value.store.registry import resolve_version
-from dv_assets import describe
+from dv_assets import describe, versions
+from dv_assets.building import explained, workspace
 from dv_assets.config import MODEL_SETTINGS, RETRAIN
-from dv_assets.launchpad import explained
 from dv_resources.store import StoreResource
 from dv_resources.tracking import MlflowResource
 
 _VERSION = dg.Field(str, default_value="", description="Work on this stored version, and choose no matches.")
-_PIN = dg.Field(bool, is_required=False, description="Pin the version, or unpin it, as it is published.")
+PIN = dg.Field(bool, is_required=False, description="Pin the version, or unpin it, as it is published.")
 
 
 @dg.asset(
     group_name="critic",
-    deps=[gate.name for gate in graph.gates()],
+    deps=[READING],
     config_schema=MODEL_SETTINGS | {"retrain": RETRAIN, "version": _VERSION},
 )
 def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
     """The manifest: settings, code, and training and validation matches by content hash. It names the model version."""
-    home, flags = store.open(), dict(context.op_execution_context.op_config)
+    flags = dict(context.op_execution_context.op_config)
     retrain, version = flags.pop("retrain"), flags.pop("version")
-    with explained(), home.writing():
+    with explained(), store.writing() as home:
         if version:
             choice = model_choice.stored_choice(home, resolve_version(home, version))
         else:
             choice = model_choice.choose(home, PRODUCTION, flags, retrain)
+        provenance.require_runnable(choice.manifest)
         model_choice.work_on(home, PRODUCTION, choice)
     manifest = choice.manifest
     counts = {"training_matches": len(manifest.train), "validation_matches": len(manifest.validation)}
@@ -48,19 +51,22 @@ def training_set(context: dg.AssetExecutionContext, store: StoreResource) -> dg.
 @dg.asset(
     group_name="report",
     deps=[step.name for step in graph.all_steps() if step.scope is Scope.SUMMARY],
-    config_schema={"pin": _PIN},
+    config_schema={"pin": PIN},
+    output_required=False,
 )
-def snapshot(context: dg.AssetExecutionContext, store: StoreResource, mlflow: MlflowResource) -> dg.MaterializeResult:
+def snapshot(
+    context: dg.AssetExecutionContext, store: StoreResource, mlflow: MlflowResource
+) -> Iterator[dg.MaterializeResult]:
     """Everything that is up to date, checked and published in one step. Readers see nothing new until this runs."""
-    home = store.open()
-    with explained(), home.writing():
-        published = release(
-            Workspace(home, store.version()), PRODUCTION, context.op_execution_context.op_config.get("pin")
-        )
+    with explained(), store.writing() as home:
+        published = release(workspace(home), PRODUCTION, context.op_execution_context.op_config.get("pin"))
         mlflow.follow(home)
-    metadata: dict[str, Any] = describe.links(mlflow.tracker(home, published.manifest.version)) | {
-        "model_version": published.manifest.version,
-        "tables": ", ".join(published.table_names),
-        "path": dg.MetadataValue.path(home.published() / "tables"),
-    }
-    return dg.MaterializeResult(metadata=metadata)
+    model = published.manifest.version
+    version = files.fingerprint([model, published.index.checksums])[:12]
+    if versions.shown_version(context.instance, "snapshot") != version:
+        metadata: dict[str, Any] = describe.links(mlflow.tracker(home, model)) | {
+            "model_version": model,
+            "tables": ", ".join(published.table_names),
+            "path": dg.MetadataValue.path(home.published() / "tables"),
+        }
+        yield dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(version))

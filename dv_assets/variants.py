@@ -1,48 +1,52 @@
-"""The job that builds any model but production's. It materialises nothing, so the assets always show production."""
+"""The job that builds any model but production's: the graph as ops, so that the assets always show production."""
 
 import dagster as dg
 
 from decision_value.pipeline import graph
-from decision_value.pipeline.workspace import Workspace
-from decision_value.store.registry import resolve_version
-from dv_assets.building import build_matches, build_whole
-from dv_assets.launchpad import explained
+from decision_value.pipeline.releasing import release
+from decision_value.pipeline.step import Scope, Step
+from dv_assets.building import build_matches, build_whole, explained, workspace
+from dv_assets.models import PIN
 from dv_resources.compute import DeviceResource, PoolResource
 from dv_resources.store import StoreResource
 from dv_resources.tracking import MlflowResource
 
-VARIANT_TAG = "variant"
+VARIANT_TAG, PREFIX = "variant", "variant_"
+_AFTER = {"after": dg.In(dg.Nothing)}
 
 
-@dg.op(config_schema={"version": str, "steps": [str]})
-def build_steps(
-    context: dg.OpExecutionContext,
-    store: StoreResource,
-    pool: PoolResource,
-    device: DeviceResource,
-    mlflow: MlflowResource,
-) -> None:
-    """Build these steps of a stored model version."""
-    with explained(), (home := store.open()).writing():
-        work = Workspace(home, resolve_version(home, context.op_config["version"]))
-        tracker = mlflow.tracker(home, work.version)
-        for step in (step for step in graph.all_steps() if step.name in context.op_config["steps"]):
+def _op_of(step: Step) -> dg.OpDefinition:
+    @dg.op(name=PREFIX + step.name, description=step.description, ins=_AFTER)
+    def op(
+        context: dg.OpExecutionContext,
+        store: StoreResource,
+        pool: PoolResource,
+        device: DeviceResource,
+        mlflow: MlflowResource,
+    ) -> None:
+        with explained(), store.writing() as home:
+            work = workspace(home, context.run.tags.get(VARIANT_TAG, ""))
             if step.per_match:
                 list(build_matches(step, list(work.each()), pool))
             else:
-                build_whole(step, work, pool, device, tracker)
-        context.add_output_metadata({"model_version": work.version, "mlflow_run": dg.MetadataValue.url(tracker.url)})
+                build_whole(step, work, pool, device, mlflow.tracker(home, work.version))
+
+    return op
 
 
-@dg.job(
-    description="A stage of `update` for a variant, a challenger or a study. Launch `update` with `variant` instead.",
-    resource_defs={
-        "store": StoreResource.configure_at_launch(),
-        "pool": PoolResource.configure_at_launch(),
-        "device": DeviceResource.configure_at_launch(),
-        "mlflow": MlflowResource.configure_at_launch(),
-    },
-    executor_def=dg.in_process_executor,
-)
+@dg.op(ins=_AFTER, config_schema={"pin": PIN})
+def variant_snapshot(context: dg.OpExecutionContext, store: StoreResource, mlflow: MlflowResource) -> None:
+    """Everything that is up to date, checked and published under the variant's name."""
+    with explained(), store.writing() as home:
+        alias = context.run.tags.get(VARIANT_TAG, "")
+        release(workspace(home, alias), alias, context.op_config.get("pin"))
+        mlflow.follow(home)
+
+
+@dg.graph
 def make_variant() -> None:
-    build_steps()
+    """A part of `update` for a variant, a challenger or a study. Launch `update` with `variant` instead."""
+    done: dict[Step, object] = {}
+    for step in (step for step in graph.all_steps() if step.scope is not Scope.MATCH):
+        done[step] = _op_of(step)(after=[done[other] for other in step.reads if other in done])
+    variant_snapshot(after=list(done.values()))

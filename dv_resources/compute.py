@@ -8,8 +8,9 @@ from typing import Any
 
 import dagster as dg
 import loky
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
+from decision_value import deferred
 from decision_value.errors import SettingsError
 from decision_value.store.home import Home
 from dv_resources import worker
@@ -23,8 +24,7 @@ log = logging.getLogger("decision_value.compute")
 @cache
 def _automatic_device() -> str:
     """Said once in each process."""
-    import torch
-
+    torch = deferred.torch
     if torch.cuda.is_available():
         log.info("device = auto: training on cuda:0, %s.", torch.cuda.get_device_name(0))
         return "cuda:0"
@@ -39,13 +39,11 @@ class DeviceResource(dg.ConfigurableResource):
     device: str = Field(default="", description="auto, cpu, cuda or cuda:N. Empty: dv.toml's, else auto.")
 
     def resolve(self, home: Home) -> str:
-        import torch
-
         name = home.settings_with(device=self.device).device
         if name == "auto":
             return _automatic_device()
-        if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
-            raise SettingsError(f"device = {name!r}, but PyTorch sees {torch.cuda.device_count()} CUDA devices.")
+        if name != "cpu" and int(name.partition(":")[2] or 0) >= (count := deferred.torch.cuda.device_count()):
+            raise SettingsError(f"device = {name!r}, but PyTorch sees {count} CUDA devices.")
         return "cuda:0" if name == "cuda" else name
 
 
@@ -54,43 +52,35 @@ class PoolResource(dg.ConfigurableResource):
 
     workers: int = Field(default=0, description="Local worker processes. 0: dv.toml's, else one per core.")
     scheduler: str = Field(default="", description="A Dask scheduler's address. Empty: dv.toml's, else local workers.")
+    _processes: Any = PrivateAttr(None)
 
     def size(self, home: Home) -> int:
         return home.settings_with(workers=self.workers).workers or min(loky.cpu_count(), MAX_WORKERS)
-
-    def has_local_workers(self, home: Home) -> bool:
-        return self.size(home) > 1 and not home.settings_with(scheduler=self.scheduler).scheduler
-
-    def executor(self, home: Home) -> Any:
-        return loky.get_reusable_executor(
-            self.size(home), timeout=60, initializer=worker.start, initargs=(os.getpid(),), env=worker.ENVIRONMENT
-        )
 
     def map(self, home: Home, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Results in the items' order."""
         items, size = list(items), self.size(home)
         if items and (address := home.settings_with(scheduler=self.scheduler).scheduler):
-            yield from _dask_map(address, function, items)
-        elif len(items) < 2 or size == 1:
-            yield from map(function, items)
-        else:
-            pool = self.executor(home)
-            try:
-                yield from pool.map(function, items)
-            except BaseException as error:
-                if not isinstance(error, GeneratorExit):
-                    pool.shutdown(kill_workers=True)
-                raise
+            return _dask_map(address, function, items)
+        if len(items) < 2 or size == 1:
+            return map(function, items)
+        self._processes = self._processes or loky.ProcessPoolExecutor(
+            size, timeout=60, initializer=worker.start, initargs=(os.getpid(),), env=worker.ENVIRONMENT
+        )
+        return self._processes.map(function, items)
+
+    def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
+        """The workers end with their run."""
+        if self._processes:
+            self._processes.shutdown()
 
 
 def _dask_map(address: str, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
     try:
-        from distributed import Client
+        client = deferred.distributed.Client(address, timeout=15, set_as_default=False)
+        client.wait_for_workers(1, timeout=120)
     except ImportError:
         raise SettingsError("A Dask scheduler needs the dask extra: pip install '.[dask]'.") from None
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-        client.wait_for_workers(1, timeout=120)
     except (OSError, ValueError) as error:
         raise SettingsError(f"No Dask scheduler with workers answers at {address}: {error}") from None
     with client:

@@ -1,11 +1,6 @@
 """The Dagster instance of a home."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
 import dagster as dg
 
@@ -48,31 +43,3 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         for name, table in _DATABASES.items():
             set_aside_if_damaged(folder.resolve() / name, table)
         return dg.DagsterInstance.from_config(str(folder))
-
-
-@contextmanager
-def partitions_remembered(instance: dg.DagsterInstance) -> Iterator[None]:
-    """For the holder of the home's lock, under which partitions do not change.
-
-    Dagster reads every partition key from its database again for each partition that is given metadata. It has no
-    public cache or batch call for that, so two methods of this one instance are wrapped for the while.
-    """
-    with (
-        patch.object(instance, "get_dynamic_partitions", cache(instance.get_dynamic_partitions)),
-        patch.object(instance, "has_dynamic_partition", cache(instance.has_dynamic_partition)),
-    ):
-        yield
-
-
-@contextmanager
-def planned_together() -> Iterator[None]:
-    """Runs that start in the while record one planned event for each asset, and not one for each of its partitions.
-
-    That halves Dagster's cost per match. If such a run fails, it shows red itself but its partitions do not.
-    """
-    name = "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS"
-    os.environ[name] = "true"
-    try:
-        yield
-    finally:
-        del os.environ[name]

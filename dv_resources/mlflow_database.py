@@ -5,6 +5,7 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+from decision_value import deferred
 from decision_value.store.home import Home
 from dv_resources.sqlite import set_aside_if_damaged, url_safe
 
@@ -29,11 +30,9 @@ def _uri(home: Home, name: str) -> str:
 
 def _create(home: Home, database: Path) -> None:
     """MLflow's migrations are no transaction, so a kill halfway would leave a database that never opens."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
     database.parent.mkdir(exist_ok=True)
     draft = database.with_name(f"draft-{uuid.uuid4().hex}.db")
-    SqlAlchemyStore(_uri(home, draft.name), artifacts_uri(home)).engine.dispose()
+    deferred.SqlAlchemyStore(_uri(home, draft.name), artifacts_uri(home)).engine.dispose()
     draft.replace(database)
 
 

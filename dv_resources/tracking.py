@@ -1,4 +1,4 @@
-"""MLflow: one run per model version, its registered checkpoint, and tuning studies. Imported only when used."""
+"""MLflow: one run per model version, its registered checkpoint, and tuning studies."""
 
 import logging
 import tempfile
@@ -12,21 +12,23 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from decision_value import files
+from decision_value import deferred, files
 from decision_value.pipeline.comparison import SharedScores, shared_scores
 from decision_value.pipeline.workspace import Tracker
+from decision_value.presenting.spreadsheet import csv_text
 from decision_value.settings import Environment, build_settings
 from decision_value.store.home import PRODUCTION, Home
-from decision_value.store.manifests import read_manifest
+from decision_value.store.manifests import all_versions, read_manifest
 from decision_value.store.records import Artefact, Record, code_version, records_in
 from decision_value.store.registry import CHALLENGER, Alias, read_aliases
-from decision_value.store.snapshots import latest_snapshot
+from decision_value.store.snapshots import Snapshot, latest_snapshot
 from dv_resources import links
 from dv_resources.mlflow_database import artifacts_uri, database_path, open_database
 
 EXPERIMENT = MODEL_NAME = "decision-value"
 CHAMPION = "champion"
 CHECKPOINT = "checkpoint"  # the folder of a run's artefacts that holds a copy of every trained part
+SCORE_TABLES = ("scorecard", "calibration", "surface_scores", "surface_baselines", "policy_evaluation")
 _OF_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # without it, MLflow opens on a page about traces
 
 log = logging.getLogger("decision_value.tracking")
@@ -49,13 +51,13 @@ class MlflowResource(dg.ConfigurableResource):
         marker, database = home.root / "mlflow" / "followed.json", database_path(home)
 
         def state() -> str:
-            decisions = [snapshot.index.checksums.get("decisions.parquet") for snapshot in snapshots.values()]
-            return files.fingerprint([published, decisions, database.exists() and files.stamp(database)])
+            contents = [snapshot.index.checksums for snapshot in snapshots.values()]
+            return files.fingerprint([published, contents, database.exists() and files.stamp(database)])
 
         # MLflow takes seconds to import, so the home's own database is left alone while nobody has touched it.
         if not any_run.uri and files.read_json(marker) == state():
             return
-        any_run.end_killed_runs()
+        any_run.correct_runs()
         production = aliases.get(PRODUCTION, Alias())
         # A challenger has seen all but the newest matches, and would leave the others only those to be scored on.
         standing = [production.published, *(version for name, version in published.items() if name != CHALLENGER)]
@@ -64,7 +66,8 @@ class MlflowResource(dg.ConfigurableResource):
         for version in dict.fromkeys([*published.values(), *production.history[-2:]]):
             tracker = self.tracker(home, version)
             number = tracker.register()
-            tracker.describe(scores.get(version))
+            if version in snapshots:
+                tracker.score(snapshots[version], scores.get(version))
             if version == production.published:
                 tracker.client.set_registered_model_alias(MODEL_NAME, CHAMPION, number)
         if not any_run.uri:
@@ -74,14 +77,14 @@ class MlflowResource(dg.ConfigurableResource):
 def run_name(home: Home, version: str) -> str:
     """Such as "bold: expectile=0.7 (v1a2b3c4d5e)": its name in the home, and where it departs from its preset."""
     aliases, settings = read_aliases(home), read_manifest(home, version).settings
-    names = [name for name, alias in aliases.items() if version in (alias.published, alias.target)]
+    names = [name for name, alias in aliases.items() if version == alias.published]
     names = names or [f"earlier {name}" for name, alias in aliases.items() if version in alias.history]
     usual = build_settings({"preset": settings["preset"]}).model_dump() | {"preset": "default"}
     if PRODUCTION not in names and (production := aliases.get(PRODUCTION, Alias()).published):
         usual = read_manifest(home, production).settings  # then what sets it apart is what matters
     changed = [f"{name}={value}" for name, value in settings.items() if usual.get(name) != value]
     told = ", ".join(changed[:3] + ["…"] * (len(changed) > 3))
-    return f"{', '.join(names) or 'model'}{': ' if told else ''}{told} ({version})"
+    return f"{', '.join(names) or 'unpublished'}{': ' if told else ''}{told} ({version})"
 
 
 class MlflowTracker(Tracker):
@@ -92,11 +95,10 @@ class MlflowTracker(Tracker):
 
     @cached_property
     def client(self) -> Any:
-        from mlflow import MlflowClient
-
+        connect = deferred.mlflow.MlflowClient  # importing it sets its log level
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         uri = self.uri or open_database(self.home)
-        return MlflowClient(uri, uri)
+        return connect(uri, uri)
 
     @cached_property
     def experiment_id(self) -> str:
@@ -112,20 +114,18 @@ class MlflowTracker(Tracker):
 
     def _find(self, tag: str, value: str) -> str | None:
         """The run with this tag. One that was deleted is restored."""
-        from mlflow.entities import ViewType
-
-        for run in self.client.search_runs([self.experiment_id], f"tags.{tag} = '{value}'", ViewType.ALL, 1):
+        deleted_too = deferred.mlflow.entities.ViewType.ALL
+        for run in self.client.search_runs([self.experiment_id], f"tags.{tag} = '{value}'", deleted_too, 1):
             if run.info.lifecycle_stage == "deleted":
                 self.client.restore_run(run.info.run_id)
             return run.info.run_id
         return None
 
     def _start(self, name: str, tags: dict[str, str], settings: dict[str, Any]) -> str:
-        from mlflow.entities import Param
-
         tags = tags | {"code_version": code_version(), "home": str(self.home.root)}
         run = self.client.create_run(self.experiment_id, tags=tags, run_name=name)
-        self.client.log_batch(run.info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
+        params = [deferred.mlflow.entities.Param(key, str(value)) for key, value in settings.items()]
+        self.client.log_batch(run.info.run_id, params=params)
         self.client.set_terminated(run.info.run_id)  # it is running only within `running`
         return run.info.run_id
 
@@ -159,30 +159,37 @@ class MlflowTracker(Tracker):
         finally:
             self.client.set_terminated(self.run_id, status)
 
-    def end_killed_runs(self) -> None:
-        """Those that a killed process left running. A shared server has other homes' runs too."""
-        for run in self.client.search_runs([self.experiment_id], "attributes.status = 'RUNNING'"):
-            if not self.uri or run.data.tags.get("home") == str(self.home.root):
+    def correct_runs(self) -> None:
+        """End those that a killed process left running, and give each version's its name of today."""
+        versions = all_versions(self.home)
+        for run in self.client.search_runs([self.experiment_id]):
+            if self.uri and run.data.tags.get("home") != str(self.home.root):  # a shared server has other homes' too
+                continue
+            if run.info.status == "RUNNING":
                 self.client.set_terminated(run.info.run_id, "KILLED")
+            version = run.data.tags.get("model_version")
+            if version in versions and run.info.run_name != (name := run_name(self.home, version)):
+                self.client.update_run(run.info.run_id, name=name)
 
-    def describe(self, scores: SharedScores | None) -> None:
-        """Give the run today's name, and the scores that it shares with the other standing models."""
-        name, run = run_name(self.home, self.version), self.client.get_run(self.run_id)
-        if run.info.run_name != name:
-            self.client.update_run(self.run_id, name=name)
-        if scores is None:
-            return
-        self.metrics({key: value for key, value in scores.metrics.items() if run.data.metrics.get(key) != value})
-        self.client.set_tag(self.run_id, "held_out_matches", scores.description)
-        self.client.log_dict(self.run_id, {"matches": scores.matches}, "held_out_matches.json")
+    def score(self, snapshot: Snapshot, scores: SharedScores | None) -> None:
+        """As metrics, the scores that it shares with the other standing models; as artefacts, its own tables."""
+        for name in set(SCORE_TABLES).intersection(snapshot.table_names):
+            self.client.log_text(self.run_id, csv_text(snapshot.table(name)), f"scores/{name}.csv")
+        logged = self.client.get_run(self.run_id).data.metrics
+        figures = {"critic/validation_error": snapshot.metadata("critic").get("validation_error")}
+        figures |= scores.metrics if scores else {}
+        self.metrics({key: value for key, value in figures.items() if value not in (None, logged.get(key))})
+        if scores:
+            self.tag("held_out_matches", scores.description)
+            self.client.log_dict(self.run_id, {"matches": scores.matches}, "held_out_matches.json")
 
     def metrics(self, values: dict[str, float], step: int = 0, run_id: str | None = None) -> None:
-        if not values:
-            return
-        from mlflow.entities import Metric
-
         now = int(time.time() * 1000)
-        self.client.log_batch(run_id or self.run_id, [Metric(key, value, now, step) for key, value in values.items()])
+        points = [deferred.mlflow.entities.Metric(key, value, now, step) for key, value in values.items()]
+        self.client.log_batch(run_id or self.run_id, points)
+
+    def tag(self, name: str, value: str) -> None:
+        self.client.set_tag(self.run_id, name, value)
 
     def lineage(self, name: str, lineage: dict[str, Any]) -> None:
         self.client.log_dict(self.run_id, lineage, f"lineage/{name}.json")
@@ -203,15 +210,12 @@ class MlflowTracker(Tracker):
         with tempfile.TemporaryDirectory() as folder:
             return Path(self.client.download_artifacts(self.run_id, f"{CHECKPOINT}/{name}", folder)).read_bytes()
 
-    def _replay_curves(self) -> None:
-        """Give a run that was made after the training, as for an import or a lost database, the critic's curves."""
-        path = self.home.model(self.version) / "critic_curves.parquet"
-        if path.exists() and "critic/validation_error" not in self.client.get_run(self.run_id).data.metrics:
-            curves = files.read_table(path)
-            for row in curves.rows(named=True):
-                self.metrics({f"curves/critic/{name}": row[name] for name in row if name != "step"}, row["step"])
-            best = curves.sort("validation_error").row(0, named=True)
-            self.metrics({f"critic/{name}": value for name, value in best.items()})
+    def _replay_curve(self) -> None:
+        """Give a run that was made after the training, as for an import or a lost database, the critic's curve."""
+        path, name = self.home.model(self.version) / "critic_curves.parquet", "curves/critic/validation_error"
+        if path.exists() and name not in self.client.get_run(self.run_id).data.metrics:
+            for step, error in files.read_table(path, ["step", "validation_error"]).rows():
+                self.metrics({name: error}, step)
 
     def register(self) -> str:
         """Upload the trained parts and register them, where that is not done. Returns the registry's number."""
@@ -225,7 +229,7 @@ class MlflowTracker(Tracker):
             f"name = '{MODEL_NAME}' and tags.model_version = '{self.version}'"
         ):
             return str(found[0].version)
-        self._replay_curves()
+        self._replay_curve()
         source = f"{self.client.get_run(self.run_id).info.artifact_uri}/{CHECKPOINT}"
         tags = {"model_version": self.version, "code_version": code_version()}
         return str(self.client.create_model_version(MODEL_NAME, source, self.run_id, tags).version)

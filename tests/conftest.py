@@ -1,6 +1,5 @@
 """A small simulated league, and one home that has taken it through every asset."""
 
-import gc
 import os
 import shutil
 
@@ -12,7 +11,6 @@ from decision_value.simulation.league import League
 from decision_value.store.home import Home
 from tests.kit import AWKWARD_NAMES, REAL, SMALL_SETTINGS, dv, edit, forget_later_parts, write
 
-gc.set_threshold(100_000)  # as in the `dv` command
 LEAGUE = League(seed=5, teams=4, rounds=5, actions_per_half=220, choice_range=(0.3, 0.8))
 
 
@@ -61,7 +59,7 @@ def home(league, tmp_path_factory):
 
     def run(folder):
         write(folder / "dv.toml", SMALL_SETTINGS.encode())
-        dv("run", "--source", league, "--home", folder)
+        dv("run", "--source", league, "--home", folder, "--workers", 2)
 
     return made_once("home", run, tmp_path_factory)
 

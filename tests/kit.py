@@ -40,9 +40,10 @@ steps_per_epoch = 100
 batch_size = 256
 helper_steps = 200
 policy_steps = 60
+workers = 1
 """
 CORE = ("decisions", "matches", "teams", "players", "zones")
-PREPARE = [step for step in graph.all_steps() if step.scope is Scope.MATCH and step.only_for is None]
+PREPARE = [step for step in graph.all_steps() if step.scope is Scope.MATCH]
 BRIEFLY = ("--set", "max_steps=10", "--set", "helper_steps=10")
 TINY = {"preset": "quick", "max_steps": 20, "steps_per_epoch": 10, "helper_steps": 10, "policy_steps": 4}
 
@@ -52,6 +53,13 @@ def dv(*arguments):
     result = CliRunner().invoke(cli.dv, [str(argument) for argument in arguments], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result
+
+
+def refused(*arguments):
+    """What the command says as it refuses its arguments."""
+    result = CliRunner().invoke(cli.dv, [str(argument) for argument in arguments], catch_exceptions=False)
+    assert result.exit_code, result.output
+    return result.output
 
 
 def command(*arguments):
@@ -118,18 +126,13 @@ def run_steps(steps, home, version="", spread=map):
     return built
 
 
-def steps_until(until):
-    return [step for stage in graph.stages_until(until) for step in stage.steps if step.only_for is None]
-
-
 def train(source, folder, flags, until=Until.VALUES, spread=map):
     """A new model version taken as far as `until`, without Dagster."""
     home = listed(source, folder)
     run_steps(PREPARE, home, spread=spread)
     choice = model_choice.choose(home, "production", flags, retrain=True)
     model_choice.work_on(home, "production", choice)
-    rasters = [step for step in graph.all_steps() if step.only_for and step.only_for(choice.manifest.model_settings)]
-    run_steps(rasters + steps_until(until), home, choice.manifest.version, spread)
+    run_steps(graph.steps_until(until), home, choice.manifest.version, spread)
     return Workspace(home, choice.manifest.version)
 
 

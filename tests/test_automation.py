@@ -1,6 +1,5 @@
-"""The sensor and the schedule: what they ask for, when they try again, and how they show trouble."""
+"""The sensor: what it asks for, when it tries again, and how it shows trouble."""
 
-import datetime
 import json
 import shutil
 import threading
@@ -8,19 +7,36 @@ import time
 
 import dagster as dg
 import pytest
+from filelock import FileLock
 
+from decision_value import load
 from decision_value.errors import SourceError
-from decision_value.store.catalogue import accept_catalogue, accepted_catalogue, write_catalogue
+from decision_value.pipeline.steps.matches import raw_match
+from decision_value.store.catalogue import accept_catalogue, accepted_catalogue, refresh_catalogue, write_catalogue
 from decision_value.store.home import Home
-from decision_value.store.registry import update_alias
 from dv_assets import automation
 from dv_assets.definitions import defs
-from tests.kit import LAST, copy_match, edit, file_of, listed, prepare
+from dv_resources.instance import open_instance
+from tests.kit import (
+    LAST,
+    command,
+    copy_match,
+    edit,
+    file_of,
+    free_port,
+    listed,
+    prepare,
+    run_steps,
+    running,
+    update,
+    wait_for,
+    write,
+)
 
 
 @pytest.fixture
 def instance():
-    with dg.DagsterInstance.ephemeral() as opened:
+    with dg.instance_for_test() as opened:
         yield opened
 
 
@@ -28,10 +44,12 @@ def instance():
 def tick(own_home, source, instance, monkeypatch):
     """Evaluates the sensor on a home that knows `source`. As in Dagster, a failed tick loses its cursor."""
     monkeypatch.setenv("DV_HOME", str(listed(source, own_home).root))
+    run_steps([raw_match], Home.at())
     cursors = [None]
 
     def evaluate():
-        result = automation.match_drops.evaluate_tick(dg.build_sensor_context(instance, cursors[-1], definitions=defs))
+        context = dg.build_sensor_context(instance, cursors[-1], definitions=defs, instance_ref=instance.get_ref())
+        result = automation.match_drops.evaluate_tick(context)
         cursors.append(result.cursor)
         return result
 
@@ -78,6 +96,15 @@ def test_production_catches_up_with_a_match_that_a_variants_run_took_in(tick, ow
     assert [len(tick().run_requests) for _ in range(3)] == [0, 1, 0]
 
 
+def test_a_damaged_match_gets_one_run_of_its_own_for_the_first_screen(tick, own_home, source, instance):
+    write(file_of(source, "events", LAST), b"[{")
+    prepare(source, own_home, LAST)
+    instance.add_dynamic_partitions("matches", [str(LAST)])
+    (request,) = tick().run_requests
+    assert (request.job_name, request.partition_key) == ("read_matches", str(LAST))
+    assert not tick().run_requests
+
+
 def test_a_vanished_folder_fails_the_tick_with_its_cause(tick, source):
     away = source.rename(source.with_name("away"))
     with pytest.raises(dg.Failure, match=f"{source} is not a folder"):
@@ -114,19 +141,59 @@ def test_a_tick_does_not_wait_for_a_slow_source_but_hands_it_to_a_run(tick, monk
         answered.set()
 
 
-def test_the_schedule_fires_on_tuesday_night_only_with_new_data_and_no_pin(own_home, instance, monkeypatch):
-    monkeypatch.setenv("DV_HOME", str(own_home))
-    schedule = defs.resolve_schedule_def("weekly_retraining")
-    tuesday = datetime.datetime(2027, 1, 5, 3, tzinfo=datetime.UTC)
+@pytest.mark.parametrize("change", ["added", "repaired"])
+def test_what_was_listed_but_never_valued_is_valued(change, tick, own_home, source):
+    """As `dv ui --source` leaves it."""
+    if change == "added":
+        copy_match(source, LAST, 1)
+    else:
+        with edit(file_of(source, "events", LAST)):
+            pass
+    assert [len(tick().run_requests) for _ in range(2)] == [0, 1]  # a run that never ends
+    listed(source, own_home)
+    assert [len(tick().run_requests) for _ in range(3)] == [0, 1, 0]
 
-    def fired():
-        context = dg.build_schedule_context(instance, tuesday, repository_def=defs.get_repository_def())
-        return schedule.evaluate_tick(context).run_requests
 
-    assert not fired()
-    update_alias(Home.at(), "production", considered="other matches")
-    (request,) = fired()
-    assert dg.validate_run_config(defs.resolve_job_def(schedule.job_name), request.run_config)
-    assert "weekly_retraining" in json.dumps(request.tags)
-    update_alias(Home.at(), "production", pinned=True)
-    assert not fired()
+def test_the_sensor_never_acts_during_a_run_and_names_no_source(tick, own_home, source):
+    copy_match(source, LAST, 1)
+    with FileLock(own_home / "locks/home.lock"):
+        assert all("A run is at work" in tick().skip_message for _ in range(3))
+    tick()
+    (request,) = tick().run_requests
+    assert str(source) not in json.dumps(request.run_config)
+
+
+def test_the_real_daemon_values_what_came_while_it_was_down_and_follows_a_new_source(values_home, source, tmp_path):
+    def runs(job):
+        with open_instance(Home.at(values_home)) as opened:
+            return opened.get_runs(dg.RunsFilter(job_name=job, tags={automation.SENSOR_TAG: "match_drops"}))
+
+    def valued():
+        return set(load(values_home).matches["match_id"])
+
+    copy_match(source, LAST, 1)
+    other = shutil.copytree(source, tmp_path / "other")
+    copy_match(other, LAST, 2)
+    ports = ["--port", free_port(), "--mlflow-port", free_port(), "--report-port", free_port()]
+    with running(command("ui", "--home", values_home, "--source", source, *ports)) as ui:
+        try:
+            wait_for(lambda: any(run.is_success for run in runs("update")), "the sensor's run", pause=1)
+            assert 1 in valued() and runs("publish")
+            with Home.at(values_home).writing():  # as a long run would, over two ticks
+                listed_only = refresh_catalogue(Home.at(values_home), [str(other)])
+                write_catalogue(Home.at(values_home), listed_only)
+                wait_for(lambda: skipped(values_home, "A run is at work") >= 2, "two ticks", pause=1)
+                update(values_home, other)
+            before = skipped(values_home, "Nothing has changed")
+            wait_for(lambda: skipped(values_home, "Nothing has changed") > before, "a quiet tick", pause=1)
+            assert ({1, 2} <= valued(), len(runs("update"))) == (True, 1)
+        finally:
+            ui.terminate()
+            ui.wait(60)
+
+
+def skipped(home, reason):
+    with open_instance(Home.at(home)) as opened:
+        states = [state for state in opened.all_instigator_state() if state.name == "match_drops"]
+        ticks = [tick for state in states for tick in opened.get_ticks(state.instigator_origin_id, state.selector_id)]
+    return sum(reason in (tick.skip_reason or "") for tick in ticks)

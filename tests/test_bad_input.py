@@ -9,11 +9,12 @@ import pytest
 from decision_value import json_files
 from decision_value.errors import BadFileError, SettingsError, StoreError
 from decision_value.pipeline.steps import matches
+from decision_value.providers.kloppy_files.unpacking import unpack
 from decision_value.settings import build_settings
 from decision_value.store.catalogue import refresh_catalogue
 from decision_value.store.home import Home
 from decision_value.store.registry import alias_of_variant
-from tests.kit import FIRST, command, edit, file_of, listed, prepare, read, write
+from tests.kit import FIRST, command, dv, edit, file_of, listed, prepare, read, refused, write
 
 SAVED = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -34,7 +35,7 @@ def test_a_file_saved_another_way_has_the_same_content(form, source, clean, tmp_
         path.unlink()
         path.with_name(path.name.removesuffix(".gz").upper()).write_bytes(SAVED[form](text))
     (source / "events").rename(source / "Events")
-    assert prepare(source, tmp_path / "home").verdict().digest == clean.verdict().digest
+    assert prepare(source, tmp_path / "home").reading().digest == clean.reading().digest
 
 
 def test_optional_fields_stay_optional(source, clean, tmp_path):
@@ -63,7 +64,7 @@ def test_any_file_may_be_keyed_by_id_and_a_listing_may_hold_fixtures_to_come(sou
     ).items():
         write(path, {str(entry[key]): entry for entry in read(path)})
     work = prepare(source, tmp_path / "home")
-    assert (work.verdict().digest, len(work.catalogue.matches)) == (clean.verdict().digest, 10)
+    assert (work.reading().digest, len(work.catalogue.matches)) == (clean.reading().digest, 10)
 
 
 def scaled(events, factor):
@@ -101,7 +102,7 @@ def test_damage_is_named_with_file_and_cause_and_costs_a_match_only_if_it_is_in_
 ):
     path = file_of(source, kind)
     write(path, damage(read(path)))
-    verdict = prepare(source, tmp_path / "home").verdict()
+    verdict = prepare(source, tmp_path / "home").reading()
     status, said = ("set_aside", verdict.reason) if kind == "events" else ("ok", verdict.warning)
     assert verdict.status == status
     assert str(path) in said
@@ -116,6 +117,41 @@ def test_a_gzip_file_that_is_cut_short_or_unpacks_past_the_limit(tmp_path, monke
     monkeypatch.setattr(json_files, "MAX_BYTES", 2**20)
     with pytest.raises(BadFileError, match="larger than the limit"):
         json_files.read_limited(path)
+
+
+def test_a_small_file_of_millions_of_values_is_refused_before_it_is_parsed(source, tmp_path):
+    write(file_of(source, "events"), b"[" + b"{}," * 3_000_000 + b"{}]")
+    assert "limit of 4,000,000 values" in prepare(source, tmp_path / "home").reading().reason
+    write(tmp_path / "events.xml.gz", b"<a>" + b"<e/>" * 3_000_000 + b"</a>")
+    for path in (file_of(source, "events"), tmp_path / "events.xml.gz"):
+        with pytest.raises(BadFileError, match="limit of 4,000,000 values"):
+            unpack(path, tmp_path / "copy", json_files.MAX_BYTES)
+
+
+@pytest.mark.parametrize("part", ["events", "three-sixty", "matches", "matches/9000"])
+def test_a_part_of_a_source_is_refused_with_the_name_of_the_whole(part, source, tmp_path):
+    with pytest.raises(SettingsError, match=f"only a part of the source {source}. Give that"):
+        listed(source / part, tmp_path / "home")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--where", "date > 10/01/2001"], "a whole date"),
+        (["--where", "2001 < date"], "a whole date"),
+        (["--offset", "77:1=30"], "no valued match 77"),
+        (["--lead-out", "nan"], "not a number"),
+    ],
+)
+def test_clips_refuses_what_it_would_misread(arguments, message, home):
+    assert message in refused("clips", "--home", home, *arguments)
+
+
+@pytest.mark.parametrize("where", ["date >= {}", "date >= '{}'", "date >= DATE '{}'", "date between {} and 2099-01-01"])
+def test_a_date_gives_the_right_clips(where, home, results):
+    last = results.moves["date"].max()
+    said = dv("clips", "--home", home, "--format", "csv", "--where", where.format(last)).stderr
+    assert said.startswith(f"{len(results.moves.filter(date=last)):,} clips from 2 match")
 
 
 def test_brackets_in_strings_are_no_nesting():

@@ -15,7 +15,7 @@ from tests.kit import FIRST, LAST, copy_match, dv, edit, file_of, listed, prepar
 @pytest.mark.parametrize("kind", ["events", "three-sixty"])
 @pytest.mark.parametrize("mishap", ["missing", "half copied", "re-issued alone"])
 def test_a_good_match_keeps_its_last_good_copy(kind, mishap, source, tmp_path):
-    good, path = prepare(source, tmp_path / "home").verdict(), file_of(source, kind)
+    good, path = prepare(source, tmp_path / "home").reading(), file_of(source, kind)
     content, stored = read(path), stamps(tmp_path / "home/store/matches", "*.parquet")
     if mishap == "missing":
         path.unlink()
@@ -24,12 +24,12 @@ def test_a_good_match_keeps_its_last_good_copy(kind, mishap, source, tmp_path):
     else:
         key = "id" if kind == "events" else "event_uuid"
         write(path, [entry | {key: "x" + entry[key]} for entry in content])
-    kept = prepare(source, tmp_path / "home").verdict()
+    kept = prepare(source, tmp_path / "home").reading()
     assert (kept.digest, str(FIRST) in kept.warning) == (good.digest, True)
     assert stored == stamps(tmp_path / "home/store/matches", "*.parquet")
     write(path, content)
     work = prepare(source, tmp_path / "home")
-    assert (work.verdict().warning, len(work.table(matches.episodes)) > 0) == ("", True)
+    assert (work.reading().warning, len(work.table(matches.episodes)) > 0) == ("", True)
 
 
 @pytest.mark.parametrize(("left", "stay"), [(0, 10), (1, 10), (6, 10), (7, 7), (9, 9)])

@@ -31,7 +31,7 @@ from tests.kit import (
 @pytest.fixture
 def new_home(tmp_path):
     (tmp_path / "home").mkdir()
-    (tmp_path / "home/dv.toml").write_text(SMALL_SETTINGS)
+    (tmp_path / "home/dv.toml").write_text(SMALL_SETTINGS.replace("workers = 1", "workers = 2"))
     return tmp_path / "home"
 
 

@@ -38,7 +38,7 @@ def written(request, tmp_path_factory):
 def test_the_match_agrees_with_its_file(written):
     writer, work = written
     fixture = matches.read_fixture(work)
-    assert (work.verdict().status, work.verdict().warning) == ("ok", "")
+    assert (work.reading().status, work.reading().warning) == ("ok", "")
     assert (fixture.home_team, fixture.away_team) == script.TEAMS
     assert (fixture.home_score, fixture.away_score) == script.score(PLAYS) == (1, 2)
     assert fixture.date == ("" if writer in ("metrica", "impect") else script.DATE)
@@ -128,7 +128,7 @@ def test_the_line_ups_of_another_game_are_named(writer, argument, tmp_path):
         about["matchInfo"]["id"] = "8"
     else:
         next(about.iter("SoccerDocument" if writer == "opta" else "General")).attrib |= {"uID": "f8", "MatchId": "8"}
-    verdict = read(writer, tmp_path, files).verdict()
+    verdict = read(writer, tmp_path, files).reading()
     assert verdict.status == "set_aside"
     assert "events are of game 7, and the line-ups of game 8" in verdict.reason
 
@@ -137,7 +137,7 @@ def test_a_play_that_its_reader_loses_is_named(tmp_path):
     files = WRITERS["statsperform"](PLAYS)
     next(event for event in files["ma3_data"][1]["liveData"]["event"] if event["id"] == 1002)["periodId"] = 3
     work = read("statsperform", tmp_path, files)
-    assert "1 of the passes and shots" in work.verdict().warning
+    assert "1 of the passes and shots" in work.reading().warning
     assert work.metadata(matches.raw_match)["events"]["not_read"] == 1
 
 
@@ -179,7 +179,7 @@ def test_a_missing_value_costs_at_most_its_own_event(writer, play, lose, fate, t
     files = WRITERS[writer](PLAYS)
     lose(record_of(writer, files, play)[0])
     work = read(writer, tmp_path, files)
-    assert (work.verdict().reason, work.verdict().warning) == ("", "")
+    assert (work.reading().reason, work.reading().warning) == ("", "")
     row = work.table(matches.raw_match, "actions").filter(event_id=str(play.id)).row(0, named=True)
     assert (row["left_out"], row["result_name"]) == (fate, "success" if play.ok else "fail")
     assert work.metadata(matches.raw_match)["events"]["decision"] == len(PLAYS) - 1 - bool(fate)
@@ -197,7 +197,7 @@ def test_an_event_that_a_file_holds_twice_is_one_decision(writer, tmp_path):
 
 def test_a_file_with_one_sides_events_is_set_aside(tmp_path):
     files = WRITERS["wyscout_2"]([play for play in PLAYS if play.side == 0])
-    assert "no passes by a player of Sim Away" in read("wyscout_2", tmp_path, files).verdict().reason
+    assert "no passes by a player of Sim Away" in read("wyscout_2", tmp_path, files).reading().reason
 
 
 def test_optas_substitution_in_the_break_is_made_at_half_time(tmp_path):
@@ -233,7 +233,7 @@ def test_datafactorys_goal_kick_goes_from_the_goal_area_to_the_next_touch(tmp_pa
 def test_real_providers_attack_the_right_end_and_score_the_goals(folder, match_id, score, real, tmp_path):
     work = prepare(real.parent / folder, tmp_path, match_id)
     shots, fixture = work.table(matches.episodes).filter(type="shot"), matches.read_fixture(work)
-    assert (shots.n_unique(["team_id", "period"]), shots["x"].min() > 60, work.verdict().warning) == (4, True, "")
+    assert (shots.n_unique(["team_id", "period"]), shots["x"].min() > 60, work.reading().warning) == (4, True, "")
     goals = shots.filter(outcome="goal")["team_id"].to_list()
     assert (goals.count(fixture.home_team_id), goals.count(fixture.away_team_id)) == score
     assert minutes_table(work.table(matches.raw_match, "line_ups"))["minutes"].sum() == pytest.approx(22 * 95, rel=0.05)
@@ -253,5 +253,5 @@ def test_real_samples_agree_with_their_files(entry, score, real, tmp_path):
     for path in (real.parent / "provider-samples").iterdir():
         (tmp_path / path.name).write_bytes(path.read_bytes())
     work = prepare(listing(tmp_path, {"events": f"{{ {entry} }}"}), tmp_path / "home", 1)
-    assert (work.verdict().warning, work.metadata(matches.raw_match)["goals"]) == ("", score)
+    assert (work.reading().warning, work.metadata(matches.raw_match)["goals"]) == ("", score)
     assert work.table(matches.episodes).filter(type="shot")["x"].min() > 60

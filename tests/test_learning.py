@@ -25,6 +25,7 @@ from decision_value.pipeline import tuning
 from decision_value.pipeline.split import split_off_validation, training_matches
 from decision_value.pipeline.steps import critic, matches, rewards
 from decision_value.pipeline.workspace import Workspace
+from decision_value.rules import RULES
 from decision_value.settings import ModelSettings, build_settings
 from decision_value.store.home import Home
 from decision_value.training.checkpoints import stored_feature_names, weights_bytes
@@ -76,6 +77,16 @@ def test_a_pass_aims_at_the_best_evidence_of_its_intent(aim_model):
     inferred = aims(cut_out, False)
     assert (pitch.length_of(inferred - scenes.ball) >= pitch.length_of(cut_out - scenes.ball) - 1e-3).all()
     assert np.median(pitch.length_of(inferred - mate)) < np.median(pitch.length_of(cut_out - mate))
+
+
+def test_a_blocked_pass_says_less_of_its_aim_than_one_that_travelled(aim_model):
+    scenes = random_scenes(200)
+    direction = pitch.unit(scenes.mates[:, 0] - scenes.ball)
+    doubt, trust = (
+        aim.infer_aims(passes(scenes, scenes.ball + metres * direction, False), scenes, "learned", aim_model)[1]
+        for metres in (0.8, 40)
+    )
+    assert doubt.max() < RULES.confident < trust.max()
 
 
 def test_a_model_without_the_frame_gets_no_aim_from_it(aim_model):

@@ -9,7 +9,8 @@ from kloppy import sportscode
 from playwright.sync_api import expect
 
 from decision_value.football.match import Fixture
-from decision_value.presenting.clips import clip_table, sportscode_xml
+from decision_value.presenting.clips import clip_table
+from decision_value.presenting.sportscode import sportscode_xml
 from decision_value.report.findings import Finding, worth_saying, zone_map
 from decision_value.report.match import result_words
 from decision_value.report.site import EXPLORER

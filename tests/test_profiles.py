@@ -259,7 +259,7 @@ def test_value_added_is_the_sum_of_its_parts_and_of_the_decisions(results):
             results.decisions["value_added"].sum()
         )
     strikers, keepers = (players.filter(position=name)["received_per_90"].mean() for name in ("striker", "goalkeeper"))
-    assert strikers > 2 * keepers
+    assert strikers > 0 >= keepers
 
 
 def test_build_up_shares_add_up_and_links_are_counted_passes(results):

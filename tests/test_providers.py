@@ -10,7 +10,6 @@ from decision_value.errors import BadFileError, SettingsError
 from decision_value.pipeline.steps import matches
 from decision_value.pipeline.workspace import Workspace
 from decision_value.providers.kloppy_files import loaders
-from decision_value.report.match import find_match
 from tests.formats import events, script
 from tests.formats.folders import feed, listing, one_match
 from tests.kit import PREPARE, listed, prepare, run_steps, update, write
@@ -43,7 +42,7 @@ def test_a_real_own_goal_counts_once(real, tmp_path):
 
 def test_files_saved_another_way_give_the_same_match(tmp_path):
     folder = folder_with(tmp_path)
-    clean = prepare(folder, tmp_path / "clean", 1).verdict().digest
+    clean = prepare(folder, tmp_path / "clean", 1).reading().digest
     (folder / "7.json").unlink()
     write(
         folder / "7.JSON.bz2",
@@ -51,7 +50,7 @@ def test_files_saved_another_way_give_the_same_match(tmp_path):
     )
     text = (folder / "matches.toml").read_text().replace("7.json", "7.json.bz2").replace("wyscout", "Wyscout")
     write(folder / "matches.toml", text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert prepare(folder, tmp_path / "home", 1).verdict().digest == clean
+    assert prepare(folder, tmp_path / "home", 1).reading().digest == clean
 
 
 @pytest.mark.parametrize(
@@ -84,7 +83,7 @@ def test_one_bad_match_is_set_aside_and_the_rest_go_on(entry, cause, tmp_path, m
     write(folder / "deep.json.gz", b"[" * 5000)
     write(folder / "large.json.gz", b" \n" * 2**20)
     write(folder / "other.json", {"events": 3})
-    good, bad = (prepare(folder, tmp_path / "home", match_id).verdict() for match_id in (1, 2))
+    good, bad = (prepare(folder, tmp_path / "home", match_id).reading() for match_id in (1, 2))
     assert (good.status, bad.status) == ("ok", "set_aside")
     assert cause in bad.reason
 
@@ -109,13 +108,13 @@ def week(folder, teams=script.TEAMS, game=7, **more):
 
 
 def test_an_id_that_next_week_uses_again_is_refused_and_buries_nothing(tmp_path):
-    first = prepare(week(tmp_path / "week-1"), tmp_path / "home", 1).verdict().digest
+    first = prepare(week(tmp_path / "week-1"), tmp_path / "home", 1).reading().digest
     second, both = week(tmp_path / "week-2", ("Sim C", "Sim D"), 8), "Sim Home v Sim Away.*Sim C v Sim D"
     with pytest.raises(SettingsError, match=both):
         listed([tmp_path / "week-1", second], tmp_path / "home")
     with pytest.raises(SettingsError, match=both):
         prepare(second, tmp_path / "home", 1)
-    assert prepare(week(tmp_path / "moved"), tmp_path / "home", 1).verdict().digest == first
+    assert prepare(week(tmp_path / "moved"), tmp_path / "home", 1).reading().digest == first
 
 
 def test_one_game_under_several_ids_counts_once(tmp_path):
@@ -149,10 +148,10 @@ def test_the_files_dates_order_matches_that_are_listed_without(tmp_path):
         entries.append({"events": feed(tmp_path / "source", "wyscout", files, str(number))})
     update(tmp_path / "home", listing(tmp_path / "source", *entries))
     results = decision_value.load(tmp_path / "home")
-    assert find_match(results, "latest", None)["match_id"] == 1
+    assert results.find_match("latest", None)["match_id"] == 1
     assert results.decisions["match_id"].unique(maintain_order=True).to_list() == [2, 3, 1]
 
 
 @pytest.mark.parametrize("date", ['"2024-13-45"', '"last Saturday"', "45000", "true"])
 def test_a_date_that_is_none_is_named(date, tmp_path):
-    assert "is no date such as" in prepare(week(tmp_path / "source", date=date), tmp_path / "home", 1).verdict().reason
+    assert "is no date such as" in prepare(week(tmp_path / "source", date=date), tmp_path / "home", 1).reading().reason

@@ -64,11 +64,18 @@ def test_control_at_a_place_is_the_images_own_also_on_the_lines():
 
 def test_a_shard_is_drawn_a_part_at_a_time_and_gives_back_its_images(tmp_path, monkeypatch):
     scenes, drawn = replace(random_scenes(70), action_id=np.arange(70) * 2), []
-    images, rasterise = rasters.rasterise(scenes), rasters.rasterise
+    images, rasterise = rasters.rasterise(scenes), rasters._with_sharp_control
     monkeypatch.setattr(rasters, "_ROW_GROUP", 32)
-    monkeypatch.setattr(rasters, "rasterise", lambda part: drawn.append(len(part)) or rasterise(part))
-    (tmp_path / "shard").write_bytes(rasters.shard_bytes(scenes))
+    monkeypatch.setattr(rasters, "_with_sharp_control", lambda part: drawn.append(len(part)) or rasterise(part))
+    (tmp_path / "shard").write_bytes(rasters.shard_and_zone_control(scenes)[0])
     assert drawn == [32, 32, 6]
     assert np.array_equal(rasters.read_shard(tmp_path / "shard"), images)
     assert np.array_equal(rasters.read_shard(tmp_path / "shard", [130, 2]), images[[65, 1]])
     assert (tmp_path / "shard").stat().st_size < images.nbytes / 5
+
+
+def test_zone_control_is_the_share_of_the_balls_zone_that_is_in_view():
+    """The two stand either side of x = 45.5, in the middle third, which runs from 35 to 70."""
+    whole, near_part, elsewhere = ([[0, 0], [end, 0], [end, 68], [0, 68]] for end in (105, 56, 20))
+    scenes = Scenes.of([[41, 34]] * 3, [[]] * 3, [[[50, 34]]] * 3, area=[whole, near_part, elsewhere])
+    np.testing.assert_allclose(rasters.shard_and_zone_control(scenes)[1], [10.5 / 35, 10.5 / 21, np.nan], atol=0.025)

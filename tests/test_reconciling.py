@@ -47,15 +47,15 @@ FAULTS = {
 
 @pytest.mark.parametrize("damage", FAULTS)
 def test_what_fails_is_named_and_replaces_no_better_copy(damage, league, source, tmp_path):
-    good = prepare(source, tmp_path / "held").verdict()
+    good = prepare(source, tmp_path / "held").reading()
     assert good.warning == ""
     damage(source)
-    first, again = (prepare(source, tmp_path / home).verdict() for home in ("new", "held"))
+    first, again = (prepare(source, tmp_path / home).reading() for home in ("new", "held"))
     assert (first.status, first.digest != good.digest, again.digest) == ("ok", True, good.digest)
     assert FAULTS[damage] in first.warning and FAULTS[damage] in again.warning
     shutil.copytree(league, source, dirs_exist_ok=True)
     for home in ("new", "held"):
-        mended = prepare(source, tmp_path / home).verdict()
+        mended = prepare(source, tmp_path / home).reading()
         assert (mended.digest, mended.warning) == (good.digest, "")
 
 
@@ -64,7 +64,7 @@ def test_a_corrected_score_is_taken_with_the_events_that_bear_it_out_or_without(
     with edit(source / "matches/9000/1.json") as listing:
         listing[0]["home_score"] = 17
     work = prepare(source, tmp_path / "home")
-    assert (matches.read_fixture(work).home_score, "listed as 17" in work.verdict().warning) == (17, True)
+    assert (matches.read_fixture(work).home_score, "listed as 17" in work.reading().warning) == (17, True)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_a_corrected_score_is_taken_with_the_events_that_bear_it_out_or_without(
 def test_an_export_that_stops_early_is_named_though_its_own_score_agrees(seconds, said, tmp_path):
     plays = script.plays()
     early = events.wyscout_2([play for play in plays if (play.period, play.seconds) < (2, seconds)])
-    whole = prepare(one_match(tmp_path / "source", "wyscout", events.wyscout_2(plays)), tmp_path / "home", 1).verdict()
-    verdict = prepare(one_match(tmp_path / "source", "wyscout", early), tmp_path / "home", 1).verdict()
+    whole = prepare(one_match(tmp_path / "source", "wyscout", events.wyscout_2(plays)), tmp_path / "home", 1).reading()
+    verdict = prepare(one_match(tmp_path / "source", "wyscout", early), tmp_path / "home", 1).reading()
     assert (verdict.digest, said in verdict.warning) == (whole.digest, True)
 
 
@@ -90,22 +90,22 @@ def test_a_substitution_without_a_replacement_still_ends_a_match(source, tmp_pat
     minutes = dict(minutes_table(work.table(matches.raw_match, "line_ups")).select("player_id", "minutes").rows())
     whole = max(minutes.values())
     assert minutes[change["player"]["id"]] + minutes[1] == pytest.approx(whole)
-    assert (0.4 < minutes[1] / whole < 0.6, work.verdict().warning) == (True, "")
+    assert (0.4 < minutes[1] / whole < 0.6, work.reading().warning) == (True, "")
 
 
 def test_tracking_stays_until_it_is_pruned(tmp_path):
     source = replace(League(seed=2, teams=2, rounds=1, actions_per_half=150, season_id=2), tracking=True).write(
         tmp_path / "s"
     )
-    tracked = prepare([source, source / "tracking"], tmp_path / "home", TRACKED).verdict().digest
+    tracked = prepare([source, source / "tracking"], tmp_path / "home", TRACKED).reading().digest
     raw = source / f"tracking/{TRACKED}/raw_data.json.gz"
     write(
         raw,
         b"".join(line for line in gzip.decompress(raw.read_bytes()).splitlines(keepends=True) if b'"period":1' in line),
     )
-    verdict = prepare([source, source / "tracking"], tmp_path / "home", TRACKED).verdict()
+    verdict = prepare([source, source / "tracking"], tmp_path / "home", TRACKED).reading()
     assert (verdict.digest, "period 2" in verdict.warning) == (tracked, True)
     work = prepare(source, tmp_path / "home", TRACKED)
-    assert (work.verdict().digest, "tracking of 1 match" in work.catalogue.warnings[0]) == (tracked, True)
+    assert (work.reading().digest, "tracking of 1 match" in work.catalogue.warnings[0]) == (tracked, True)
     run_steps(PREPARE, listed(source, tmp_path / "home", prune=True))
     assert work.metadata(matches.freeze_frames)["tracking_coverage"] == 0

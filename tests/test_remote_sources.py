@@ -81,12 +81,12 @@ def test_a_download_is_retried_cached_and_fetched_again_when_reissued(name, serv
     server = serve(name)
     server.first[server.paths["events"]] = [(503, b""), (200, b"<html>Unicorn!</html>"), (200, b'[{"id": ')]
     work = prepare(name, tmp_path / "home")
-    assert work.verdict().digest == prepare(league, tmp_path / "local").verdict().digest
+    assert work.reading().digest == prepare(league, tmp_path / "local").reading().digest
     assert {sent for _, sent in server.asked} == {f"Basic {TOKEN}" if name == "api" else None}
 
     server.asked.clear()
     work.path(matches.raw_match, "actions.parquet").unlink()
-    assert prepare(name, tmp_path / "home").verdict().status == "ok"
+    assert prepare(name, tmp_path / "home").reading().status == "ok"
     assert not {server.paths[kind] for kind in MATCH_FILES} & {path for path, _ in server.asked}
 
     server.listing[0]["last_updated_360"] = "2030-01-01T00:00:00"
@@ -126,9 +126,9 @@ def test_an_outage_is_tried_again_by_the_next_run(serve, tmp_path):
     server = serve("open-data")
     server.first[server.paths["events"]] = [(500, b"")] * downloading.ATTEMPTS
     work = prepare("open-data", tmp_path)
-    assert "HTTP 500" in work.verdict().reason
+    assert "HTTP 500" in work.reading().reason
     assert is_due(matches.raw_match, work)
-    assert prepare("open-data", tmp_path).verdict().status == "ok"
+    assert prepare("open-data", tmp_path).reading().status == "ok"
 
 
 def test_a_silent_server_times_out(serve, tmp_path, monkeypatch):
@@ -161,22 +161,22 @@ def test_seasons_lists_names_and_counts(serve, tmp_path):
 @pytest.mark.parametrize("answers", [[(404, None)], [(500, b"")] * downloading.ATTEMPTS])
 def test_a_good_match_outlasts_a_failed_download_and_is_asked_for_again(kind, answers, serve, tmp_path):
     server = serve("open-data")
-    good = prepare("open-data", tmp_path).verdict()
+    good = prepare("open-data", tmp_path).reading()
     server.listing[0] |= {"last_updated": "2030-01-01T00:00:00", "match_date": "2029-12-31"}
     server.first[server.paths[kind]] = list(answers)
     work = prepare("open-data", tmp_path)
-    assert work.verdict().digest == good.digest
-    assert f"HTTP {answers[0][0]}" in work.verdict().warning
+    assert work.reading().digest == good.digest
+    assert f"HTTP {answers[0][0]}" in work.reading().warning
     assert len(work.table(matches.episodes))
     work = prepare("open-data", tmp_path)
-    assert (work.verdict().warning, matches.read_fixture(work).date) == ("", "2029-12-31")
+    assert (work.reading().warning, matches.read_fixture(work).date) == ("", "2029-12-31")
 
 
 def test_the_api_is_read_at_the_versions_that_it_names(serve, tmp_path):
     server = serve("api")
     server.pages["/endpoint-versions"] = {"api_events": 99, "api_lineups": "../x", "api_player_mapping": 1}
     server.pages[f"/v99/events/{FIRST}"] = server.pages.pop(server.paths["events"])
-    assert prepare("api", tmp_path).verdict().warning == ""
+    assert prepare("api", tmp_path).reading().warning == ""
     assert {f"/v99/events/{FIRST}", server.paths["lineups"]} <= {path for path, _ in server.asked}
 
 
@@ -241,7 +241,7 @@ def test_frames_that_stay_broken_are_asked_for_ever_less_often(serve, slept, tmp
     server.pages[server.paths["three-sixty"]] = b"[{\0}]"
     for hour in range(40):
         server.asked.clear()
-        assert "NUL" in prepare("open-data", tmp_path).verdict().warning
+        assert "NUL" in prepare("open-data", tmp_path).reading().warning
         hours += [hour] * any(path == server.paths["three-sixty"] for path, _ in server.asked)
         slept.append(3600)
     assert hours == [0, 1, 2, 4, 8, 16, 32]

@@ -6,11 +6,15 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.path import Path as Polygon
 
+from decision_value import pitch
 from decision_value.errors import SettingsError
-from decision_value.football.actions import IS_OPEN_PLAY
+from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
+from decision_value.football.rasters import CONTROL, read_shard
 from decision_value.pipeline import graph
 from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.steps import matches
 from decision_value.pipeline.steps.values import decision_values
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
@@ -100,13 +104,27 @@ def test_the_scorecard_is_on_held_out_decisions_beside_the_peers(results):
     )
 
 
-def test_a_second_run_recomputes_nothing_and_says_when_settings_are_unused(own_home, league, caplog):
+def test_a_second_run_recomputes_nothing(own_home, league):
     before = stamps(own_home / "store") | stamps(own_home / "tables") | stamps(own_home / "report")
-    output = dv("run", "--source", league, "--home", own_home, "--seed", 9).output
+    output = dv("run", "--source", league, "--home", own_home, "--preset", "quick", "--seed", 0).output
     assert before == stamps(own_home / "store") | stamps(own_home / "tables") | stamps(own_home / "report")
     assert "nothing was recomputed" in output
     assert "simulated" in output
-    assert "seed: 0 → 9" in caplog.text
+
+
+def test_each_teams_control_of_each_zone_is_what_its_rasters_show(results, work):
+    team = results.teams["team_id"][0]
+    seen = results.decisions.filter(IS_OPEN_PLAY, IS_SEEN, team_id=team, zone="middle centre")
+    shares = []
+    for (match_id,), rows in seen.group_by("match_id"):
+        match = work.on(match_id)
+        images = read_shard(match.path(matches.pcm_rasters, "rasters.parquet"), rows["action_id"].to_numpy())
+        for image, area in zip(images, matches.read_scenes(match, rows).area, strict=True):
+            in_view = Polygon(area).contains_points(pitch.cell_centres()[35:70, 23:45].reshape(-1, 2))
+            shares.append(image[CONTROL, 35:70, 23:45].ravel()[in_view].mean() / 255)
+    row = results.zones.filter(team_id=team, zone="middle centre").row(0, named=True)
+    assert row["control_low"] < row["control"] == pytest.approx(np.mean(shares), abs=0.005)
+    assert results.conceded["control"].count() == len(results.conceded)
 
 
 def test_dagster_shows_the_run(home):
@@ -120,8 +138,7 @@ def test_dagster_shows_the_run(home):
     with open_instance(Home.at(home)) as instance:
         for spec in defs.resolve_all_asset_specs():
             assert spec.description
-            is_needed = spec.key != dg.AssetKey("pcm_rasters")  # by the CNN alone
-            assert bool(instance.get_latest_materialization_event(spec.key)) == is_needed, spec.key
+            assert instance.get_latest_materialization_event(spec.key), spec.key
         for match_id in (FIRST, LAST):
             found = instance.fetch_materializations(
                 dg.AssetRecordsFilter(dg.AssetKey("episodes"), asset_partitions=[str(match_id)]), 1
@@ -161,7 +178,10 @@ def test_mlflow_has_settings_curves_manifest_and_a_checkpoint_without_pickle(own
     assert champion.source.startswith(own_home.as_uri())  # the copy does not point back at the original
     assert run.data.params["reward"] == "goals"
     assert len(tracker.client.get_metric_history(champion.run_id, "curves/critic/validation_error")) == 4
-    assert "scorecard/9000-1/later_xg_correlation/dv" in run.data.metrics
+    assert len(run.data.metrics) < 20
+    assert [name.split("/")[0] for name in sorted(run.data.metrics)[:7]] == ["compare"] * 7
+    scores = pl.read_csv(tracker.client.download_artifacts(champion.run_id, "scores/scorecard.csv", own_home))
+    assert len(scores) == len(results.scorecard)
     stored = {item.path.split("/")[1] for item in tracker.client.list_artifacts(champion.run_id, "checkpoint")}
     assert stored >= {"manifest.json", "critic.safetensors", "aim.safetensors", "xt.json", "policy.safetensors"}
     assert {name.rpartition(".")[2] for name in stored} == {"json", "safetensors", "parquet"}

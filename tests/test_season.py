@@ -1,20 +1,19 @@
-"""A home over a season: drops, variants, retraining and tuning."""
+"""A home over a season: drops, variants and tuning."""
 
+import datetime
 import json
 import shutil
 
-import dagster as dg
 import polars as pl
 import pytest
 
 import decision_value
 from decision_value.errors import SettingsError
-from decision_value.pipeline.comparison import Contest
 from decision_value.scorecard.measures import ON_THE_WAY
 from decision_value.store.home import Home
-from decision_value.store.registry import read_alias
-from dv_assets import automation, runner, stages
+from dv_assets import runner
 from dv_assets.definitions import defs
+from dv_resources.compute import DeviceResource
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
 from tests.kit import CORE, FIRST, LAST, champion, copy_match, dv, edit, file_of, read, stamps, table, update, write
@@ -40,6 +39,7 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
         stamps(own_home / "store", "models/*/*.safetensors"),
     )
 
+    reported = (own_home / "report/index.html").stat().st_mtime
     output = update(own_home, source).output
     assert str(damaged) in output
     decisions, status = (
@@ -58,10 +58,10 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
     assert models.items() <= stamps(own_home / "store", "models/*/*.safetensors").items()
     assert not (own_home / "tables/passes.parquet").exists()  # it would still hold the withdrawn match
 
-    assert not (own_home / "report/index.html").exists()
-    assert "Report:" not in output
+    made = datetime.date.fromtimestamp(reported)
+    assert all(f"This page is of {made}" in page.read_text() for page in (own_home / "report").glob("*.html"))
+    assert "10 matches" in (own_home / "report/index.html").read_text()
     assert "passes, policy_evaluation" in caplog.text
-    assert "the report" in caplog.text
 
     records = stamps(own_home / "store")
     update(own_home, source)
@@ -78,6 +78,7 @@ def test_new_corrected_late_damaged_and_withdrawn_matches(own_home, source, resu
     assert set(table(own_home, "matches")["status"]) == {"ok"}
     assert set(table(own_home, "passes")["match_id"]) == set(table(own_home, "matches")["match_id"])
     assert "11 matches" in (own_home / "report/index.html").read_text()
+    assert not any("This page is of" in page.read_text() for page in (own_home / "report").glob("*.html"))
     for name in (*CORE, "passes", "scorecard", "team_epo", "propensities", "policy_evaluation"):
         assert set(table(own_home, name)["competition_id"]) == {77, 9000}, name
     for name in ("teams", "players", "zones"):
@@ -116,36 +117,6 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     assert champion(home) == results.version
     assert table(home, "decisions").equals(results.decisions)
     assert (home / "tables/mine.parquet").exists()
-
-
-def test_the_schedule_promotes_a_challenger_only_if_it_is_no_worse(values_home, source, results, monkeypatch):
-    monkeypatch.setenv("DV_HOME", str(values_home))
-    home = Home.at()
-
-    def due():
-        return isinstance(automation.weekly_retraining(dg.build_schedule_context()), dg.RunRequest)
-
-    assert not due()
-    real_contest = runner.contest
-    with open_instance(home) as instance:
-        for new, lead in ((1, -0.006), (2, -0.004)):
-            copy_match(source, FIRST, new, "2000-01-01")
-            update(values_home, source)
-            assert due()
-
-            def close_contest(*versions, lead=lead):
-                measured = real_contest(*versions)
-                assert measured.matches == 3
-                return Contest(measured.champion + lead, *measured[1:])
-
-            monkeypatch.setattr(runner, "contest", close_contest)
-            assert defs.resolve_job_def("retrain").execute_in_process(instance=instance).success
-            assert (champion(values_home) == results.version) == (lead < -0.005)
-            assert not due()
-    promoted = decision_value.load(values_home)
-    assert promoted.version == read_alias(home, "challenger").published
-    assert promoted.matches.filter(match_id=LAST)["split"][0] == "held_out"
-    assert set(table(values_home, "decisions")["model_version"]) == {promoted.version}
 
 
 def test_the_launchpads_mlflow_address_is_where_a_whole_update_goes(values_home, league, tmp_path, monkeypatch):
@@ -209,7 +180,7 @@ def test_tuning_tries_every_algorithm_resumes_and_hands_over_its_winner(values_h
 
 
 def test_due_partitions_become_few_ranges():
-    assert stages.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
+    assert runner.spans([0, 1, 5, 40, 41, 200]) == [(0, 5), (40, 41), (200, 200)]
 
 
 def test_one_more_match_rewrites_only_the_pages_that_it_changes(own_home, source):
@@ -224,7 +195,7 @@ def test_one_more_match_rewrites_only_the_pages_that_it_changes(own_home, source
 def test_trials_for_a_gpu_stay_in_the_process_that_has_it(values_home, monkeypatch):
     from decision_value.pipeline import tuning
 
-    monkeypatch.setattr(stages.Launcher, "device", "cuda:0")
+    monkeypatch.setattr(DeviceResource, "resolve", lambda *_: "cuda:0")
     monkeypatch.setattr(
         tuning, "tune", lambda work, trials, steps, select, at_once, _: (work.map, work.device, at_once)
     )

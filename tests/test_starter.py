@@ -7,12 +7,12 @@ import pytest
 import decision_value
 from decision_value import starter
 from decision_value.pipeline import model_choice
+from decision_value.pipeline.challenging import why_no_contest
 from decision_value.pipeline.model_files import read_model_file
 from decision_value.pipeline.steps import rewards, tables
 from decision_value.report.site import Site
 from decision_value.store.home import Home
 from dv_app.explorer.server import create_app
-from dv_assets.runner import no_contest
 from tests.formats import events, script
 from tests.formats.folders import one_match, public_files
 from tests.kit import TINY, dv, edit, train, update, write
@@ -40,7 +40,7 @@ def test_one_match_takes_the_starter_and_says_so(first_run):
     assert results.version == starter.version()
     assert "the starter model" in said and "names no better options" in said and "--retrain" in said
     assert (results.decisions["keep_probability"].null_count(), results.decisions["regret"].count()) == (0, 0)
-    assert "too few matches" in no_contest(Home.at(home))
+    assert "too few matches" in why_no_contest(Home.at(home))
 
 
 def test_the_providers_ids_stand_beside_ours(first_run):

@@ -3,20 +3,25 @@
 import dataclasses
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
+import grimp
 import polars as pl
 import pytest
 
+from decision_value import deferred, load
 from decision_value.errors import StoreError, TrainingError
-from decision_value.pipeline import graph, model_choice, provenance, summaries
+from decision_value.pipeline import graph, model_choice, summaries
 from decision_value.pipeline.engine import run_step
+from decision_value.pipeline.graph import steps_until
 from decision_value.pipeline.step import Output, Scope, Until, step
-from decision_value.pipeline.steps import critic, matches, scorecard, tables, values
+from decision_value.pipeline.steps import critic, matches, policy, scorecard, tables, values
 from decision_value.pipeline.workspace import UndeclaredInputError, Workspace
+from decision_value.presenting.columns import meaning
 from decision_value.store.home import Home
 from decision_value.store.schemas import SCHEMAS
 from decision_value.store.table_schema import SchemaError
-from tests.kit import FIRST, LAST, PREPARE, TINY, dv, edit, file_of, listed, run_steps, steps_until, train
+from tests.kit import FIRST, LAST, PREPARE, TINY, dv, edit, file_of, listed, run_steps, train
 
 
 @pytest.fixture
@@ -54,16 +59,27 @@ def test_a_step_that_reads_an_undeclared_input_is_refused(scope, reading, own_wo
         run_step(nosy, own_work.on(FIRST) if nosy.per_match else own_work)
 
 
-def test_stages_cover_every_step_once_and_after_its_inputs():
+def test_a_whole_run_takes_every_step_once_and_after_its_inputs():
     done = []
-    for stage in graph.stages_until(Until.REPORT):
-        assert len({member.scope for member in stage.steps}) == 1
-        for member in stage.steps:
-            assert set(member.reads) <= set(done)
-            assert member.description
-            done.append(member)
+    for member in steps_until(Until.REPORT):
+        assert set(member.reads) <= set(done)
+        assert member.description
+        done.append(member)
     assert sorted(member.name for member in done) == sorted(member.name for member in graph.all_steps())
-    assert graph.gates() == [matches.raw_match]
+    assert [member for member in done if member.reads_source] == [matches.raw_match]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = grimp.build_graph("decision_value", "dv_resources", "dv_assets", "dv_app", cache_dir=None)
+    reads = {module: imports.find_modules_directly_imported_by(module) for module in imports.modules}
+    reads["decision_value"].remove("decision_value.results")  # which only type checkers follow
+    assert len(list(TopologicalSorter(reads).static_order())) > 200
+
+
+def test_everything_that_is_deferred_exists():
+    assert all(getattr(deferred, name) is not None for name in deferred._full_names())
+    with pytest.raises(AttributeError, match="does not list"):
+        _ = deferred.nothing
 
 
 def test_a_raised_revision_rebuilds_just_what_follows_it(own_work, monkeypatch):
@@ -74,7 +90,7 @@ def test_a_raised_revision_rebuilds_just_what_follows_it(own_work, monkeypatch):
         follower.name for follower in everything if tables.decisions in (follower, *follower.reads)
     }
     monkeypatch.setattr(matches.freeze_frames, "revision", 99)
-    assert set(run_steps(PREPARE, home)) == {"freeze_frames", "episodes"}
+    assert set(run_steps(PREPARE, home)) == {"freeze_frames", "episodes", "pcm_rasters"}
     # The standing model's numbers came from the old scenes, so new ones need a new name.
     with pytest.raises(StoreError, match="step freeze_frames has changed"):
         run_steps(everything, home, own_work.version)
@@ -83,16 +99,25 @@ def test_a_raised_revision_rebuilds_just_what_follows_it(own_work, monkeypatch):
     assert (successor.settings, successor.seen) == (own_work.manifest.settings, own_work.manifest.seen)
 
 
-def test_changed_training_code_or_revision_gives_a_new_version(own_work, monkeypatch):
-    def chosen(retrain):
-        return model_choice.choose(own_work.home, "production", {}, retrain).manifest.version
+def test_a_changed_revision_gives_a_new_version(own_work, monkeypatch):
+    def chosen():
+        return model_choice.choose(own_work.home, "production", {}, retrain=True).manifest.version
 
-    assert chosen(True) == own_work.version
-    with monkeypatch.context() as patch:
-        patch.setattr(critic.critic, "revision", 99)
-        assert chosen(True) != own_work.version
-    monkeypatch.setattr(provenance, "source_hash", lambda *_: "other code")
-    assert chosen(True) != own_work.version == chosen(False)
+    assert chosen() == own_work.version
+    monkeypatch.setattr(critic.critic, "revision", 99)
+    assert chosen() != own_work.version
+
+
+def test_a_change_to_the_policy_keeps_the_critic_and_trains_only_the_policy(own_home, results, monkeypatch, caplog):
+    monkeypatch.setattr(policy.optimal_policy, "revision", 99)
+    caplog.set_level("INFO")
+    dv("run", "--home", own_home)
+    trained = {part.name for part in graph.trained_parts() if f"{part.name}: done" in caplog.text}
+    assert trained == {"optimal_policy"}
+    now = load(own_home)
+    assert now.version != results.version
+    assert now.decisions["dv"].equals(results.decisions["dv"])
+    assert now.table_names == results.table_names
 
 
 def test_changing_a_held_out_match_leaves_the_weights_identical(source, tmp_path):
@@ -109,16 +134,14 @@ def test_changing_a_held_out_match_leaves_the_weights_identical(source, tmp_path
     assert changed["critic.safetensors"] != before[1]["critic.safetensors"]
 
 
-@pytest.mark.parametrize("change", ["corrected", "withdrawn", "code"])
-def test_a_later_part_is_never_trained_from_other_inputs(change, source, tmp_path, monkeypatch):
+@pytest.mark.parametrize("change", ["corrected", "withdrawn"])
+def test_a_later_part_is_never_trained_from_other_inputs(change, source, tmp_path):
     work = train(source, tmp_path / "home", TINY)
     if change == "corrected":
         correct(source, FIRST)
-    elif change == "withdrawn":
+    else:
         with edit(source / "matches/9000/1.json") as listing:
             del listing[0]
-    else:
-        monkeypatch.setattr(provenance, "source_hash", lambda *_: "other code")
     run_steps(steps_until(Until.VALUES), listed(source, work.home.root), work.version)
     with pytest.raises(TrainingError, match="numbers never change"):
         run_steps([scorecard.peer_models], work.home, work.version)
@@ -143,6 +166,7 @@ def test_lost_weights_are_trained_again_only_to_the_same_numbers(league, tmp_pat
 
 def test_every_published_table_has_a_schema(results):
     assert results.table_names == sorted(SCHEMAS)
+    assert not {name for schema in SCHEMAS.values() for name in schema.columns if not meaning(name)}
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from decision_value import load
+from decision_value import load, starter
 from decision_value.errors import BadFileError, CheckError, SettingsError, StoreError
 from decision_value.pipeline import model_choice, model_files
+from decision_value.pipeline.graph import steps_until
 from decision_value.pipeline.releasing import release
 from decision_value.pipeline.step import Check, Until
 from decision_value.pipeline.steps import ratings
@@ -39,9 +40,9 @@ from tests.kit import (
     file_of,
     killed_at,
     listed,
+    refused,
     run_steps,
     stamps,
-    steps_until,
     table,
     train,
     update,
@@ -266,6 +267,25 @@ def test_a_bad_import_writes_nothing(damage, cause, home, tmp_path, monkeypatch)
         dv("model", "import", tmp_path / "model.dv", "--home", tmp_path / "new")
     assert "model.dv" in str(refusal.value)
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_that_would_be_unpacked_whole_is_refused_unread(method, tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.dv", "w", method) as archive:
+        archive.writestr("model.json", b"{}")
+    with pytest.raises(BadFileError, match="another method than deflate"):
+        dv("model", "import", tmp_path / "model.dv", "--home", tmp_path / "new")
+
+
+def test_an_export_replaces_only_an_exported_model(home, tmp_path):
+    with zipfile.ZipFile(tmp_path / "backup.zip", "w") as archive:
+        archive.writestr("model.json", b"{}")
+    before = (tmp_path / "backup.zip").read_bytes()
+    assert "is no exported model" in refused("model", "export", tmp_path / "backup.zip", "--home", home)
+    assert (tmp_path / "backup.zip").read_bytes() == before
+    shutil.copy(starter.PATH, tmp_path / "model.zip")
+    dv("model", "export", tmp_path / "model.zip", "--home", home)
+    assert model_files.read_model_file(tmp_path / "model.zip")[0].simulated
 
 
 def test_an_import_never_displaces_production_and_clean_keeps_old_tables(own_home, rival, results, home, tmp_path):

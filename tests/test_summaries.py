@@ -1,25 +1,21 @@
-"""Large homes: summaries by season, trainings that run alone, and files that are checked by their size and time."""
+"""Large homes: summaries by season, and files that are checked by their size and time."""
 
 import os
 
 import polars as pl
-import psutil
 import pytest
 from polars.testing import assert_frame_equal
 
-import decision_value
 from decision_value.errors import CheckError
 from decision_value.pipeline import graph
+from decision_value.pipeline.graph import steps_until
 from decision_value.pipeline.step import Until
-from decision_value.pipeline.steps import critic
 from decision_value.pipeline.steps.ratings import teams
 from decision_value.pipeline.steps.tables import matches
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import Home
 from decision_value.valuing import values as valuing
-from dv_resources import early
 from tests.kit import (
-    BRIEFLY,
     FIRST,
     LAST,
     TINY,
@@ -30,7 +26,6 @@ from tests.kit import (
     listed,
     run_steps,
     stamps,
-    steps_until,
     train,
     update,
     write,
@@ -46,7 +41,11 @@ def move_last_to_a_second_season(source):
 
 def test_a_correction_remakes_one_season_and_gives_what_a_rebuild_would(own_home, source, results):
     def run():
-        run_steps(steps_until(Until.REPORT)[:-1], listed(source, own_home), results.version)
+        run_steps(
+            [step for step in steps_until(Until.REPORT) if step.name != "report"],
+            listed(source, own_home),
+            results.version,
+        )
         work = Workspace(Home.at(own_home), results.version)
         return {step.name: work.metadata(step)["seasons_made"] for step in graph.all_steps() if step.by_season}
 
@@ -96,18 +95,3 @@ def test_a_value_that_is_no_number_fails_a_check_and_is_not_published(values_hom
     with pytest.raises(CheckError, match="match 1: xt not finite"):
         update(values_home, source, "--workers", 1)
     assert stamps(values_home / "tables") == before
-
-
-def test_idle_workers_end_before_a_large_set_is_trained_on(values_home, monkeypatch):
-    workers, train_critic = [], critic.train_critic
-
-    def counting(*arguments, **options):
-        children = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-        workers.append(sum("LokyProcess" in " ".join(child.cmdline()) for child in children))
-        return train_critic(*arguments, **options)
-
-    monkeypatch.setattr(critic, "train_critic", counting)
-    monkeypatch.setattr(early, "SIDE_BY_SIDE", 3)
-    dv("run", "--home", values_home, "--variant", "large", "--until", "values", "--workers", 2, *BRIEFLY)
-    assert workers == [0]
-    assert decision_value.load(values_home, "large").decisions["match_id"].n_unique() == 10

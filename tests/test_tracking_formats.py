@@ -34,7 +34,7 @@ def true_opponents(rows, later=0.0):
 @pytest.mark.parametrize("writer", tracking.WRITERS)
 def test_everyone_stands_and_runs_as_he_did(writer, tmp_path):
     work, rows, scenes = joined(tmp_path, writer, tracking.WRITERS[writer](PLAYS))
-    assert (work.verdict().warning, set(rows["view"])) == ("", {"tracking"})
+    assert (work.reading().warning, set(rows["view"])) == ("", {"tracking"})
     assert len(work.metadata(matches.raw_match)["credits"]) == 2
     apart = np.linalg.norm(true_opponents(rows)[:, :, None] - scenes.opponents[:, None, :11], axis=-1)
     assert np.median(apart.min(axis=2)) < 1 and apart.min(axis=2).max() < 4

@@ -1,23 +1,40 @@
 """What an operator sees in Dagster and in MLflow."""
 
-import importlib
+import json
 import shutil
 
 import dagster as dg
 import pytest
+from filelock import FileLock
 
 from decision_value import load
-from decision_value.pipeline import model_choice
+from decision_value.errors import SettingsError
+from decision_value.pipeline import graph, model_choice
 from decision_value.pipeline.steps import critic
 from decision_value.store.home import Home
 from dv_app.report_server import create_app
-from dv_assets import jobs
+from dv_assets import step_assets
+from dv_assets.catalogue import MATCHES
 from dv_assets.definitions import defs
-from dv_assets.launchpad import in_launchpad_words
 from dv_resources import links
 from dv_resources.instance import open_instance
 from dv_resources.tracking import MlflowResource
-from tests.kit import BRIEFLY, LAST, copy_match, dv, edit, file_of, listed, update, write
+from tests.kit import (
+    BRIEFLY,
+    FIRST,
+    LAST,
+    command,
+    copy_match,
+    dv,
+    edit,
+    file_of,
+    listed,
+    read,
+    running,
+    update,
+    wait_for,
+    write,
+)
 
 
 def shown(home, asset):
@@ -93,17 +110,104 @@ def test_a_variant_keeps_productions_split_when_one_of_its_matches_is_gone(own_h
     assert set(variant.validation) == set(results.manifest.validation) - {gone}
 
 
-def test_a_step_that_a_stopped_run_finished_early_is_shown_by_the_next(own_home, results):
-    def made_at():
-        with open_instance(Home.at(own_home)) as instance:
-            return instance.get_latest_materialization_event(dg.AssetKey("optimal_policy")).timestamp
+def statuses(home, asset):
+    with open_instance(Home.at(home)) as instance:
+        found = instance.get_status_by_partition(
+            dg.AssetKey(asset), instance.get_dynamic_partitions("matches"), MATCHES
+        )
+    return {int(key): status and status.name for key, status in found.items()}
 
-    before, progress = made_at(), Home.at(own_home).model(results.version) / "optimal_policy.progress"
-    progress.write_text('["metrics", {"heard": 1.0}, 0]\n')
-    dv("run", "--home", own_home)
-    assert made_at() > before
-    assert mlflow_runs(own_home)[results.version].data.metrics["heard"] == 1
-    assert not progress.exists()
+
+def data_versions(home, asset):
+    with open_instance(Home.at(home)) as instance:
+        records = instance.fetch_materializations(dg.AssetKey(asset), 1000, ascending=True).records
+    return {int(r.partition_key): r.asset_materialization.tags["dagster/data_version"] for r in records}
+
+
+def test_each_partition_has_its_own_data_version_and_one_that_was_not_made_is_failed(values_home, source):
+    assets = ("raw_match", "pcm_rasters", "decision_values")
+    before = {asset: data_versions(values_home, asset) for asset in assets}
+    assert all(len(set(versions.values())) == 10 for versions in before.values())
+    with edit(file_of(source, "three-sixty", LAST)) as frames:
+        del frames[-5:]
+    copy_match(source, FIRST, 1)
+    whole = read(file_of(source, "events", FIRST))
+    for match_id in (FIRST, 1):
+        write(file_of(source, "events", match_id), json.dumps(whole).encode()[:5000])
+    update(values_home, source)
+    for asset in assets:
+        assert {i for i, version in data_versions(values_home, asset).items() if before[asset][i] != version} == {LAST}
+    assert {i for i, status in statuses(values_home, "raw_match").items() if status != "MATERIALIZED"} == {FIRST, 1}
+    assert statuses(values_home, "raw_match")[FIRST] == statuses(values_home, "raw_match")[1] == "FAILED"
+    with open_instance(Home.at(values_home)) as instance:
+        (failed,) = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
+    assert f"Match {FIRST} (" in failed.tags["damaged"]
+    assert f"{file_of(source, 'events', FIRST)}: is cut short" in failed.tags["damaged"]
+    assert "nothing was recomputed" in update(values_home, source).output
+
+    for match_id in (FIRST, 1):
+        write(file_of(source, "events", match_id), whole)
+    update(values_home, source)
+    assert {status for asset in assets for status in statuses(values_home, asset).values()} == {"MATERIALIZED"}
+
+
+def test_partitions_that_a_stopped_run_left_with_another_model_are_shown_again(values_home, results, monkeypatch):
+    before = data_versions(values_home, "decision_values")
+    with open_instance(Home.at(values_home)) as instance:
+        for match_id in before:
+            other = {"metadata": {"model_version": "v0123456789"}, "tags": {"dagster/data_version": "other"}}
+            instance.report_runless_asset_event(
+                dg.AssetMaterialization("decision_values", partition=str(match_id), **other)
+            )
+    event, allowed = step_assets._event, iter(range(4))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(step_assets, "_event", lambda *given: event(*given) if next(allowed, None) is not None else 1 / 0)
+        dv("run", "--home", values_home, "--until", "values")
+    dv("run", "--home", values_home, "--until", "values")
+    assert data_versions(values_home, "decision_values") == before
+
+
+def test_a_backfill_runs_each_asset_in_turn_and_gives_each_partition_its_version(own_home):
+    before = data_versions(own_home, "episodes")
+    (Home.at(own_home).match(LAST) / "freeze_frames.record.json").unlink()
+    tags = {"dagster/asset_partition_range_start": str(FIRST), "dagster/asset_partition_range_end": str(LAST)}
+    config = {"resources": {"store": {"config": {"home": str(own_home)}}}}
+    with open_instance(Home.at(own_home)) as instance:
+        done = defs.resolve_job_def("prepare_matches").execute_in_process(config, instance, tags=tags)
+    assert len(done.get_step_success_events()) == 4
+    assert data_versions(own_home, "episodes") == before
+
+
+def test_after_a_retraining_is_terminated_everything_shows_production(values_home, league, results):
+    def runs(status):
+        with open_instance(Home.at(values_home)) as instance:
+            return instance.get_runs(dg.RunsFilter(job_name="train_and_value", statuses=[status]))
+
+    arguments = ["--home", values_home, "--until", "values", "--retrain", "--workers", 2, "--set", "patience=9999"]
+    endless = ["--set", "max_steps=1000000", "--set", "max_passes=1000000"]
+    with running(command("run", *arguments, *endless)) as process:
+        wait_for(lambda: list(values_home.glob("store/models/*/critic.*.resume")), "the critic's training")
+        with open_instance(Home.at(values_home)) as instance:
+            instance.report_run_canceling(*runs(dg.DagsterRunStatus.STARTED))  # all that Terminate does to such a run
+        assert process.wait(120) == 1
+    assert len(runs(dg.DagsterRunStatus.CANCELED)) == 1
+    assert launch_update(values_home, until="values").success
+    top, production = mlflow_runs(values_home).values()
+    assert (top.info.run_name.split(":")[0], top.info.status) == ("unpublished", "KILLED")
+    assert production.info.run_name.startswith("production")
+    for asset in ("training_set", "xg_model", "rewards", "critic", "impact_weights"):
+        assert shown(values_home, asset)["model_version"] == results.version
+        with open_instance(Home.at(values_home)) as instance:
+            (record,) = instance.get_asset_records([dg.AssetKey(asset)])
+            assert instance.get_run_by_id(record.asset_entry.last_run_id).is_success
+
+
+def test_each_part_is_trained_in_a_process_of_its_own(home):
+    with open_instance(Home.at(home)) as instance:
+        (run,) = instance.get_runs(dg.RunsFilter(job_name="train_and_value"))
+        started = instance.all_logs(run.run_id, dg.DagsterEventType.STEP_WORKER_STARTED)
+    processes = {entry.step_key: entry.dagster_event.event_specific_data.metadata["pid"].value for entry in started}
+    assert len({processes[part.name] for part in graph.trained_parts()}) == len(graph.trained_parts())
 
 
 def test_a_run_that_a_kill_left_running_is_ended_by_the_next(own_home, results):
@@ -139,21 +243,27 @@ def test_a_damaged_match_fails_a_check_that_names_it_until_it_is_withdrawn(value
     assert check().passed
 
 
-def test_update_has_one_place_for_the_source_and_it_is_prefilled(home, league, monkeypatch):
+def test_update_has_one_place_for_the_source_and_empty_means_the_homes_own(values_home, league):
     with pytest.raises(dg.DagsterInvalidConfigError, match="source"):
         dg.validate_run_config(defs.resolve_job_def("update"), {"resources": {"source": {"config": {"source": "x"}}}})
-    with monkeypatch.context() as patch:
-        patch.setenv("DV_HOME", str(home))
-        prefilled = dg.validate_run_config(importlib.reload(jobs).update)["ops"]["update_home"]["config"]
-    importlib.reload(jobs)
-    assert prefilled["source"] == [str(league)]
+    assert dg.validate_run_config(defs.resolve_job_def("update"))["ops"]["update_home"]["config"]["source"] == ""
+    assert launch_update(values_home, source="", until="values").success
+    assert shown(values_home, "match_catalogue")["sources"] == [str(league)]
 
 
 def test_a_failure_opens_on_its_cause_in_the_launchpads_words(tmp_path):
     (failure,) = launch_update(tmp_path / "home").get_step_failure_events()
     assert failure.step_failure_data.error.cls_name == "Failure"
     assert "No source is set. Give `source`" in failure.step_failure_data.error.message
-    assert in_launchpad_words("Add --retrain, or --variant NAME.") == "Add `retrain: true`, or `variant`."
+
+
+def test_a_setting_that_would_be_ignored_is_refused_without_waiting_for_the_lock(own_home):
+    with FileLock(own_home / "locks/home.lock"):
+        with pytest.raises(SettingsError, match=r"seed: 0 → 9\. Add --retrain"):
+            dv("run", "--home", own_home, "--seed", 9)
+        (failure,) = launch_update(own_home, seed=9).get_step_failure_events()
+    message = failure.step_failure_data.error.message
+    assert "seed: 0 → 9. Set `retrain: true`" in message and "--" not in message
 
 
 def test_the_report_server_serves_reports_and_nothing_else(own_home):

@@ -20,9 +20,11 @@ from decision_value import load
 from decision_value.errors import StoreError
 from decision_value.football.rasters import read_shard
 from decision_value.pipeline import tuning
+from decision_value.pipeline.model_choice import reach
 from decision_value.pipeline.provenance import why_outdated
 from decision_value.store.catalogue import accepted_catalogue
 from decision_value.store.home import Home
+from decision_value.store.migrations.homes import upgraded
 from decision_value.store.registry import read_alias
 from dv_resources.tracking import MlflowResource
 from tests.kit import FIRST, ROOT, Killed, champion, dv, edit, file_of, killed_at, read, stamps, table, update
@@ -66,7 +68,7 @@ def test_an_upgrade_that_is_killed_anywhere_is_done_again(old, monkeypatch):
     for attempt in count():
         try:
             with killed_at(1, monkeypatch):  # each attempt gets one file further
-                Home.at(old).upgraded()
+                upgraded(Home.at(old))
             break
         except Killed:
             assert load(old).version == registry["production"]["published"]
@@ -180,6 +182,14 @@ def test_a_home_of_format_2_is_taken_on_and_its_tables_read_as_before(format_2):
         assert "cause" in load(home, name).moves.columns
         assert all(load(home, version).table(t).equals(before) for t, before in tables[name].items())
     assert json.loads(dv("compare", "previous", "--home", home, "--json").output)
+
+
+def test_an_old_model_counts_as_taken_as_far_as_it_was(old, tmp_path):
+    with tarfile.open(ROOT / "tests/data/format-2.tar.xz") as archive:
+        archive.extractall(tmp_path / "2", filter="data")
+    assert [reach(Home.at(home), load(home).version) for home in (old, tmp_path / "2/home")] == ["report"] * 2
+    with pytest.raises(StoreError, match="no table 'moves'"):
+        dv("report", "--home", old)
 
 
 def test_a_pinned_model_of_format_2_goes_on_with_the_same_weights(format_2):

@@ -128,7 +128,7 @@ def test_tracking_is_put_in_step_and_gives_everyone_with_speeds_and_names(tracke
     work = prepare([tracked, tracked / "tracking"], tmp_path / "home", TRACKED)
     rows, scenes = work.table(matches.episodes), matches.read_scenes(work)
     by_tracking = (rows["view"] == "tracking").to_numpy()
-    assert (by_tracking.mean() > 0.98, work.verdict().warning) == (True, "")
+    assert (by_tracking.mean() > 0.98, work.reading().warning) == (True, "")
     both = by_tracking & framed.seen
     assert np.median(pitch.length_of(scenes.opponents[both, 0] - framed.opponents[both, 0])) < 0.05
     scenes, rows = scenes[by_tracking], rows.filter(by_tracking)
@@ -149,7 +149,7 @@ def test_tracking_that_is_out_of_step_falls_back_to_the_frames(tracked, tmp_path
     ]
     write(own, b"".join(halves))
     work = prepare([source, source / "tracking"], tmp_path / "home", TRACKED)
-    assert "period 2: it is out of step" in work.verdict().warning
+    assert "period 2: it is out of step" in work.reading().warning
     assert set(work.table(matches.episodes).filter(period=2)["view"]) == {"360", "events"}
     assert "tracking" in work.table(matches.episodes).filter(period=1)["view"]
 

@@ -13,7 +13,8 @@ import pytest
 
 from decision_value.errors import SourceError
 from decision_value.pipeline.steps import matches
-from decision_value.providers import downloading, open_source
+from decision_value.providers import downloading
+from decision_value.providers.sources import open_source
 from decision_value.providers.wyscout.public import DOWNLOADS
 from tests.formats import events, script
 from tests.formats.folders import one_match, public_files
@@ -65,7 +66,7 @@ def test_placeholders_are_no_places_and_nobody_is_no_player(tmp_path):
     work, rows = edited("wyscout_2", tmp_path, change)
     assert [rows["1006"][name] for name in ("restart", "x", "y", "result_name")] == ["goal_kick", 5.5, 34, "success"]
     assert (rows["1007"]["end_x"], rows["1007"]["end_y"]) == (rows["1008"]["x"], rows["1008"]["y"])
-    assert (work.metadata(matches.raw_match)["events"]["no_player"], work.verdict().warning) == (1, "")
+    assert (work.metadata(matches.raw_match)["events"]["no_player"], work.reading().warning) == (1, "")
 
 
 def test_an_end_that_was_placed_from_the_wrong_side_is_named_and_a_goal_kicks_placeholder_is_not(tmp_path):
@@ -136,7 +137,7 @@ def test_the_data_set_gives_the_match_that_its_own_file_does(saved, tmp_path):
         write(tmp_path / "set" / name, content)
     work = prepare(tmp_path / "set", tmp_path / "home", 7)
     alone = prepare(one_match(tmp_path / "source", "wyscout", events.wyscout_2(PLAYS)), tmp_path / "other", 1)
-    assert (list(work.catalogue.matches), work.verdict().warning) == ([7, 8], "")
+    assert (list(work.catalogue.matches), work.reading().warning) == ([7, 8], "")
     for name in ("actions", "challenges", "line_ups", "squads"):
         assert work.table(matches.raw_match, name).equals(alone.table(matches.raw_match, name))
     assert work.table(matches.episodes)["player_name"][0].startswith("Simulé ")
@@ -149,9 +150,9 @@ def test_a_damaged_season_is_named_until_it_is_mended(tmp_path):
         FILES | {"events_England.json": json.dumps(FILES["events_England.json"]).encode()[:-9]}
     ).items():
         write(tmp_path / "set" / name, content)
-    assert "events_England.json: is cut short" in prepare(tmp_path / "set", tmp_path / "home", 7).verdict().reason
+    assert "events_England.json: is cut short" in prepare(tmp_path / "set", tmp_path / "home", 7).reading().reason
     write(tmp_path / "set/events_England.json", FILES["events_England.json"])
-    assert prepare(tmp_path / "set", tmp_path / "home", 7).verdict().status == "ok"
+    assert prepare(tmp_path / "set", tmp_path / "home", 7).reading().status == "ok"
 
 
 def test_a_date_in_another_form_is_named(tmp_path):
@@ -159,7 +160,7 @@ def test_a_date_in_another_form_is_named(tmp_path):
     dated = [first | {"dateutc": "17/08/2024 15:00"}, second | {"dateutc": "2024-08-18T15:00:00"}]
     for name, content in (FILES | {"matches_England.json": dated}).items():
         write(tmp_path / "set" / name, content)
-    assert "matches_England.json: the date '17/08" in prepare(tmp_path / "set", tmp_path / "home", 7).verdict().reason
+    assert "matches_England.json: the date '17/08" in prepare(tmp_path / "set", tmp_path / "home", 7).reading().reason
     assert matches.read_fixture(prepare(tmp_path / "set", tmp_path / "home", 8)).date == "2024-08-18"
 
 
@@ -193,7 +194,7 @@ def test_seasons_are_listed_without_the_events(host, tmp_path):
     line = dv("seasons", "--source", "wyscout-open", "--home", tmp_path).output.splitlines()[-1]
     assert line.split() == ["364/181150", "Premier", "League", "2024", "2", "0"]
     assert {name for name, _ in host.asked} == {"matches.zip", "teams.json"}
-    assert prepare("wyscout-open", tmp_path, 7).verdict().status == "ok"  # in the home that the listing left
+    assert prepare("wyscout-open", tmp_path, 7).reading().status == "ok"  # in the home that the listing left
 
 
 @pytest.mark.parametrize("resumes", [True, False])
@@ -202,17 +203,17 @@ def test_a_broken_download_goes_on_where_it_stopped_even_in_a_later_run(resumes,
     home = listed("wyscout-open", tmp_path, wanted="364/181150")
     with pytest.raises(SourceError):
         open_source("wyscout-open", home.downloads).prepare(["a match"])
-    assert prepare("wyscout-open", tmp_path, 7).verdict().status == "ok"
+    assert prepare("wyscout-open", tmp_path, 7).reading().status == "ok"
     assert [start for name, start in host.asked if name == "events.zip"] == [1000 * n * resumes for n in range(5)]
     host.asked.clear()
-    assert (prepare("wyscout-open", tmp_path, 8).verdict().status, host.asked) == ("ok", [])
+    assert (prepare("wyscout-open", tmp_path, 8).reading().status, host.asked) == ("ok", [])
 
 
 def test_an_error_page_is_not_kept_as_the_data(host, tmp_path):
     host.files["events.zip"] = b"<html>Try later</html>"
-    assert "did not arrive sound" in prepare("wyscout-open", tmp_path, 7).verdict().reason
+    assert "did not arrive sound" in prepare("wyscout-open", tmp_path, 7).reading().reason
     host.files = ZIPPED
-    assert prepare("wyscout-open", tmp_path, 7).verdict().status == "ok"
+    assert prepare("wyscout-open", tmp_path, 7).reading().status == "ok"
 
 
 def test_a_run_shows_the_downloads_progress(host, tmp_path):

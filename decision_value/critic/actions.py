@@ -68,7 +68,7 @@ class Values(NamedTuple):
         return self._replace(**{n: np.concatenate([getattr(self, n), getattr(other, n)], axis=1) for n in per_action})
 
 
-class Weighed(NamedTuple):
+class ValuedOptions(NamedTuple):
     """Options in each of N scenes, (N, K), the likeliest first."""
 
     actions: Actions

@@ -3,18 +3,17 @@
 import math
 from typing import cast
 
-import safetensors.torch
 import torch
 from torch import nn
 
 from decision_value.critic.geometry.critic import GeometryCritic
-from decision_value.critic.geometry.migration import from_format_2, is_format_2
+from decision_value.critic.geometry.migration import load_any_format
 from decision_value.critic.protocol import Critic
 from decision_value.critic.raster.critic import RasterCritic
 from decision_value.critic.threat import Threat
 from decision_value.critic.xg import ShotModel
 from decision_value.settings import ModelSettings
-from decision_value.training.checkpoints import load_weights, stored_feature_names, weights_bytes
+from decision_value.training.checkpoints import weights_bytes
 from decision_value.training.loop import TrainingPlan
 
 MIN_STEPS = 1500  # that rewards need to travel back along an episode
@@ -37,10 +36,7 @@ def critic_bytes(critic: Critic) -> bytes:
 
 def load_critic(settings: ModelSettings, data: bytes) -> Critic:
     critic = _KINDS[settings.encoder](settings, ShotModel(Threat.blank()))
-    if is_format_2(stored := safetensors.torch.load(data)):
-        critic.load_state_dict(from_format_2(stored, stored_feature_names(data), critic.state_dict()))
-    else:
-        load_weights(critic, data, critic.feature_names)
+    load_any_format(critic, data, critic.feature_names)
     return critic
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from decision_value import pitch
-from decision_value.critic.actions import Actions, Values, Weighed
+from decision_value.critic.actions import Actions, ValuedOptions, Values
 from decision_value.critic.options import nearest_option, options
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import CARRY, HEADER, PASS, SHOT
@@ -20,12 +20,12 @@ def stakes(state_value: Array) -> Array:
     return np.abs(state_value) + RULES.stakes_floor
 
 
-def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> Weighed:
+def offer(critic: Critic, scenes: Scenes, headed: Array, count: int | None) -> ValuedOptions:
     """The `count` likeliest options, or all."""
-    return critic.weigh_options(scenes, *options(scenes, headed), count)
+    return critic.value_options(scenes, *options(scenes, headed), count)
 
 
-def was_on(offered: Weighed) -> Array:
+def was_on(offered: ValuedOptions) -> Array:
     """(N, K) whether players choose each option often enough to hold it against anyone. The likeliest always was."""
     least = np.where(offered.actions.types == SHOT, RULES.min_shot_propensity, RULES.min_propensity)
     return offered.propensity >= np.minimum(least, offered.propensity.max(axis=1, keepdims=True))
@@ -41,7 +41,7 @@ class Judgement(NamedTuple):
     beaten: Array  # the share of the other options that the choice beat, each weighed by how often it is chosen
 
 
-def _same_choice(chosen: Actions, offered: Weighed) -> Array:
+def _same_choice(chosen: Actions, offered: ValuedOptions) -> Array:
     """(N, K) the options that only restate the choice: the same shot, the same way to run, a pass to the same spot."""
     apart = pitch.length_of(offered.actions.aims - chosen.aims)
     reach = np.select([chosen.types == PASS, chosen.types == CARRY], [RULES.beside, 3.0], np.inf)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
-from decision_value.critic.actions import Actions, Values, Weighed
+from decision_value.critic.actions import Actions, ValuedOptions, Values
 from decision_value.critic.threat import Threat
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
@@ -40,5 +40,5 @@ class Critic(Protocol):
     def values(self, scenes: Scenes, actions: Actions) -> Values:
         """Q(s, a) with its parts, and V(s)."""
 
-    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
+    def value_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> ValuedOptions:
         """The `count` likeliest of these options, or all. Over all the open ones, propensities sum to 1."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
-from decision_value.critic.actions import Actions, Weighed
+from decision_value.critic.actions import Actions, ValuedOptions
 from decision_value.critic.aims import directions_of, fixed_aims
 from decision_value.critic.judging import judge, offer, was_on
 from decision_value.critic.options import objections
@@ -80,7 +80,7 @@ def _requested(moment: Moment, asked: Sequence[Action], recorded_ends: bool) -> 
     return actions, np.where(given & (types == CARRY)[:, None], places, aims)
 
 
-def _options(critic: Critic, moment: Moment) -> Weighed:
+def _options(critic: Critic, moment: Moment) -> ValuedOptions:
     if not critic.reads_frames:
         raise SettingsError(
             "This model has learned from no frames, so it offers no options. Name the actions to value, or train one "

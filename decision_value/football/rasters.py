@@ -17,10 +17,12 @@ SHAPE = (len(CHANNELS), pitch.LENGTH, pitch.WIDTH)
 CONTROL = 3  # the channel of pitch control
 BLUR_SIGMA = 2.0  # metres
 _BLUR = cv2.getGaussianKernel(13, BLUR_SIGMA, cv2.CV_32F)
+_TO_BLUR = b"blur_on_reading"
 _CHUNK = 16  # frames at a time, so that the distance fields stay in the processor's cache
 _ROW_GROUP = 2048  # images in memory at a time, while a shard is written
 _XS = np.arange(pitch.LENGTH, dtype=np.float32) + 0.5
 _YS = np.arange(pitch.WIDTH, dtype=np.float32) + 0.5
+_ZONES = [(pitch.grid_index(pitch.cell_centres(), 3, 3) == zone).astype(np.uint8) for zone in range(len(pitch.ZONES))]
 
 
 def _nearest_squared(players: Array, xs: Array, ys: Array) -> Array:
@@ -48,16 +50,25 @@ def voronoi_control(scenes: Scenes) -> Array:
     return _control(scenes, _XS, _YS)
 
 
-def rasterise(scenes: Scenes) -> Array:
-    """(N, 4, 105, 68) uint8 images, 255 standing for 1."""
+def _with_sharp_control(scenes: Scenes) -> Array:
     images = np.zeros((len(scenes), *SHAPE), dtype=np.uint8)
     for channel, players in enumerate((scenes.ball[:, None], scenes.mates, scenes.opponents)):
         frame, slot = np.nonzero(~np.isnan(players[..., 0]))
         images[(frame, channel, *pitch.cell_of(players[frame, slot]))] = 255
     for start in range(0, len(scenes), _CHUNK):
-        for row, control in enumerate(voronoi_control(scenes[start : start + _CHUNK]), start):
-            cv2.sepFilter2D(control, -1, _BLUR, _BLUR, dst=images[row, CONTROL], borderType=cv2.BORDER_REPLICATE)
+        images[start : start + _CHUNK, CONTROL] = voronoi_control(scenes[start : start + _CHUNK])
     return images
+
+
+def _blurred(images: Array) -> Array:
+    for control in images[:, CONTROL]:
+        cv2.sepFilter2D(control, -1, _BLUR, _BLUR, dst=control, borderType=cv2.BORDER_REPLICATE)
+    return images
+
+
+def rasterise(scenes: Scenes) -> Array:
+    """(N, 4, 105, 68) uint8 images, 255 standing for 1."""
+    return _blurred(_with_sharp_control(scenes))
 
 
 def control_at(scenes: Scenes, places: Array) -> Array:
@@ -68,20 +79,37 @@ def control_at(scenes: Scenes, places: Array) -> Array:
     return (_control(scenes, xs[:, None], ys[:, None]) @ _BLUR[:, 0] @ _BLUR[:, 0]).round().astype(float) / 255
 
 
-def shard_bytes(scenes: Scenes) -> bytes:
-    """Images as zstd-compressed Parquet, a row of raw bytes each. Pitch control packs better in its own column."""
+def zone_control(scenes: Scenes, images: Array) -> Array:
+    """(N,) the acting team's share of the zone that the ball is in, over the part of it that is in view; else NaN."""
+    shares, corners = np.full(len(scenes), np.nan), np.round((scenes.area[..., ::-1] - 0.5) * 16).astype(np.int32)
+    for row, zone in enumerate(pitch.grid_index(scenes.ball, 3, 3)):
+        in_view = cv2.fillPoly(np.zeros(SHAPE[1:], dtype=np.uint8), [corners[row]], (1,), shift=4) & _ZONES[zone]
+        if cv2.countNonZero(in_view):
+            shares[row] = cv2.mean(images[row, CONTROL], in_view)[0] / 255
+    return shares
+
+
+def shard_and_zone_control(scenes: Scenes) -> tuple[bytes, Array]:
+    """Images as zstd-compressed Parquet, a row of raw bytes each, and their `zone_control`.
+
+    Pitch control packs far better before it is blurred, so the file says that the blur is left to its reader.
+    """
     buffer, sizes = io.BytesIO(), {"players": CONTROL * pitch.CELLS, "control": pitch.CELLS}
-    schema = pa.schema({"action_id": pa.int64(), **{name: pa.binary(size) for name, size in sizes.items()}})
+    shares = np.empty(len(scenes))
+    schema = pa.schema(
+        {"action_id": pa.int64(), **{name: pa.binary(size) for name, size in sizes.items()}}, {_TO_BLUR: "yes"}
+    )
     options = {"use_dictionary": False, "write_statistics": False, "data_page_size": 2**23, "write_batch_size": 32}
     with pq.ParquetWriter(buffer, schema, compression="zstd", compression_level=3, **options) as writer:
         for start in range(0, len(scenes), _ROW_GROUP):
             part = scenes[start : start + _ROW_GROUP]
-            images, columns = rasterise(part), [pa.array(part.action_id)]
+            images, columns = _with_sharp_control(part), [pa.array(part.action_id)]
             for name, channels in (("players", images[:, :CONTROL]), ("control", images[:, CONTROL])):
                 data = pa.py_buffer(np.ascontiguousarray(channels))
                 columns.append(pa.FixedSizeBinaryArray.from_buffers(pa.binary(sizes[name]), len(part), [None, data]))
             writer.write_table(pa.table(columns, schema=schema))
-    return buffer.getvalue()
+            shares[start : start + _ROW_GROUP] = zone_control(part, images)
+    return buffer.getvalue(), shares
 
 
 def _channels(column: pa.Array) -> Array:
@@ -103,4 +131,4 @@ def read_shard(path: Path, action_ids: Array | None = None) -> Array:
             images[here, :CONTROL] = _channels(batch["players"])[rows[here] - start]
             images[here, CONTROL:] = _channels(batch["control"])[rows[here] - start]
             start += len(batch)
-    return images
+    return _blurred(images) if _TO_BLUR in (shard.schema_arrow.metadata or ()) else images

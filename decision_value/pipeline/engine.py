@@ -29,8 +29,6 @@ log = logging.getLogger(__name__)
 def inputs(step: Step, work: Workspace) -> Iterator[tuple[Step, Workspace]]:
     """Each artefact that the step reads, as the step that made it and the view that holds it."""
     for other in step.reads:
-        if not other.serves(work):
-            continue
         if other.per_match and not step.per_match:
             sample = step.sample(work) if step.sample else None
             matches = work.each(work.manifest.seen if step.scope is Scope.MODEL else sample)
@@ -52,30 +50,36 @@ def _key(step: Step, work: Workspace) -> str:
     if step.scope is Scope.MODEL:
         return work.version
     parts: list[Any] = [step.revision, [_digest(other, where) for other, where in inputs(step, work)]]
-    if step.is_gate:
+    if step.reads_source:
         listing = work.catalogue.matches[work.match_id or 0]
         parts += [listing.fixture, listing.signature, listing.tracking, listing.fault]
     elif step.reads_catalogue:
-        verdicts = [work.on(match_id).verdict() for match_id in work.catalogue.matches]
+        readings = [work.on(match_id).reading() for match_id in work.catalogue.matches]
         parts += [work.catalogue.seasons, [listing.fixture for listing in work.catalogue.matches.values()]]
-        parts.append([verdict and (verdict.digest, verdict.warning) for verdict in verdicts])
+        parts.append([reading and (reading.digest, reading.warning) for reading in readings])
     return files.fingerprint(parts)
 
 
 def applies(step: Step, work: Workspace) -> bool:
-    """False for a match that was withdrawn, or that a gate set aside."""
+    """False for a match that was withdrawn, or that was set aside."""
     if not step.per_match:
         return True
     if work.match_id not in work.catalogue.matches:
         return False
-    verdict = work.verdict()
-    return step.is_gate or verdict is None or verdict.status == Status.OK
+    reading = work.reading()
+    return step.reads_source or reading is None or reading.status == Status.OK
+
+
+def has_current_key(step: Step, work: Workspace) -> bool:
+    """Whether the step's record matches its inputs."""
+    record = work.record(step)
+    return record is not None and record.key == _key(step, work)
 
 
 def is_fresh(step: Step, work: Workspace) -> bool:
-    """Whether the step's record matches its inputs, and its files their checksums."""
+    """The same, and whether its files match their checksums."""
     record = work.record(step)
-    return record is not None and record.key == _key(step, work) and work.artefact(step).intact(record)
+    return record is not None and has_current_key(step, work) and work.artefact(step).intact(record)
 
 
 def is_due(step: Step, work: Workspace) -> bool:
@@ -125,14 +129,13 @@ def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     matches = _input_matches(step, work)
     output = step.build(replace(work, reader=step))
     before = work.record(step)
-    if step.is_gate and before and before.status == Status.OK and work.artefact(step).intact(before):
+    if step.reads_source and before and before.status == Status.OK and work.artefact(step).intact(before):
         stored = msgspec.convert(work.json(step, "match.json"), Fixture)
         replacing.require_same_game(work.catalogue.matches[stored.match_id], stored, before, output)
         replacing.require_no_worse(before, output, before.revision == step.revision)
     if output.matches is None:
         output.matches = matches
     contents = {name: _encode(name, content) for name, content in output.files.items()}
-    work.tracker.metrics(output.metrics)
     return _record(step, work, output, contents), contents
 
 
@@ -153,7 +156,6 @@ def _summarise(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     contents |= {name: _encode(name, content) for name, content in output.files.items() if name not in tables}
     output.matches = matches
     output.metadata |= {"rows": next(iter(tables.values())).rows} if tables else {}
-    work.tracker.metrics(output.metrics)
     labels = sorted({label for table in tables.values() for label in table.seasons})
     record = msgspec.structs.replace(
         _record(step, work, output, contents),
@@ -171,7 +173,9 @@ def _failed_read(step: Step, work: Workspace, error: BadFileError | SourceError)
     if before and before.status == Status.OK and work.artefact(step).intact(before):
         if before.revision == step.revision:
             warning = f"The last good copy is used: {error}"
-            return msgspec.structs.replace(before, key=_key(step, work), warning=warning, retry=retry, retry_at=0)
+            return msgspec.structs.replace(
+                before, key=_key(step, work), warning=warning, kept_copy=True, retry=retry, retry_at=0
+            )
         if isinstance(error, SourceError | MissingFileError):
             raise StoreError(
                 f"This release must read match {work.match_id} again, and cannot: {error}. Its stored files and "
@@ -189,7 +193,7 @@ def _with_pause(record: Record, before: Record | None) -> Record:
 
 
 def _read_match(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
-    """Build a gate. Where the source fails, the last good copy stays; a match that has none is set aside."""
+    """Where the source fails, the last good copy stays; a match that has none is set aside."""
     before = work.record(step)
     try:
         record, contents = _build(step, work)
@@ -247,7 +251,7 @@ def run_step(step: Step, work: Workspace) -> Record | None:
     if step.scope is not Scope.MATCH:
         provenance.require_runnable(work.manifest)
     by_scope = {Scope.MATCH: _build, Scope.MODEL_MATCH: _build, Scope.MODEL: _train, Scope.SUMMARY: _summarise}
-    make = _read_match if step.is_gate else by_scope[step.scope]
+    make = _read_match if step.reads_source else by_scope[step.scope]
     record, contents = make(step, work)
     work.artefact(step).write(record, contents)
     return record

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from decision_value import starter
 from decision_value.errors import SettingsError
+from decision_value.pipeline.drafts import draft_snapshot
 from decision_value.pipeline.model_choice import Choice, require_same_kind, work_on
 from decision_value.pipeline.model_files import read_model_file, store_parts
-from decision_value.pipeline.releasing import draft_snapshot
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import Origin, all_versions
+from decision_value.store.migrations.homes import upgraded
 from decision_value.store.publishing import publish
 from decision_value.store.registry import read_alias
 from decision_value.store.snapshots import latest_snapshot, store_snapshot
@@ -21,7 +22,7 @@ def import_model(home: Home, path: Path, variant: str = "") -> tuple[str, str]:
     """Store an exported model under a name that is free. Returns that name, and the version."""
     manifest, records, stored = read_model_file(path)
     choice = Choice(manifest, Origin(imported=True, starter=path == starter.PATH))
-    with home.writing():
+    with upgraded(home).writing():
         taken = read_alias(home).published not in ("", manifest.version)
         name = variant or (IMPORTED if taken else PRODUCTION)
         if read_alias(home, name).published not in ("", manifest.version):

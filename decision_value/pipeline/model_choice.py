@@ -1,27 +1,28 @@
 """Which model version a run works on: the standing one, its successor, or a new one."""
 
 import logging
-import math
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from decision_value import files, starter
-from decision_value.errors import SettingsError, TrainingError
+from decision_value.errors import SettingsError, TrainingError, UnusedSettingsError
 from decision_value.football.match import Status
 from decision_value.pipeline import graph, provenance
-from decision_value.pipeline.split import HELD_OUT_SHARE, split_off_validation, training_matches
-from decision_value.pipeline.step import Scope, Until
+from decision_value.pipeline.model_files import carried_over, read_model_file, store_parts
+from decision_value.pipeline.split import split_off_validation, training_matches
+from decision_value.pipeline.step import Until
 from decision_value.pipeline.steps.matches import read_fixture
 from decision_value.pipeline.workspace import Workspace
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings, build_settings, differences
 from decision_value.store.home import PRODUCTION, Home
 from decision_value.store.manifests import FEW_MATCHES, Manifest, Origin, read_manifest, read_origin, write_manifest
+from decision_value.store.migrations.models import settings_today
 from decision_value.store.registry import read_alias, update_alias
 from decision_value.store.snapshots import latest_snapshot
 
-_ASK_FOR_TRAINING = {"train", "preset"}  # the settings that name a training, however small
+_ASK_FOR_TRAINING = {"train", "preset"}  # the settings of dv.toml that name a training, however small
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def usable_matches(home: Home) -> dict[int, str]:
     """Content hashes of the usable matches; with none, an error that says why."""
     work = Workspace(home)
     if not work.usable:
-        reasons = [verdict.reason for verdict in (work.on(i).verdict() for i in work.catalogue.matches) if verdict]
+        reasons = [reading.reason for reading in (work.on(i).reading() for i in work.catalogue.matches) if reading]
         why = f"For example: {reasons[0]}" if reasons else "Materialise match_catalogue and the per-match assets first."
         raise TrainingError(f"None of the {len(work.catalogue.matches)} listed matches is usable. {why}")
     return work.usable
@@ -55,13 +56,13 @@ def reach(home: Home, version: str) -> Until:
     """How far a version has been taken, so that keeping it current trains nothing that nobody asked for."""
     work, reached = Workspace(home, version), Until.VALUES
     for until in Until:
-        parts = [step for stage in graph.stages_until(until) if stage.scope is Scope.MODEL for step in stage.steps]
-        if version and all(work.record(part) for part in parts):
+        later_parts = set(graph.trained_parts(until)) - set(graph.trained_parts(Until.VALUES))
+        if version and all(work.record(part) for part in later_parts):
             reached = until
     return reached
 
 
-def _new_version(home: Home, train: list[int], validation: list[int], settings: ModelSettings) -> Manifest:
+def new_version(home: Home, train: list[int], validation: list[int], settings: ModelSettings) -> Manifest:
     hashes, catalogue = usable_matches(home), Workspace(home).catalogue
     return Manifest(
         settings.model_dump(),
@@ -83,7 +84,7 @@ def _wanted_settings(home: Home, base: Choice | None, flags: dict[str, Any]) -> 
     from_files = home.file_settings()
     if base is None:
         return build_settings(from_files | flags).for_model(), flags
-    standing, by_hand = base.manifest.settings_today, base.origin.flags
+    standing, by_hand = settings_today(base.manifest), base.origin.flags
     if base.origin.imported:
         by_hand = standing
     if (from_files | by_hand | flags).get("preset", standing["preset"]) != standing["preset"]:
@@ -99,8 +100,6 @@ def _usable_split(manifest: Manifest, usable: dict[int, str]) -> tuple[list[int]
 
 def _starter(home: Home) -> Choice:
     """The package's model, stored in the home."""
-    from decision_value.pipeline.model_files import read_model_file, store_parts  # PyTorch is slow to import
-
     manifest, records, stored = read_model_file(starter.PATH)
     store_parts(home, records, stored, starter.PATH)
     choice = Choice(manifest, Origin(imported=True, starter=True))
@@ -110,12 +109,10 @@ def _starter(home: Home) -> Choice:
 
 def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
     """Store an outdated version's trained parts under a version of today's, where that is possible."""
-    from decision_value.pipeline.model_files import carried_over, store_parts  # PyTorch is slow to import
-
     snapshot = latest_snapshot(home, outdated.manifest.version)
-    if snapshot is None or not provenance.can_carry_over(outdated.manifest):
+    parts = {part.name for part in provenance.lasting_parts(outdated.manifest)}
+    if snapshot is None or not parts:
         return None
-    parts = {step.name for step in graph.all_steps() if step.scope is Scope.MODEL}
     trained = [record for name, record in snapshot.index.records.items() if name in parts]
     stored = {name: snapshot.read(name) for record in trained for name in record.files}
     manifest, records, stored = carried_over(outdated.manifest, trained, stored)
@@ -123,10 +120,10 @@ def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
     write_manifest(home, *choice)
     store_parts(home, records, stored, snapshot.folder)
     log.warning(
-        "Model %s goes on as %s, with the same weights and so the same DV. `dv run --retrain` trains one of this "
-        "release's, whose values answer better to the players in the picture.",
+        "Model %s goes on as %s, since %s. It has the same critic, and so the same DV.",
         outdated.manifest.version,
         manifest.version,
+        provenance.why_outdated(outdated.manifest),
     )
     return choice
 
@@ -134,14 +131,16 @@ def _with_same_weights(home: Home, outdated: Choice) -> Choice | None:
 def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
     """A version that today's code can run, from the same matches and settings.
 
-    One that is pinned, was imported or has lost its matches keeps its weights if it can. Else a pinned one stays.
+    Where the old critic lasts it is kept, unless its matches have changed and it may be trained on them again.
+    Otherwise a pinned one stays.
     """
     old = outdated.manifest
     if outdated.origin.starter and not pinned:
         log.warning("The starter model %s gives way to this release's. Its tables stay.", old.version)
         return _starter(home)
     train, validation = _usable_split(old, usable_matches(home))
-    keeps_weights = pinned or outdated.origin.imported or not (train and validation)
+    has_same_matches = not provenance.why_untrainable(Workspace(home, old.version))
+    keeps_weights = has_same_matches or pinned or outdated.origin.imported or not (train and validation)
     if keeps_weights and (carried := _with_same_weights(home, outdated)):
         return carried
     if pinned:
@@ -151,10 +150,10 @@ def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
             f"Model {old.version} needs a successor, but the matches that it learned from are not here. "
             "Run with --retrain to train on today's."
         )
-    settings = ModelSettings(**old.settings_today)
+    settings = ModelSettings(**settings_today(old))
     if changed := differences(old.model_settings, settings):
-        log.warning("So that DV is the expected net xG, one of format 1's defaults changes: %s.", changed[0])
-    new = _new_version(home, train, validation, settings)
+        log.warning("So that DV is the expected net xG, an old default changes: %s.", changed[0])
+    new = new_version(home, train, validation, settings)
     gone = len(old.seen) - len(new.seen)
     log.warning(
         "Model %s cannot value matches in this release: %s. Its successor %s is trained from the same matches and "
@@ -171,9 +170,9 @@ def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
 def _require_whole_source(home: Home, train: str) -> None:
     """A run that the source cut short must not train on the part that arrived."""
     work = Workspace(home)
-    verdicts = {match_id: work.on(match_id).verdict() for match_id in work.catalogue.matches}
+    readings = {match_id: work.on(match_id).reading() for match_id in work.catalogue.matches}
     unreached = {
-        i: v for i, v in verdicts.items() if v and v.status == Status.SET_ASIDE and v.metadata.get("unreachable")
+        i: v for i, v in readings.items() if v and v.status == Status.SET_ASIDE and v.metadata.get("unreachable")
     }
     listed = [listing for i, listing in work.catalogue.matches.items() if i in work.usable or i in unreached]
     if unreached and (missing := [i for i in training_matches(listed, train) if i in unreached]):
@@ -183,13 +182,24 @@ def _require_whole_source(home: Home, train: str) -> None:
         )
 
 
+def require_used(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> None:
+    """Refuse model settings that are given for a run which would ignore them."""
+    if retrain or name != PRODUCTION or not (published := read_alias(home).published):
+        return
+    standing = settings_today(read_manifest(home, published))
+    given = build_settings(standing | flags).model_dump()
+    if unused := [f"{key}: {standing[key]!r} → {given[key]!r}" for key in flags if standing[key] != given[key]]:
+        raise UnusedSettingsError(f"This run keeps model {published}, so it would not use {'; '.join(unused)}.")
+
+
 def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choice:
     """The version that a run under this alias works on. `flags` are the model settings given for the run."""
+    require_used(home, name, flags, retrain)
     alias, usable = read_alias(home, name), usable_matches(home)
     base_version = alias.published or read_alias(home).published
     base = stored_choice(home, base_version) if base_version else None
     wanted, by_hand = _wanted_settings(home, base, flags)
-    changed = differences(ModelSettings(**base.manifest.settings_today), wanted) if base else []
+    changed = differences(ModelSettings(**settings_today(base.manifest)), wanted) if base else []
     if base and alias.published:
         outdated = provenance.why_outdated(base.manifest)
         if retrain and alias.pinned and not outdated:
@@ -198,8 +208,7 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
         if not retrain and not (other_flags and name != PRODUCTION):
             if changed:
                 log.warning(
-                    "These settings differ from the standing model's, and were not used (%s). "
-                    "Add --retrain to train with them, or --variant NAME to try them beside it.",
+                    "The settings in dv.toml differ from the standing model's (%s). They wait for its next training.",
                     "; ".join(changed),
                 )
             return successor(home, base, alias.pinned) if outdated else base
@@ -215,12 +224,12 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
         if train and validation:
             if gone := len(base.manifest.seen) - len(train) - len(validation):
                 log.warning("%d of model %s's matches are no longer usable, and are left out.", gone, base_version)
-            return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
+            return Choice(new_version(home, train, validation, wanted), Origin(by_hand))
     # Some matches' dates are known only from their files.
     work = Workspace(home)
     listed = [replace(work.catalogue.matches[i], fixture=read_fixture(work.on(i))) for i in usable]
     offered = training_matches(listed, wanted.train)
-    is_asked_for = retrain or name != PRODUCTION or _ASK_FOR_TRAINING & {*flags, *home.file_settings()}
+    is_asked_for = retrain or name != PRODUCTION or flags or _ASK_FOR_TRAINING & set(home.file_settings())
     if len(offered) < FEW_MATCHES and not is_asked_for:
         log.warning(
             "There are %d training match(es), and a model of your own needs %d, so this run takes the starter model%s. "
@@ -231,31 +240,13 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
         )
         return _starter(home)
     train, validation = split_off_validation(offered, wanted.seed)
-    return Choice(_new_version(home, train, validation, wanted), Origin(by_hand))
-
-
-def too_few_to_challenge(home: Home) -> bool:
-    """Whether a challenger would be a small training that nobody asked for."""
-    count = len(Workspace(home).usable)
-    champion = read_manifest(home, read_alias(home).published)
-    return count - math.ceil(HELD_OUT_SHARE * count) < FEW_MATCHES and not champion.small_training
-
-
-def choose_challenger(home: Home) -> Choice:
-    """The champion's settings, on all but the newest fifth of the matches. The champion has seen none of those."""
-    champion, usable = stored_choice(home, read_alias(home).published), usable_matches(home)
-    newest = [i for i in usable if i not in champion.manifest.seen][-math.ceil(HELD_OUT_SHARE * len(usable)) :]
-    if not newest:
-        raise TrainingError("The champion has seen every match, so there is none to compare a challenger on.")
-    settings = champion.manifest.model_settings.model_copy(update={"train": ""})
-    train, validation = split_off_validation([i for i in usable if i not in newest], settings.seed)
-    return Choice(_new_version(home, train, validation, settings), Origin(champion.origin.flags | {"train": ""}))
+    return Choice(new_version(home, train, validation, wanted), Origin(by_hand))
 
 
 def require_same_kind(home: Home, choice: Choice) -> None:
     """Simulated and real football must not be mistaken for each other. The starter may be tried on either."""
     manifest, catalogue = choice.manifest, Workspace(home).catalogue
-    if manifest.code and catalogue.matches and manifest.simulated != catalogue.simulated and not choice.origin.starter:
+    if catalogue.matches and manifest.simulated != catalogue.simulated and not choice.origin.starter:
         kinds = ("simulated", "real") if manifest.simulated else ("real", "simulated")
         raise SettingsError(
             f"Model {manifest.version} learned from {kinds[0]} matches, and this home's are {kinds[1]}."
@@ -266,8 +257,7 @@ def work_on(home: Home, name: str, choice: Choice) -> None:
     """Store the version, and make it the one that the alias's runs work on."""
     manifest, alias = choice.manifest, read_alias(home, name)
     require_same_kind(home, choice)
-    if manifest.code:
-        write_manifest(home, manifest, choice.origin)
+    write_manifest(home, manifest, choice.origin)
     if manifest.version in (alias.published, alias.target):
         update_alias(home, name, target=manifest.version)
         return

@@ -9,16 +9,15 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import safetensors
+from msgspec.structs import replace
 
-from decision_value import files
-from decision_value.critic.actions import Actions
-from decision_value.critic.creation import load_critic
+from decision_value import deferred, files
 from decision_value.errors import BadFileError, DecisionValueError, StoreError
 from decision_value.football.actions import PASS
 from decision_value.football.moment import Moment
-from decision_value.json_files import decode
+from decision_value.json_files import decode, read_member
 from decision_value.pipeline import graph, provenance
-from decision_value.pipeline.step import Scope, Step, Until
+from decision_value.pipeline.step import Step, Until
 from decision_value.pipeline.steps.impact import impact_weights, starters_weights
 from decision_value.pipeline.workspace import Workspace
 from decision_value.ratings.impact_weights import FILE, Weights
@@ -40,15 +39,14 @@ class _Contents(msgspec.Struct):
 
 
 def _parts(until: Until = Until.REPORT) -> dict[str, Step]:
-    stages = [stage for stage in graph.stages_until(until) if stage.scope is Scope.MODEL]
-    return {step.name: step for stage in stages for step in stage.steps}
+    return {step.name: step for step in graph.trained_parts(until)}
 
 
 def export_model(home: Home, version: str) -> bytes:
     snapshot = latest_snapshot(home, version)
     if snapshot is None:
         raise StoreError(f"Model {version} has not finished a run, so there is nothing to export.")
-    if not provenance.can_carry_over(snapshot.manifest):
+    if not provenance.lasting_parts(snapshot.manifest):
         provenance.require_runnable(snapshot.manifest)
     records = [record for step, record in snapshot.index.records.items() if step in _parts()]
     contents = {name: snapshot.read(name) for record in records for name in record.files}
@@ -66,9 +64,17 @@ def _unpack(path: Path) -> dict[str, bytes]:
             members = archive.infolist()
             if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_BYTES:
                 raise BadFileError(f"{path}: past the limit of {MAX_FILES} files and {MAX_BYTES // 2**20} MB, unpacked")
-            return {member.filename: archive.open(member).read(member.file_size) for member in members}
+            return {member.filename: read_member(archive, member) for member in members}
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise BadFileError(f"{path}: is damaged, or is no file from `dv model export` ({error})") from None
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether it is an export, of whatever release."""
+    try:
+        return bool(decode(_unpack(path).get(_CONTENTS, b""), _Contents, str(path)))
+    except BadFileError:
+        return False
 
 
 def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
@@ -77,10 +83,9 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
     steps = {record.step for record in contents.records}
     if manifest.version != contents.version or any(record.key != contents.version for record in contents.records):
         return "its manifest is not that of the version it names"
-    if not provenance.can_carry_over(manifest) and (reason := provenance.why_outdated(manifest)):
-        return f"this release cannot run it: {reason}"
-    optional = {impact_weights.name} if provenance.can_carry_over(manifest) else set()
-    if not set(_parts(Until.VALUES)) - optional <= steps <= set(_parts()):
+    if not provenance.lasting_parts(manifest):
+        return f"this release cannot run it: {provenance.why_outdated(manifest)}"
+    if not set(_parts(Until.VALUES)).intersection(manifest.code.revisions) <= steps <= set(_parts()):
         return "it does not hold the parts of a model"
     if sorted(stored) != sorted(name for name, _ in checksums):
         return "its files are not those that it lists"
@@ -89,11 +94,11 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
             return f"{name!r} is damaged, or is no file of a model"
         if name.endswith(".safetensors"):
             safetensors.deserialize(stored[name])
-    if not optional and not Weights.load(stored[FILE]).is_whole:
+    if FILE in stored and not Weights.load(stored[FILE]).is_whole:
         return "its weights for impact are not whole"
-    critic = load_critic(manifest.model_settings, stored["critic.safetensors"])
+    critic = deferred.load_critic(manifest.model_settings, stored["critic.safetensors"])
     scene, a_pass = Moment((60, 34), ((70, 30),), ((75, 40),)).scene(), np.array([[[70.0, 30.0]]])
-    values = critic.values(scene, Actions.imagined(np.array([[PASS]]), a_pass))
+    values = critic.values(scene, deferred.Actions.imagined(np.array([[PASS]]), a_pass))
     if not np.isfinite([values.dv.item(), values.state_value.item()]).all():
         return "its critic gives no finite value"
     return ""
@@ -102,12 +107,15 @@ def _fault(contents: _Contents, stored: dict[str, bytes]) -> str:
 def carried_over(
     manifest: Manifest, records: list[Record], stored: dict[str, bytes]
 ) -> tuple[Manifest, list[Record], dict[str, bytes]]:
-    """A model of format 2 as a version of today's: the same trained parts, and the starter's weights for impact."""
-    weights = files.json_bytes(starters_weights(manifest.model_settings))
-    borrowed = msgspec.structs.replace(
-        records[0], step=impact_weights.name, files={FILE: files.checksum(weights)}, matches={}, metadata={}
-    )
-    return *provenance.carried_over(manifest, [*records, borrowed]), stored | {FILE: weights}
+    """An outdated model's lasting parts as a version of today's, with the starter's weights for impact if need be."""
+    new, lasting = provenance.under_todays_code(manifest), {part.name for part in provenance.lasting_parts(manifest)}
+    records = [record for record in records if record.step in lasting]
+    if FILE not in stored:
+        stored = stored | {FILE: files.json_bytes(starters_weights(manifest.model_settings))}
+        checksums = {FILE: files.checksum(stored[FILE])}
+        records.append(replace(records[0], step=impact_weights.name, files=checksums, matches={}, metadata={}))
+    renamed = {"key": new.version, "model_version": new.version}
+    return new, [replace(record, **renamed, revision=new.code.revisions[record.step]) for record in records], stored
 
 
 def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes]]:
@@ -129,7 +137,7 @@ def read_model_file(path: Path) -> tuple[Manifest, list[Record], dict[str, bytes
         fault = f"its settings or weights cannot be loaded ({error})"
     if fault:
         raise BadFileError(f"{path}: {fault}. Nothing was imported.")
-    if provenance.can_carry_over(contents.manifest):
+    if provenance.why_outdated(contents.manifest):
         return carried_over(contents.manifest, contents.records, stored)
     return contents.manifest, contents.records, stored
 

@@ -5,13 +5,9 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from decision_value.errors import BadFileError
-from decision_value.settings import ModelSettings
-
-if TYPE_CHECKING:
-    from decision_value.pipeline.workspace import Workspace
 
 
 class Scope(Enum):
@@ -38,25 +34,24 @@ class Output:
     files: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
     matches: dict[int, str] | None = None  # where these are not simply the matches of its inputs
-    unread: dict[str, BadFileError] = field(default_factory=dict)  # a gate's: the kinds of file that it did without
+    unread: dict[str, BadFileError] = field(
+        default_factory=dict
+    )  # of a match as it is read: the kinds of file that it did without
     warnings: list[str] = field(default_factory=list)
-    metrics: dict[str, float] = field(default_factory=dict)  # for the tracker
 
 
 @dataclass(eq=False)
 class Step:
     """A function that makes some files of the store from those of other steps. `step` explains the fields."""
 
-    build: Callable[["Workspace"], Output]
+    build: Callable[..., Output]
     scope: Scope
     reads: tuple["Step", ...]
     reads_catalogue: bool
     until: Until | None
     revision: int
     by_season: bool
-    sample: Callable[["Workspace"], list[int]] | None
-    only_for: Callable[[ModelSettings], bool] | None
-    early: bool
+    sample: Callable[..., list[int]] | None
     checks: list["Check"] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,18 +78,14 @@ class Step:
         return self.scope in (Scope.MATCH, Scope.MODEL_MATCH)
 
     @property
-    def is_gate(self) -> bool:
+    def reads_source(self) -> bool:
         """Whether it reads a match from its source, and so decides whether the match is usable."""
         return self.scope is Scope.MATCH and self.reads_catalogue
 
-    def serves(self, work: "Workspace") -> bool:
-        """Whether that model version has any use for it."""
-        return self.only_for is None or self.only_for(work.settings)
-
-    def check(self, blocking: bool) -> Callable[[Callable[["Workspace"], dict[int, str]]], "Check"]:
+    def check(self, blocking: bool) -> Callable[[Callable[..., dict[int, str]]], "Check"]:
         """Declare a check of what this step made. Its function returns what is wrong with each offending match."""
 
-        def declare(offenders: Callable[["Workspace"], dict[int, str]]) -> Check:
+        def declare(offenders: Callable[..., dict[int, str]]) -> Check:
             self.checks.append(Check(offenders, blocking))
             return self.checks[-1]
 
@@ -105,7 +96,7 @@ class Step:
 class Check:
     """A test of the data. While a blocking one fails, nothing is published."""
 
-    offenders: Callable[["Workspace"], dict[int, str]]
+    offenders: Callable[..., dict[int, str]]
     blocking: bool
 
     @property
@@ -120,10 +111,8 @@ def step(
     until: Until | None = None,
     revision: int = 1,
     by_season: bool = False,
-    sample: Callable[["Workspace"], list[int]] | None = None,
-    only_for: Callable[[ModelSettings], bool] | None = None,
-    early: bool = False,
-) -> Callable[[Callable[["Workspace"], Output]], Step]:
+    sample: Callable[..., list[int]] | None = None,
+) -> Callable[[Callable[..., Output]], Step]:
     """Declare a step, named after its function and described by its docstring.
 
     It can read the steps in `reads`, the catalogue if it says so, and nothing else. `until` names the first run that
@@ -131,11 +120,10 @@ def step(
     outdate what the step stored.
 
     A summary that is made `by_season` sees one season at a time, and one with a `sample` only the matches which that
-    names. A step is left out unless the model's settings are those that it is `only_for`. One that is `early` is built
-    on a worker, as soon as its inputs are there, while the run goes on.
+    names. Its function, its checks and its `sample` each take a `Workspace`.
     """
 
-    def declare(build: Callable[["Workspace"], Output]) -> Step:
-        return Step(build, scope, reads, catalogue, until, revision, by_season, sample, only_for, early)
+    def declare(build: Callable[..., Output]) -> Step:
+        return Step(build, scope, reads, catalogue, until, revision, by_season, sample)
 
     return declare

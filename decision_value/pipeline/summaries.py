@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import polars as pl
+import pyarrow.parquet as pq
 
 from decision_value import files
 from decision_value.pipeline.step import Output, Step
@@ -36,15 +37,13 @@ def tables(**named: Pieces) -> Output:
 
 def write_table(name: str, content: Pieces, version: str) -> Written:
     """Each piece is stamped with the model version and held to the table's schema, unless it is only workings."""
-    import pyarrow.parquet as pq  # Polars cannot add to a file piece by piece
-
     buffer, writer, rows, digests = io.BytesIO(), None, 0, Counter[str]()
     for piece in [content] if isinstance(content, pl.DataFrame) else content:
         if not name.endswith(WORKINGS):
             piece = SCHEMAS[name].conform(name, piece.with_columns(model_version=pl.lit(version)))
         arrow, text = piece.to_arrow(), piece.select(pl.selectors.string()).columns
         writer = writer or pq.ParquetWriter(
-            buffer, arrow.schema, compression="zstd", use_dictionary=text, write_statistics=SEASON
+            buffer, arrow.schema, compression="zstd", use_dictionary=text, write_statistics=[*SEASON, "match_id"]
         )
         writer.write_table(arrow)
         rows += len(piece)
@@ -89,5 +88,4 @@ def build_by_season(step: Step, work: Workspace, keys: dict[SeasonKey, str], bef
     return Output(
         {name: pieces(name) if name.endswith(".parquet") else by_label(name) for name in names},
         {"rows": 0, "seasons_made": ", ".join(map(season_label, due))},
-        metrics={name: value for output in built.values() for name, value in output.metrics.items()},
     )

@@ -11,15 +11,14 @@ import polars as pl
 
 from decision_value import files
 from decision_value.football.match import Match, Status
-from decision_value.pipeline import graph
 from decision_value.pipeline.replacing import twins_among
 from decision_value.pipeline.step import Scope, Step
-from decision_value.providers import read_match
+from decision_value.providers.sources import read_match
 from decision_value.settings import ModelSettings, SeasonKey
 from decision_value.store.catalogue import Catalogue, read_catalogue
 from decision_value.store.home import Home
 from decision_value.store.manifests import Manifest, read_manifest
-from decision_value.store.records import Artefact, Record
+from decision_value.store.records import READING, READING_REVISION, Artefact, Record
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -34,12 +33,12 @@ class Tracker:
     """Hears what steps measure, and keeps copies of trained weights. This one does neither; MLflow's does both."""
 
     def metrics(self, values: dict[str, float], step: int = 0) -> None:
-        """Figures, or one point of several curves."""
+        """Figures, or one point of a curve."""
 
     def epoch(self, network: str, figures: dict[str, float], step: int, most: int) -> None:
-        """One point of a network's training curves."""
+        """One point of a network's training curve."""
         log.info("  %s step %d of at most %d: validation error %.5g", network, step, most, figures["validation_error"])
-        self.metrics({f"curves/{network}/{name}": value for name, value in figures.items()}, step)
+        self.metrics({f"curves/{network}/validation_error": figures["validation_error"]}, step)
 
     def copy_of(self, name: str) -> bytes | None:
         """A file of the model version, if a copy was kept."""
@@ -57,8 +56,13 @@ def _artefact(home: Home, version: str, match_id: int | None, of: Step) -> Artef
     return Artefact(home.model(version) / "matches" / str(match_id), of.name)
 
 
-def _season_of(verdict: Record) -> SeasonKey:
-    return verdict.metadata["competition_id"], verdict.metadata["season_id"]
+@lru_cache(maxsize=2**16)
+def _reading(home: Home, match_id: int) -> Artefact:
+    return Artefact(home.match(match_id), READING)
+
+
+def _season_of(reading: Record) -> SeasonKey:
+    return reading.metadata["competition_id"], reading.metadata["season_id"]
 
 
 @dataclass
@@ -148,23 +152,17 @@ class Workspace:
     def json(self, of: Step, name: str) -> Any:
         return files.read_json(self.path(of, name))
 
-    def verdict(self) -> Record | None:
+    def reading(self) -> Record | None:
         """The record that says whether this match is usable. None until today's code has read it."""
-        record = None
-        for gate in graph.gates():
-            record = _artefact(self._home, "", self.match_id or 0, gate).record()
-            if record is None or record.revision != gate.revision:
-                return None
-            if record.status != Status.OK:
-                break
-        return record
+        record = _reading(self._home, self.match_id or 0).record()
+        return record if record and record.revision == READING_REVISION else None
 
     @cached_property
     def _read(self) -> dict[int, Record]:
-        """The verdicts of the matches that this view may read, and that are not set aside."""
+        """The readings of the matches that this view may read, and that are not set aside."""
         match_ids = [match_id for match_id in read_catalogue(self._home).matches if self._may_read(match_id)]
-        verdicts = {match_id: self.on(match_id).verdict() for match_id in match_ids}
-        return {i: verdict for i, verdict in verdicts.items() if verdict and verdict.status == Status.OK}
+        readings = {match_id: self.on(match_id).reading() for match_id in match_ids}
+        return {i: reading for i, reading in readings.items() if reading and reading.status == Status.OK}
 
     @cached_property
     def twins(self) -> dict[int, str]:
@@ -172,20 +170,20 @@ class Workspace:
         return twins_among(self._read, read_catalogue(self._home).matches)
 
     @cached_property
-    def _verdicts(self) -> dict[int, Record]:
+    def _readings(self) -> dict[int, Record]:
         """Of the usable matches that this view may read."""
-        usable = {i: verdict for i, verdict in self._read.items() if i not in self.twins}
+        usable = {i: reading for i, reading in self._read.items() if i not in self.twins}
         in_order = sorted(usable.items(), key=lambda item: item[1].metadata["date"])  # only the files may state it
-        return {i: verdict for i, verdict in in_order if self.season in (None, _season_of(verdict))}
+        return {i: reading for i, reading in in_order if self.season in (None, _season_of(reading))}
 
     @property
     def seasons(self) -> list[SeasonKey]:
-        return sorted(set(map(_season_of, self._verdicts.values())))
+        return sorted(set(map(_season_of, self._readings.values())))
 
     @cached_property
     def usable(self) -> dict[int, str]:
         """Content hashes of the matches with status ok, in the order they were played. Training sees only its own."""
-        return {match_id: verdict.matches[match_id] for match_id, verdict in self._verdicts.items()}
+        return {match_id: reading.matches[match_id] for match_id, reading in self._readings.items()}
 
     def each(self, match_ids: Iterable[int] | None = None) -> Iterator[Self]:
         """A view of each usable match, or of those of `match_ids` that are usable."""

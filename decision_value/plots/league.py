@@ -18,7 +18,7 @@ _FEW = 15  # decisions in a cell below which it is left blank
 
 def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
     """Strength, mean DV and points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
-    leads = ["strength"] if "strength" in teams.columns else []  # which older results lack
+    leads = ["strength"] if "strength" in teams.columns else []
     teams, panels = teams.sort([*leads, "dv"], descending=True), len(leads) + 2
     height, is_simulated = 1.7 + 0.24 * len(teams), style.simulated(teams)
     figure, (*strength, values, points) = new_figure(

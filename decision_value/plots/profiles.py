@@ -9,7 +9,7 @@ from mplsoccer import PyPizza
 
 from decision_value.plots import style
 from decision_value.presenting.wording import figure_words, is_sure, measures_of, plural
-from decision_value.store import old_formats
+from decision_value.store.migrations.results import table_today
 
 FADED = "#D9DEE3"
 
@@ -17,7 +17,7 @@ FADED = "#D9DEE3"
 def profile(row: dict[str, Any]) -> Figure:
     """A row of `profiles` or `team_profiles` as a pizza chart. A slice's length is its percentile among the peers."""
     is_player = "position" in row
-    row = old_formats.ratings("profiles", pl.DataFrame([row])).row(0, named=True)
+    row = table_today("profiles", pl.LazyFrame([row])).collect().row(0, named=True)
     title = f"{row['known_as' if is_player else 'team_name']}, {row['competition']} {row['season']}"
     figure, (ax,) = style.new_figure(title, 6.4, is_simulated=bool(row.get("simulated")), subplot_kw={"polar": True})
     measures = measures_of(row)

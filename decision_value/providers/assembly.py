@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 import polars as pl
 
-from decision_value import files, pitch
+from decision_value import deferred, files, pitch
 from decision_value.errors import BadFileError
 from decision_value.football.actions import ACTION_SCHEMA, PASSES, View, classify
 from decision_value.football.challenges import IN_SPADL, challenge_table
@@ -60,8 +60,6 @@ def _with_positions(
 
 
 def _spadl(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
-    from decision_value.football.spadl import with_ids  # socceraction takes seconds to import
-
     def for_home(value: pl.Expr, size: float) -> pl.Expr:
         return pl.when(pl.col("team_id") == fixture.home_team_id).then(value).otherwise(size - value).clip(0, size)
 
@@ -81,7 +79,7 @@ def _spadl(actions: pl.DataFrame, fixture: Fixture) -> pl.DataFrame:
         end_y=for_home(pl.coalesce("end_y", "y"), pitch.WIDTH),
         bodypart_name=pl.col("body_part").fill_null("foot"),
     )
-    return with_ids(table)
+    return deferred.with_ids(table)
 
 
 def _without_repeats(recorded: Recorded) -> Recorded:

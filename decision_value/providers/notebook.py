@@ -9,6 +9,9 @@ from decision_value.errors import SettingsError
 from decision_value.football.match import Match
 from decision_value.providers.assembly import assemble
 from decision_value.providers.base import own_season, unread_fixture
+from decision_value.providers.kloppy_files.events import match_of_dataset
+from decision_value.providers.kloppy_files.gaps.facts import Facts
+from decision_value.providers.kloppy_files.squads import team_sheet
 from decision_value.providers.spadl_tables import match_of_spadl
 from decision_value.providers.statsbomb import in_memory
 from decision_value.providers.wyscout.match_file import recorded_events
@@ -48,10 +51,6 @@ def match_in_memory(events: Any, frames: Any = None) -> Match:
     if frames is not None and frame_rows is None:
         raise SettingsError(f"The frames are a {type(frames).__name__}. {ACCEPTED}")
     if type(events).__name__ == "EventDataset":
-        from decision_value.providers.kloppy_files.events import match_of_dataset
-        from decision_value.providers.kloppy_files.gaps.facts import Facts
-        from decision_value.providers.kloppy_files.squads import team_sheet
-
         game = str(events.metadata.game_id)
         fixture, provider = unread_fixture(int(game) if game.isdecimal() else 0, season), events.metadata.provider.value
         if provider == "statsbomb":

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from decision_value import deferred
 from decision_value.errors import BadFileError
 from decision_value.football.match import Fixture, Match
 from decision_value.providers.assembly import assemble
@@ -25,9 +26,7 @@ def _our_id(kind: str, text: str) -> int:
 
 
 def _touch(number: int, row: dict[str, Any]) -> dict[str, Any]:
-    from decision_value.football.spadl import name_of  # socceraction takes seconds to import
-
-    kind, part, event = name_of("type", row), name_of("bodypart", row), row.get("original_event_id")
+    kind, part, event = deferred.name_of("type", row), deferred.name_of("bodypart", row), row.get("original_event_id")
     has_id = event is not None and not (isinstance(event, float) and math.isnan(event))
     moves_the_ball = kind not in ("clearance", "take_on")
     return {
@@ -38,7 +37,7 @@ def _touch(number: int, row: dict[str, Any]) -> dict[str, Any]:
         "provider_team_id": _text(row["team_id"]),
         "provider_player_id": _text(row["player_id"]),
         "type_name": kind,
-        "result_name": name_of("result", row),
+        "result_name": deferred.name_of("result", row),
         "height": "high" if kind.endswith("_crossed") else None,
         "body_part": next((name for name in ("head", "foot") if part.startswith(name)), "other"),
         "x": row["start_x"],

@@ -1,5 +1,7 @@
 """The tables of teams, zones, action types and players (sections 4.3.2 and 4.3.3)."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from decision_value import pitch
@@ -39,14 +41,14 @@ def restart_table(decisions: pl.DataFrame) -> pl.DataFrame:
     return breakdown(decisions, TEAM, ["restart"], ("dv", "advantage", "net_xg"))
 
 
-def zone_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFrame:
-    """What each team made of the ball, and how often it lost it."""
-    return breakdown(decisions, TEAM, [within], (*VALUES, "turnover"))
+def zone_table(decisions: pl.DataFrame, within: str = "zone", more: Sequence[str] = ()) -> pl.DataFrame:
+    """What each team made of the ball, and how often it lost it; and the means of `more` columns."""
+    return breakdown(decisions, TEAM, [within], (*VALUES, "turnover", *more))
 
 
-def conceded_table(decisions: pl.DataFrame, within: str = "zone") -> pl.DataFrame:
+def conceded_table(decisions: pl.DataFrame, within: str = "zone", more: Sequence[str] = ()) -> pl.DataFrame:
     """What opponents made of the ball against each team, and how often they lost it."""
-    return breakdown(_as_defended(decisions), TEAM, [within], ("dv", "advantage", "turnover"))
+    return breakdown(_as_defended(decisions), TEAM, [within], ("dv", "advantage", "turnover", *more))
 
 
 def player_action_table(decisions: pl.DataFrame) -> pl.DataFrame:

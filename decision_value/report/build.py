@@ -21,7 +21,6 @@ from decision_value.report.site import Site, match_page, player_page, team_page
 from decision_value.report.team import write_team
 from decision_value.report.trust import trust_page
 from decision_value.results import Results
-from decision_value.store import old_formats
 from decision_value.store.table_schema import Row
 
 SIMILAR = 5
@@ -65,7 +64,7 @@ def _season_pages(results: Results, window: Window, team_id: int | None, played:
     site.pages |= {team_page(team, kind) for team in teams.rows(named=True) for kind in ("team", "briefing")}
     site.pages |= set(map(player_page, ranked.join(shown, on=[*SEASON, "player_id"], how="semi").rows(named=True)))
 
-    moves = old_formats.moves(stored["moves"]).join(shown, on="match_id", how="semi")
+    moves = stored["moves"].join(shown, on="match_id", how="semi")
     moves = shown_moves(results, moves, stored["goals"])
     of_match = split_by({"decisions": stored["decisions"], "goals": stored["goals"], "shown": moves}, ["match_id"])
     for match in matches:

@@ -3,35 +3,15 @@
 import numpy as np
 import polars as pl
 
-from decision_value.errors import SettingsError
 from decision_value.presenting.clips import clip_table
 from decision_value.ratings import means as ratings
 from decision_value.report.moments import behind_goals, notable, shown_moves
 from decision_value.report.site import Site, match_page
 from decision_value.results import Results
-from decision_value.store import old_formats
 from decision_value.store.table_schema import Row
 
 MOST_MOVES = 1000  # of a kind: all, in effect
 _PERIODS = {1: "1st half", 2: "2nd half", 3: "Extra time", 4: ""}
-
-
-def find_match(results: Results, match: str, team_id: int | None) -> Row:
-    """The row of `matches` for an id, or for 'latest': the team's latest valued match, or anyone's."""
-    matches = results.matches
-    if team_id is not None:
-        matches = matches.filter((pl.col("home_team_id") == team_id) | (pl.col("away_team_id") == team_id))
-    found = matches.filter(
-        pl.col("status") == "ok" if match.lower() == "latest" else pl.col("match_id").cast(pl.String) == match
-    )
-    if found.is_empty():
-        raise SettingsError(
-            f"There is no match {match!r}{'' if team_id is None else ' of that team'}. Give a match id, or latest."
-        )
-    row = found.row(-1, named=True)
-    if row["status"] != "ok":
-        raise SettingsError(f"Match {match} was not valued: {row['reason']}")
-    return row
 
 
 def result_words(match: Row, goals: pl.DataFrame, extra_time: bool) -> str:
@@ -106,15 +86,16 @@ def _against_norm(today: Row, norm: Row | None, value: str) -> str:
 def build_review(results: Results, match: Row, team_id: int | None = None) -> dict[str, bytes]:
     """The match's page by itself, with both sides against their own norms, `team_id`'s first, and times for video."""
     site, mine = Site.of(results, match_id=match["match_id"]), pl.col("match_id") == match["match_id"]
-    season = results.decisions.filter(competition_id=match["competition_id"], season_id=match["season_id"])
+    season = results.rows("decisions", competition_id=match["competition_id"], season_id=match["season_id"])
     rated, norms = ratings.breakdown(season.with_columns(today=mine), [*ratings.TEAM, "today"], []), []
     for today in rated.filter("today").sort(pl.col("team_id").ne_missing(team_id)).rows(named=True):
         norm = next(iter(rated.filter(team_id=today["team_id"], today=False).rows(named=True)), None)
         norms.append(
             {"today": today, "norm": norm, "verdicts": {v: _against_norm(today, norm, v) for v in ratings.VALUES}}
         )
-    decisions, goals = (results.table(name).filter(mine) for name in ("decisions", "goals"))
-    moves = old_formats.moves(results.moves.filter(mine))
+    decisions, goals, moves = (
+        results.rows(name, match_id=match["match_id"]) for name in ("decisions", "goals", "moves")
+    )
     download = site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
     tables = {"decisions": decisions, "goals": goals, "shown": shown_moves(results, moves, goals)}
     write_match(site, match, tables, "index", norms=norms, download=download)

@@ -16,14 +16,12 @@ from decision_value.ratings.standings import SEASON, team_results
 from decision_value.ratings.strengths import SIDES
 from decision_value.results import Results
 from decision_value.settings import SeasonKey
-from decision_value.store import old_formats
 from decision_value.store.schemas import SCHEMAS
 
 Tables = dict[str, pl.DataFrame]
-# As a pattern, since older results lack some that only a window reads.
-_DECISION_COLUMNS = [
-    f"^({'|'.join([*contributions.NEEDED, *build_up.NEEDED, 'action_id', 'period', 'seconds', 'xg'])})$"
-]
+_DECISION_COLUMNS = list(
+    dict.fromkeys([*contributions.NEEDED, *build_up.NEEDED, "action_id", "period", "seconds", "xg"])
+)
 _NOT_SHOWN = ("surface_baselines", "passes", "possessions", "challenges")
 
 
@@ -105,12 +103,11 @@ def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tupl
 
 def season_tables(results: Results, season: SeasonKey) -> Tables:
     """The season's rows of every table that its pages read."""
-    tables = {
+    return {
         name: results.snapshot.table(name, _DECISION_COLUMNS if name == "decisions" else None, season)
         for name in results.table_names
         if name not in _NOT_SHOWN
     }
-    return tables | {name: old_formats.ratings(name, tables[name]) for name in ("profiles", "team_profiles", "teams")}
 
 
 def report_tables(results: Results, tables: Tables, played: pl.DataFrame | None) -> Tables:

@@ -16,7 +16,6 @@ from decision_value.presenting.spreadsheet import csv_text
 from decision_value.presenting.wording import number, per_100, percent
 from decision_value.ratings.contributions import IMPACT_PARTS, MEASURES
 from decision_value.results import Results
-from decision_value.store import old_formats
 from decision_value.store.table_schema import Row
 from decision_value.valuing import explanations
 
@@ -62,7 +61,7 @@ _TEMPLATES.globals |= {
 
 def credit(matches: pl.DataFrame, simulated: bool) -> str:
     """For the data of these rows of `matches`."""
-    named = old_formats.matches(matches).filter(status="ok")["credit"].str.split("; ").explode()
+    named = matches.filter(status="ok")["credit"].str.split("; ").explode()
     names = "; ".join(sorted(set(named)))
     return f"Simulated data, in the format of {names}." if simulated else f"Data: {names}."
 
@@ -76,9 +75,9 @@ class Site:
     files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, results: Results, window: str = "", **shown: int) -> "Site":
+    def of(cls, results: Results, window: str = "", **shown: Any) -> "Site":
         """For pages of all matches, or of those whose columns have the values in `shown`."""
-        valued = results.matches.filter(status="ok", **shown)
+        valued = results.rows("matches", status="ok", **shown)
         caveats = [*results.lacks(valued), *results.caveats(valued["provider"].to_list())]
         if not results.reads_frames and valued["frame_coverage"].sum():
             caveats.append("This model has learned from no frames, so its values ignore the other players")

@@ -9,7 +9,7 @@ from decision_value.football.actions import TYPES
 from decision_value.ratings.standings import SEASON
 from decision_value.report.selection import rows_of
 from decision_value.report.site import Site
-from decision_value.report.verdict import verdict
+from decision_value.report.uses import fitness_for_use
 from decision_value.results import Results
 from decision_value.store.records import code_version
 
@@ -187,7 +187,7 @@ def trust_page(site: Site, results: Results) -> None:
     site.page(
         "trust",
         "trust",
-        verdict=verdict(tables),
+        uses=fitness_for_use(tables),
         models=MODELS,
         seasons=[_season(site, tables, season) for season in held_out.rows(named=True)],
         curves=[

@@ -175,9 +175,8 @@ def comparison_table(
     if same_reward:
         tests["return_correlation"] = measures.return_correlation, "dv"
     rows = []
-    if "choice" not in set(first.columns) & set(second.columns):  # format 1 had neither it nor net xG
-        tests = {name: test for name, test in tests.items() if test[1] == "dv" and name != "net_xg_correlation"}
-    first, second = (rows.filter(IS_OPEN_PLAY) if "restart" in rows.columns else rows for rows in (first, second))
+    tests = {name: test for name, test in tests.items() if first[test[1]].count() and second[test[1]].count()}
+    first, second = first.filter(IS_OPEN_PLAY), second.filter(IS_OPEN_PLAY)
     for season, a in first.partition_by(SEASON, as_dict=True).items():
         b = second.filter(**dict(zip(SEASON, season, strict=True)))
         for metric, (measure, column) in tests.items():

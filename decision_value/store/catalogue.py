@@ -9,11 +9,11 @@ import msgspec
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, SettingsError, SourceError, ThrottledError
 from decision_value.football.match import Season
-from decision_value.providers import open_source, read_match
 from decision_value.providers.base import UNKNOWN_TEAM, Feed, Listing
+from decision_value.providers.sources import open_source, read_match
 from decision_value.settings import STATSBOMB_SOURCES, SeasonKey, parse_seasons, season_label
 from decision_value.store.home import Home
-from decision_value.store.records import Artefact
+from decision_value.store.records import READING, Artefact
 
 FEW_WITHDRAWN = 3  # matches that a sound listing may drop from a season at once, or 2% of them if that is more
 
@@ -54,7 +54,7 @@ def accept_catalogue(home: Home) -> None:
     """A withdrawn match's id is then free: whatever is next listed under it is not held to the stored copy."""
     catalogue = read_catalogue(home)
     for match_id in accepted_catalogue(home).matches.keys() - catalogue.matches.keys():
-        Artefact(home.match(match_id), "raw_match").record_path.unlink(missing_ok=True)
+        Artefact(home.match(match_id), READING).record_path.unlink(missing_ok=True)
     files.write_twice(home.store / "accepted.json", catalogue)
 
 
@@ -204,7 +204,7 @@ def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str 
     if not sources:
         sources, wanted = known.sources, wanted or known.wanted
     if not sources:
-        raise SettingsError("No source is set. Give --source, or set source in dv.toml or in the launchpad.")
+        raise SettingsError("No source is set. Give `source` for the run, or set it in dv.toml.")
     asked, names = parse_seasons(wanted), " and ".join(sources)
     look = _look(home, sources, asked, known)
     if not look.silent and (absent := [season_label(key) for key in asked if key not in look.offered]):
@@ -213,7 +213,7 @@ def refresh_catalogue(home: Home, sources: list[str] | None = None, wanted: str 
         only_tracking = " Tracking needs the match's events too: give their source beside it." if look.tracking else ""
         raise SettingsError(f"{names} lists no matches.{only_tracking}")
     if len({season.simulated for season in [*known.seasons, *(look.offered[key] for key in look.read)]}) > 1:
-        raise SettingsError(f"Simulated and real matches cannot share the home {home.root}. Give another --home.")
+        raise SettingsError(f"Simulated and real matches cannot share the home {home.root}. Use another home.")
     matches = look.matches = {
         i: _carry_over(home, listing, known.matches.get(i)) for i, listing in look.matches.items()
     }

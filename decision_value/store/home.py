@@ -95,7 +95,7 @@ class Home:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the home's only writer; wait for the turn if need be. An older format is taken on first."""
+        """Be the home's only writer; wait for the turn if need be."""
         lock = self.lock_file("home")
         try:
             lock.acquire(blocking=False)
@@ -103,20 +103,9 @@ class Home:
             log.info("Another run is using %s; waiting for it to finish.", self.root)
             lock.acquire()
         try:
-            if self.format_version < FORMAT_VERSION:
-                from decision_value.store.migrations import upgrade  # it builds on this module
-
-                upgrade(self)
             yield
         finally:
             lock.release()
-
-    def upgraded(self) -> Self:
-        """The home in today's format, for callers that read more than published results."""
-        if self.format_version < FORMAT_VERSION:
-            with self.writing():
-                return self
-        return self
 
     def tidy(self) -> None:
         """Delete what a killed writer left half-written, and mend damaged files from their spares. Needs `writing`."""

@@ -66,8 +66,8 @@ def of_version(home: Home, version: str) -> Json:
         "published_as": [name for name, alias in read_aliases(home).items() if alias.published == version],
         "code_version": parts.get("critic", ""),
         "parts": parts,
-        "revisions": manifest.code.revisions if manifest.code else {},
-        "features": manifest.code.features if manifest.code else [],
+        "revisions": manifest.code.revisions,
+        "features": manifest.code.features,
         "settings": manifest.settings,
         "matches": _trained_on(home, version),
     }

@@ -23,12 +23,12 @@ class Split(StrEnum):
     HELD_OUT = "held_out"
 
 
-class Code(msgspec.Struct):
+class Code(msgspec.Struct, frozen=True, omit_defaults=True):
     """The code behind a model's numbers."""
 
     revisions: dict[str, int]  # of every step that trains, or that works on one match
     features: list[str]  # what the critic reads, in order
-    source: str  # a hash of the code that trains
+    source: str = ""  # where its weights come from, if today's code would train others
 
 
 class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
@@ -37,15 +37,10 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     settings: dict[str, Any]
     train: dict[int, str]
     validation: dict[int, str]
-    code: Code | None = None  # format 1 did not record it
+    code: Code = Code({}, [])
     simulated: bool = False
     providers: list[str] = []  # of its matches' events
-    rules: dict[str, float] = {}  # what is set by hand; format 2 did not record it
-
-    @property
-    def format(self) -> int:
-        """The store format in which the version was made."""
-        return 3 if self.rules else 2 if self.code else 1
+    rules: dict[str, float] = {}  # what is set by hand
 
     @cached_property
     def version(self) -> str:
@@ -55,12 +50,6 @@ class Manifest(msgspec.Struct, dict=True, omit_defaults=True):
     @cached_property
     def model_settings(self) -> ModelSettings:
         return ModelSettings(**self.settings)
-
-    @property
-    def settings_today(self) -> dict[str, Any]:
-        """The settings for a model that follows this one. Format 1 discounted goals by default, which net xG is not."""
-        by_old_default = self.code is None and (self.settings["reward"], self.settings["gamma"]) == ("goals", 0.99)
-        return self.settings | {"gamma": 1.0} if by_old_default else self.settings
 
     @cached_property
     def seen(self) -> dict[int, str]:

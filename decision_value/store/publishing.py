@@ -1,5 +1,6 @@
 """The copies that users read, HOME/tables/ and HOME/report/. Each is swapped whole, and users' own files stay."""
 
+import datetime
 import logging
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from decision_value.store.registry import read_alias, update_alias
 from decision_value.store.snapshots import REPORT, Snapshot
 
 FOLDERS = ("tables", "report")
+_EARLIER = b'<p class="notice" id="earlier">'
 
 log = logging.getLogger(__name__)
 
@@ -86,17 +88,31 @@ def _claim(home: Home, name: str, checksums: dict[str, str]) -> set[str]:
     return ours | set(checksums)
 
 
+def _mark_as_earlier(pages: list[Path]) -> None:
+    made = datetime.date.fromtimestamp(max((page.stat().st_mtime for page in pages), default=0))
+    for page in pages:
+        if _EARLIER not in (text := page.read_bytes()):
+            notice = (
+                f"This page is of {made}. Matches have been added or changed since; a whole run brings it up to date."
+            )
+            files.write_bytes(page, text.replace(b"<main>", b"<main>%s%s</p>" % (_EARLIER, notice.encode()), 1))
+
+
 def publish(home: Home, name: str, snapshot: Snapshot, pinned: bool | None = None) -> None:
-    """Point the alias at the snapshot's version, and make its folders show that snapshot and nothing else."""
+    """Point the alias at the snapshot's version, and make its folders show that snapshot.
+
+    Where that has no report, the same model's earlier one stays, marked with its date.
+    """
     root, copies = home.published(name), _copies(snapshot)
     folders = {folder: (root / folder).resolve() for folder in FOLDERS}
     for folder, path in folders.items():
         _finish_swap(path, _within(folder, _ours(home, name)))
     checksums = {place: snapshot.index.checksums[source] for place, source in copies.items()}
-    # A report that `dv report` made from this very snapshot is as current as its tables.
-    on_request = files.read_json(_listing(home, f"{name}.report")) == _identity(snapshot) and not snapshot.has_report
     ours = _claim(home, name, checksums)
-    kept = {place for place in ours if on_request and place.startswith(REPORT)}
+    report_stays = not snapshot.has_report and read_alias(home, name).published == snapshot.manifest.version
+    kept = {place for place in ours if report_stays and place.startswith(REPORT) and (root / place).exists()}
+    if files.read_json(_listing(home, f"{name}.report")) != _identity(snapshot):  # else `dv report` made it from this
+        _mark_as_earlier([root / place for place in kept if place.endswith(".html")])
     outdated = {place for place in ours - set(copies) - kept if (root / place).exists()}
     changed = outdated | {place for place in copies if not has_checksum(root / place, checksums[place])}
 
@@ -147,7 +163,7 @@ def _identity(snapshot: Snapshot) -> str:
 
 
 def publish_report(home: Home, name: str, snapshot: Snapshot, pages: dict[str, bytes]) -> None:
-    """Write a whole report that was asked for by hand. It is taken away when the tables move on."""
+    """Write a whole report that was asked for by hand."""
     places = {REPORT + page: data for page, data in pages.items()}
     _claim(home, name, {place: files.checksum(data) for place, data in places.items()})
     for place, data in places.items():

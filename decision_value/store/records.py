@@ -15,6 +15,8 @@ from decision_value.football.match import Status
 from decision_value.store.checksums import has_checksum
 
 LIBRARY = Path(__file__).parents[1]
+# The step that reads a match from its source. Its record says whether the match is usable.
+READING, READING_REVISION = "raw_match", 6
 
 
 class Record(msgspec.Struct, dict=True):
@@ -32,6 +34,7 @@ class Record(msgspec.Struct, dict=True):
     reason: str = ""
     revision: int = 0  # of the step
     warning: str = ""  # what is wrong with a match's files, though it is usable
+    kept_copy: bool = False  # whether they could not be read, so that its last good copy is used
     retry: bool = False  # whether the source may answer otherwise, though nothing in its listing has changed
     tries: int = 0  # in a row, at a file that the source serves broken
     retry_at: float = 0  # the time before which it is not asked for again
@@ -42,6 +45,10 @@ class Record(msgspec.Struct, dict=True):
     def is_retry_due(self) -> bool:
         return self.retry and time.time() >= self.retry_at
 
+    @property
+    def has_failed(self) -> bool:
+        return self.status != Status.OK or self.kept_copy
+
     @cached_property
     def digest(self) -> str:
         """Changes when, and only when, what later steps can read changes."""
@@ -49,17 +56,10 @@ class Record(msgspec.Struct, dict=True):
 
 
 @cache
-def source_hash(*parts: str) -> str:
-    """A hash of these packages and modules of the library, or of all of it."""
-    roots = [LIBRARY / part for part in parts] or [LIBRARY]
-    paths = sorted(path for root in roots for path in (root.rglob("*.py") if root.is_dir() else [root]))
-    return files.fingerprint([path.read_text(encoding="utf-8") for path in paths])[:10]
-
-
-@cache
 def code_version() -> str:
     """The release, and a hash of the library's source."""
-    return f"{metadata.version('decision-value')}+{source_hash()}"
+    source = [path.read_text(encoding="utf-8") for path in sorted(LIBRARY.rglob("*.py"))]
+    return f"{metadata.version('decision-value')}+{files.fingerprint(source)[:10]}"
 
 
 @dataclass(frozen=True)

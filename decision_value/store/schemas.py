@@ -218,8 +218,10 @@ SCHEMAS = {
     "player_actions": _table(
         f"{_SEASON_KEY} team_id player_id position type", _TEAM_SEASON, _PLAYER, {"type": TYPE}, _rated(_PLAYERS_VALUES)
     ),
-    "zones": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated(f"{_VALUES} turnover")),
-    "conceded": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated("dv advantage turnover")),
+    "zones": _table(f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated(f"{_VALUES} turnover control")),
+    "conceded": _table(
+        f"{_SEASON_KEY} team_id zone", _TEAM_SEASON, {"zone": ZONE}, _rated("dv advantage turnover control")
+    ),
     "scorecard": _table(
         f"{_SEASON_KEY} model metric", _SCORE, {"against": TEXT.or_null}, _interval("lead"), {"verdict": TEXT.or_null}
     ),

@@ -15,7 +15,11 @@ from decision_value.settings import SeasonKey
 from decision_value.store.checksums import has_checksum
 from decision_value.store.home import Home
 from decision_value.store.manifests import Manifest, read_manifest
-from decision_value.store.records import Record, records_in
+from decision_value.store.migrations.results import loose_results, table_today
+from decision_value.store.records import Record
+
+if sys.platform != "win32":
+    import fcntl
 
 INDEX = "snapshot.json"
 REPORT = "report/"  # the prefix of the report's files
@@ -77,11 +81,19 @@ class Snapshot:
             return data
         raise self._damaged(name)
 
-    def table(self, name: str, columns: list[str] | None = None, season: SeasonKey | None = None) -> pl.DataFrame:
+    def table_path(self, name: str) -> Path:
         file = f"{name}.parquet"
         if not has_checksum(self.path(file), self.index.checksums[file]):
             raise self._damaged(file)
-        return files.read_table(self.path(file), columns, season)
+        return self.path(file)
+
+    def table(
+        self, name: str, columns: list[str] | None = None, season: SeasonKey | None = None, **keys: Any
+    ) -> pl.DataFrame:
+        """Today's columns of a table, or these; of one season's rows, those with these `keys`, or all."""
+        keys |= {"competition_id": season[0], "season_id": season[1]} if season else {}
+        with self.table_path(name).open("rb") as file:
+            return table_today(name, pl.scan_parquet(file)).filter(True, **keys).select(columns or pl.all()).collect()
 
     def metadata(self, step: str) -> dict[str, Any]:
         return self.index.records[step].metadata if step in self.index.records else {}
@@ -109,8 +121,6 @@ def _lease(folder: Path, exclusive: bool = False) -> BinaryIO:
     """Readers share a lock on the index. Windows needs none, since it renames no folder with an open file."""
     file = (folder / INDEX).open("rb")
     if sys.platform != "win32":
-        import fcntl
-
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
         except OSError:
@@ -119,25 +129,18 @@ def _lease(folder: Path, exclusive: bool = False) -> BinaryIO:
     return file
 
 
-def _format_1_snapshot(home: Home, manifest: Manifest) -> Snapshot | None:
-    """Format 1 had no snapshots. Its tables are those that cover the same matches as its decisions."""
-    model = home.model(manifest.version)
-    stored = {record.step: record for record in records_in(model / "tables")}
-    if "decisions" not in stored:
-        return None
-    current = [record for record in stored.values() if record.matches == stored["decisions"].matches]
-    trained = list(records_in(model))
-    checksums = {name: checksum for record in current + trained for name, checksum in record.files.items()}
-    index = Index({record.step: record for record in current + trained}, checksums)
-    return Snapshot(manifest, index, model / "tables", {name: model / name for r in trained for name in r.files})
+def snapshot_in_place(manifest: Manifest, stored: list[tuple[Path, Record]]) -> Snapshot:
+    """These records' files as a snapshot, read in the folders where they lie."""
+    checksums = {name: checksum for _, record in stored for name, checksum in record.files.items()}
+    paths = {name: folder / name for folder, record in stored for name in record.files}
+    return Snapshot(manifest, Index({record.step: record for _, record in stored}, checksums), stored[0][0], paths)
 
 
 def latest_snapshot(home: Home, version: str) -> Snapshot | None:
     """The version's newest snapshot that has a sound index, held for as long as the result is in use."""
-    manifest = read_manifest(home, version)
-    if manifest.code is None:
-        return _format_1_snapshot(home, manifest)
-    folders = _folders(home, version)
+    manifest, folders = read_manifest(home, version), _folders(home, version)
+    if loose := loose_results(home.model(version), manifest):
+        return snapshot_in_place(manifest, loose)
     for folder in reversed(folders):
         try:
             lease = _lease(folder)

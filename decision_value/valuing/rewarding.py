@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
+from decision_value import deferred
 from decision_value.critic.aims import AimModel, infer_aims
 from decision_value.critic.rewards import goals_reward, thesis_reward, with_returns
 from decision_value.critic.threat import Threat
@@ -74,9 +75,7 @@ def with_xg(table: pl.DataFrame, scenes: Scenes, shots: ShotModel) -> pl.DataFra
 def _delta_pv(table: pl.DataFrame, helpers: Helpers, spadl: pl.DataFrame) -> Array:
     """ΔPV of Equation 4.2. An action without OBV takes its change in xT."""
     if helpers.delta_pv == "vaep":
-        from decision_value.valuing import vaep  # LightGBM is slow to import
-
-        return vaep.rate(spadl, helpers.vaep, table)
+        return deferred.vaep.rate(spadl, helpers.vaep, table)
     moved = helpers.threat.at(places(table, "end_")) - helpers.threat.at(places(table))
     return np.where(table["obv"].is_null(), moved, table["obv"].to_numpy()) if helpers.delta_pv == "obv" else moved
 

@@ -1,1 +1,1 @@
-"""The commands. Each imports the library inside its function, so that `dv --help` answers at once."""
+"""The commands. `cli` imports a module only when one of its commands is run."""

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
+from decision_value import starter
+from decision_value.files import write_bytes
+from decision_value.pipeline.importing import import_model
+from decision_value.pipeline.model_files import export_model, is_model_file
+from decision_value.store import cleaning
+from decision_value.store.home import PRODUCTION
+from decision_value.store.registry import alias_of_variant, resolve_version
 from dv_app.commands.options import home_option, model_option, open_home
+from dv_app.commands.printing import show_table
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -20,13 +28,7 @@ def model() -> None:
 @model_option
 def export_file(file: Path, home: str | None, model: str) -> None:
     """Write a model's weights, settings and lineage to FILE."""
-    import zipfile
-
-    from decision_value.files import write_bytes
-    from decision_value.pipeline.model_files import export_model
-    from decision_value.store.registry import resolve_version
-
-    if file.exists() and file.stat().st_size and not zipfile.is_zipfile(file):
+    if file.exists() and file.stat().st_size and not is_model_file(file):
         raise click.ClickException(f"{file} exists, and is no exported model. Give another name.")
     opened = open_home(home)
     version = resolve_version(opened, model)
@@ -41,11 +43,6 @@ def export_file(file: Path, home: str | None, model: str) -> None:
 @click.option("--variant", default="", metavar="NAME", help="Default: production in an empty home, else 'imported'.")
 def import_file(file: Path, home: str | None, variant: str) -> None:
     """Check an exported model, and add it to the home. FILE may be `starter`, the model in the package."""
-    from decision_value import starter
-    from decision_value.pipeline.importing import import_model
-    from decision_value.store.home import PRODUCTION
-    from decision_value.store.registry import alias_of_variant
-
     path = starter.PATH if str(file) == starter.NAME else file
     name, version = import_model(open_home(home), path, variant and alias_of_variant(variant))
     command = "dv run --source SOURCE" if name == PRODUCTION else f"dv run --variant {name}"
@@ -57,9 +54,6 @@ def import_file(file: Path, home: str | None, variant: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def clean(home: str | None, yes: bool) -> None:
     """Remove old versions' per-match files, after showing what would go. Weights, tables and lineage stay."""
-    from decision_value.store import cleaning
-    from dv_app.commands.printing import show_table
-
     opened = open_home(home)
     found = cleaning.leftovers(opened)
     if not found:
@@ -80,6 +74,3 @@ def clean(home: str | None, yes: bool) -> None:
     click.echo(f"Freed {sum(item.size for item in removed) / 1e6:,.1f} MB.")
     if len(removed) < len(found):
         click.echo(f"{len(found) - len(removed)} of them are in use, and stay.")
-
-
-COMMANDS = [model, clean]

@@ -1,31 +1,34 @@
 """Commands about model versions: tune, compare and promote."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from decision_value import files
+from decision_value.pipeline import comparison
+from decision_value.pipeline.step import Until
+from decision_value.store.home import PRODUCTION, Home
+from decision_value.store.manifests import all_versions, read_manifest
+from decision_value.store.registry import read_alias, read_aliases, resolve_version, update_alias
 from dv_app.commands.options import (
     flags_from,
     home_option,
     open_home,
     open_results,
-    open_runner,
     settings_options,
     until_option,
 )
+from dv_app.commands.printing import number, show_table
+from dv_app.commands.running import open_runner
+from dv_assets import jobs
+from dv_resources.links import comparison_page
+from dv_resources.tracking import MlflowResource
 
-if TYPE_CHECKING:
-    from decision_value.store.home import Home
 
-
-def _version(home: "Home", name: str) -> str:
+def _version(home: Home, name: str) -> str:
     """A number is one of MLflow's registry."""
-    from decision_value.store.registry import read_aliases, resolve_version
-
     if name.isdecimal() and name not in (aliases := read_aliases(home)) and aliases:
-        from dv_resources.tracking import MlflowResource
-
         name = MlflowResource().tracker(home, "").version_numbered(name) or name
     return resolve_version(home, name)
 
@@ -47,9 +50,15 @@ def _version(home: "Home", name: str) -> str:
 def tune(home: str | None, trials: int, steps: int, select: str, **settings: Any) -> None:
     """Search d3rlpy's five offline algorithms and their learning rates."""
     with open_runner(open_home(home), flags_from(**settings)) as runner:
-        table = runner.tune(trials, steps, select)
-    from dv_app.commands.printing import show_table
-
+        config = {
+            "resources": {"store": {"config": {"home": str(runner.home.root)}}},
+            "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+            "ops": {
+                "study_algorithms": {"config": runner.flags | {"trials": trials, "steps": steps, "select": select}}
+            },
+        }
+        jobs.tune.execute_in_process(config, runner.instance)
+    table = files.read_table(runner.home.root / "tuning" / "trials.parquet").sort("validation_error")
     figures = [
         "critic_learning_rate",
         "actor_learning_rate",
@@ -76,11 +85,6 @@ def tune(home: str | None, trials: int, steps: int, select: str, **settings: Any
 @click.option("--json", "as_json", is_flag=True)
 def compare(first: str, second: str, home: str | None, as_json: bool) -> None:
     """Paired differences between two models, on matches that neither saw. SECOND defaults to production."""
-    from decision_value.pipeline import comparison
-    from dv_app.commands.printing import number, show_table
-    from dv_resources.links import comparison_page
-    from dv_resources.tracking import MlflowResource
-
     opened = open_home(home)
     versions = _version(opened, first), _version(opened, second)
     table = comparison.compare(open_results(home, versions[0]), open_results(home, versions[1]), (first, second))
@@ -119,10 +123,6 @@ def promote(model: str | None, home: str | None, until: str | None, pin: bool, u
 
     MODEL is a variant, a version, MLflow's number for it, or 'previous'.
     """
-    from decision_value.pipeline.step import Until
-    from decision_value.store.home import PRODUCTION
-    from decision_value.store.registry import update_alias
-
     if pin and unpin:
         raise click.UsageError("Give --pin or --unpin, not both.")
     opened, pinned = open_home(home), pin if pin or unpin else None
@@ -136,11 +136,7 @@ def promote(model: str | None, home: str | None, until: str | None, pin: bool, u
     _show_versions(opened)
 
 
-def _show_versions(home: "Home") -> None:
-    from decision_value.store.manifests import all_versions, read_manifest
-    from decision_value.store.registry import read_alias, read_aliases
-    from dv_app.commands.printing import show_table
-
+def _show_versions(home: Home) -> None:
     rows = []
     for version in all_versions(home):
         manifest = read_manifest(home, version)
@@ -151,6 +147,3 @@ def _show_versions(home: "Home") -> None:
     show_table("Model versions, oldest first", headings, rows, text=(0, 1, 2, 3, 4))
     production = read_alias(home)
     click.echo(f"\nProduction is {production.published}{', pinned' if production.pinned else ''}.")
-
-
-COMMANDS = [tune, compare, promote]

@@ -4,7 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
+from decision_value.files import write_bytes
+from decision_value.football.moment import Moment
+from dv_app.commands import printing
 from dv_app.commands.options import home_option, model_option, open_home, open_results
 
 
@@ -24,8 +28,6 @@ def _action(text: str) -> tuple[Any, ...]:
 
 
 def _show(title: str, rows: list[dict[str, Any]]) -> None:
-    from dv_app.commands import printing
-
     def goals(value: float | None) -> str:
         return printing.number(value, "+.3f")
 
@@ -54,8 +56,6 @@ def _show(title: str, rows: list[dict[str, Any]]) -> None:
 
 
 def _find_moment(results: Any, event: str | None, match: int | None, action_id: int | None, scene: Path | None) -> Any:
-    from decision_value.football.moment import Moment
-
     if bool(scene) == bool(event or match is not None):
         raise click.UsageError("Give one moment: --event ID, or --match ID with --action-id N, or --scene FILE.")
     return Moment.read(scene) if scene else results.moment(event, match_id=match, action_id=action_id)
@@ -96,11 +96,6 @@ def what_if(
     **given: Any,
 ) -> None:
     """Value any actions in a real or typed moment, with players added, moved or removed."""
-    import msgspec
-
-    from decision_value.files import write_bytes
-    from dv_app.commands import printing
-
     results = open_results(home, model)
     moment = _find_moment(results, given["event"], given["match"], given["action_id"], given["scene"])
     original = moment

@@ -1,17 +1,26 @@
 """Options that several commands share."""
 
+import math
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from decision_value.results import Results
-    from decision_value.store.home import Home
-    from dv_assets.runner import Runner
+from decision_value.results import Results
+from decision_value.settings import absolute_sources, build_settings
+from decision_value.store.home import Home
+
+
+class FiniteRange(click.FloatRange):
+    """Click's own lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
 
 home_option = click.option(
     "--home", metavar="DIR", help="The folder that holds everything. Default: DV_HOME, else ./dv-home."
@@ -65,8 +74,6 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def flags_from(others: tuple[str, ...] = (), **named: Any) -> dict[str, Any]:
     """The settings that were given, checked and in their own types."""
-    from decision_value.settings import absolute_sources, build_settings
-
     if wrong := [pair for pair in others if "=" not in pair]:
         raise click.BadParameter(f"{wrong[0]!r} is not NAME=VALUE.", param_hint="--set")
     pairs = (pair.split("=", 1) for pair in others)
@@ -77,39 +84,13 @@ def flags_from(others: tuple[str, ...] = (), **named: Any) -> dict[str, Any]:
     return build_settings(flags).model_dump(include=set(flags))
 
 
-def open_home(path: str | None) -> "Home":
+def open_home(path: str | None) -> Home:
     """The home, which also takes the caches that libraries would put in the user's own folders."""
-    from decision_value.store.home import Home
-
     home = Home.at(path)
     os.environ.setdefault("MPLCONFIGDIR", str(home.root / "cache" / "matplotlib"))
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(home.root / "cache" / "torch"))
     return home
 
 
-def open_results(path: str | None, model: str = "production") -> "Results":
-    from decision_value.results import Results
-
+def open_results(path: str | None, model: str = "production") -> Results:
     return Results.open(open_home(path).root, model)
-
-
-@contextmanager
-def open_runner(home: "Home", flags: dict[str, Any], variant: str = "") -> Iterator["Runner"]:
-    from decision_value.providers import open_source
-    from decision_value.store.catalogue import accepted_catalogue
-    from decision_value.store.registry import alias_of_variant
-
-    # A wrong path or setting is refused before anything is created.
-    alias = alias_of_variant(variant)
-    sources, known = home.settings(flags).source, accepted_catalogue(home.upgraded()).sources
-    for source in sources:
-        if source not in known:
-            open_source(source, home.downloads)
-    if not (sources or known):
-        raise click.UsageError(f"{home.root} has no source yet. Give --source, or set source in dv.toml.")
-
-    from dv_assets.runner import Runner
-    from dv_resources.instance import open_instance
-
-    with open_instance(home) as instance:
-        yield Runner(home, instance, flags, alias)

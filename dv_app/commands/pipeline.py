@@ -1,36 +1,35 @@
-"""Commands that read a source: run, demo and seasons."""
+"""`dv run` and `dv demo`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from decision_value import files
+from decision_value.errors import SettingsError
+from decision_value.pipeline.step import Until
+from decision_value.simulation.league import League
+from decision_value.store.catalogue import read_catalogue
+from decision_value.store.migrations.homes import upgraded
+from decision_value.store.registry import alias_of_variant
 from dv_app.commands.options import (
     flags_from,
     home_option,
     open_home,
     open_results,
-    open_runner,
     settings_options,
     until_option,
 )
-
-if TYPE_CHECKING:
-    from decision_value.football.match import Season
-    from decision_value.providers.base import Source
+from dv_app.commands.printing import show_summary
+from dv_app.commands.running import open_runner
 
 
 def _run(path: str | None, flags: dict[str, Any], until: str | None, variant: str = "", **options: bool) -> None:
-    home = open_home(path)
-    with open_runner(home, flags, variant) as runner:
-        from decision_value.pipeline.step import Until
-
-        runner.update(Until(until) if until else None, **options)
-    from dv_app.commands.printing import show_summary
-
-    results = open_results(path, runner.alias)
-    if runner.launched == ["list_matches"] and results.manifest.code:
+    home, alias = open_home(path), alias_of_variant(variant)
+    with open_runner(home, flags) as runner:
+        runner.update(alias, Until(until) if until else None, **options)
+    if not runner.had_work:
         click.echo("Everything is up to date; nothing was recomputed.")
-    show_summary(results, home, runner.alias)
+    show_summary(open_results(path, alias), home, alias)
 
 
 @click.command()
@@ -55,9 +54,10 @@ def run(
     """Value new and corrected matches, training first if there is no model."""
     flags = flags_from(**settings)
     if tuned:
-        from dv_assets.runner import tuned_settings
-
-        flags = tuned_settings(open_home(home)) | flags
+        root = open_home(home).root
+        if not (best := files.read_json(root / "tuning" / "best.json")):
+            raise SettingsError(f"{root} has no tuned settings. Run `dv tune` first.")
+        flags = best | flags
     _run(home, flags, until, variant, retrain=retrain, prune=prune, verify=verify)
 
 
@@ -67,11 +67,7 @@ def run(
 @until_option
 def demo(home: str, seed: int, until: str | None) -> None:
     """Run the whole pipeline, offline, on a small simulated league."""
-    from decision_value.errors import SettingsError
-    from decision_value.simulation.league import League
-    from decision_value.store.catalogue import read_catalogue
-
-    opened = open_home(home).upgraded()
+    opened = upgraded(open_home(home))
     if (known := read_catalogue(opened)).matches and not known.simulated:
         raise SettingsError(f"{opened.root} holds real matches. Give the demo another --home.")
     folder = opened.root / "simulated"
@@ -80,42 +76,3 @@ def demo(home: str, seed: int, until: str | None) -> None:
         League(seed).write(folder)
         flags = {"source": [str(folder)], "seasons": "", "train": "", "preset": "quick"}
         _run(home, flags, until, retrain=True, prune=True)
-
-
-@click.command()
-@click.option("--source", multiple=True, help="A folder, wyscout-open, open-data or api. Default: the home's own.")
-@home_option
-def seasons(source: tuple[str, ...], home: str | None) -> None:
-    """List a source's seasons, with how many matches have 360 data."""
-    from decision_value.providers import open_source
-    from decision_value.settings import REMOTE_SOURCES
-    from decision_value.store.catalogue import accepted_catalogue
-    from dv_app.commands.printing import show_table
-
-    opened = open_home(home)
-    names = opened.settings(flags_from(source=source)).source or accepted_catalogue(opened.upgraded()).sources
-    if not names:
-        raise click.UsageError("Give --source: a folder, wyscout-open, open-data or api.")
-    if set(names) & set(REMOTE_SOURCES):
-        opened.create()  # else what is downloaded would make the folder one that a run refuses
-    for name in names:
-        listed = open_source(name, opened.downloads)
-        rows = [_season_row(listed, season) for season in listed.seasons()]
-        show_table(name, ["C/S", "competition", "season", "matches", "with 360", ""], rows, text=(0, 1, 2, 5))
-        if tracked := len(listed.tracking()):
-            click.echo(f"Tracking of {tracked} matches.")
-
-
-def _season_row(source: "Source", season: "Season") -> tuple[object, ...]:
-    from decision_value.errors import BadFileError, SourceError
-    from decision_value.settings import season_label
-
-    names = season_label(season.key), season.competition, season.season
-    try:
-        matches = source.matches(season)
-    except (BadFileError, SourceError) as error:
-        return *names, None, None, str(error)
-    return *names, len(matches), sum(match.has_frames for match in matches), "simulated" if season.simulated else ""
-
-
-COMMANDS = [run, demo, seasons]

@@ -12,7 +12,6 @@ from rich.text import Text
 
 from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
-from decision_value.store import old_formats
 from decision_value.store.home import Home
 from decision_value.store.manifests import FEW_MATCHES
 
@@ -57,9 +56,7 @@ def say_if_simulated(results: Results, err: bool = False) -> None:
 
 
 def _say_what_providers_lack(results: Results) -> None:
-    if "provider" not in results.matches.columns:  # format 1
-        return
-    valued = results.matches.filter(status="ok")
+    valued = results.rows("matches", status="ok")
     notes = [*results.lacks(valued), results.manifest.small_training, *results.caveats(valued["provider"].to_list())]
     for note in filter(None, notes):
         click.echo(f"{printable(note)}.")
@@ -72,7 +69,7 @@ def _say_what_providers_lack(results: Results) -> None:
 
 def show_summary(results: Results, home: Home, alias: str) -> None:
     """What a run ends with: the team table, what was set aside, and where the results are."""
-    for teams in old_formats.ratings("teams", results.teams).partition_by(SEASON):
+    for teams in results.rows("teams").partition_by(SEASON):
         season = f"{teams['competition'][0]} {teams['season'][0]}"
         show_table(
             f"{season} (strength in goals a match, else {results.unit}; ± 95%)",

@@ -4,6 +4,11 @@ import datetime
 
 import click
 
+from decision_value import deferred
+from decision_value.files import write_bytes
+from decision_value.report.selection import Window
+from decision_value.store.home import PRODUCTION
+from decision_value.store.publishing import publish_report
 from dv_app.commands.options import home_option, model_option, open_home, open_results
 
 _DATE = click.DateTime(["%Y-%m-%d"])
@@ -29,13 +34,7 @@ def report(
     """Write the report, a filtered one, or a match review."""
     opened, results = open_home(home), open_results(home, model)
 
-    from decision_value.files import write_bytes
-    from decision_value.report.build import build_report
-    from decision_value.report.match import build_review, find_match
-    from decision_value.report.selection import Window
-    from decision_value.store.home import PRODUCTION
-    from decision_value.store.publishing import publish_report
-
+    results.require_table("moves")
     window = Window(last, since.date() if since else None, until.date() if until else None)
     team_id = results.find_team(team) if team else None
     if match and window.describe():
@@ -44,10 +43,10 @@ def report(
     with opened.writing():
         results = results.latest()  # a run may have published while this waited
         if match:
-            found = find_match(results, match, team_id)
-            pages, parts = build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
+            found = results.find_match(match, team_id)
+            pages, parts = deferred.build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
         else:
-            pages = build_report(results, window, team_id)
+            pages = deferred.build_report(results, window, team_id)
         folder = opened.published() / "report" / "-".join(filter(None, parts))
         if any(parts):
             for name, data in pages.items():

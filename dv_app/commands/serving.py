@@ -1,29 +1,22 @@
-"""Commands that serve pages, on loopback only: ui, explore and serve."""
+"""Commands that serve pages, on loopback only: explore and serve."""
 
 import logging
-import os
-import signal
+import pkgutil
 import socket
-import subprocess
-import sys
-import threading
-import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from werkzeug.serving import make_server
 
-from dv_app.commands.options import flags_from, home_option, model_option, open_home, open_results
-
-if TYPE_CHECKING:
-    from decision_value.store.home import Home
+from dv_app.commands.options import home_option, model_option, open_home, open_results
+from dv_app.report_server import create_app
 
 HOST = "127.0.0.1"
-_PORT = click.IntRange(1, 65535)
+PORT = click.IntRange(1, 65535)
 _host_option = click.option("--host", default=HOST, help="For use in a container, whose port is published on loopback.")
 
 
-def _refusal(port: int) -> str | None:
+def refusal(port: int) -> str | None:
     """Why the port cannot be used, if it cannot."""
     try:
         socket.create_server((HOST, port)).close()
@@ -32,146 +25,40 @@ def _refusal(port: int) -> str | None:
     return None
 
 
-def _check_free(port: int, flag: str) -> None:
-    if reason := _refusal(port):
+def check_free(port: int, flag: str) -> None:
+    if reason := refusal(port):
         raise click.UsageError(f"Port {port} cannot be used ({reason}). Choose another with {flag}.")
 
 
-def _server(host: str, port: int, app: Any) -> Any:
-    from werkzeug.serving import make_server
-
+def threaded_server(host: str, port: int, app: Any) -> Any:
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     return make_server(host, port, app, threaded=True)
-
-
-def _supervise(commands: list[list[str]], environment: dict[str, str]) -> None:
-    """Run the servers until one stops or the user does, then stop them all, each by its process group."""
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
-    servers = [
-        subprocess.Popen([sys.executable, "-m", *command], env=environment, start_new_session=True)
-        for command in commands
-    ]
-    try:
-        while all(server.poll() is None for server in servers):
-            time.sleep(0.5)
-        raise click.ClickException("A server stopped; its messages are above.")
-    except KeyboardInterrupt:
-        click.echo("Stopping.")
-    finally:
-        for ending in (signal.SIGTERM, signal.SIGKILL):
-            for server in servers:
-                with suppress(ProcessLookupError):
-                    os.killpg(server.pid, ending)
-            for server in servers:
-                with suppress(subprocess.TimeoutExpired):
-                    server.wait(15)
-
-
-def _serve_report(home: "Home", port: int | None) -> str:
-    """From a thread of this process, and by default on any free port if the usual one is taken. Returns its address."""
-    from dv_app.report_server import create_app
-    from dv_resources.links import REPORT_PORT
-
-    if port:
-        _check_free(port, "--report-port")
-    server = _server(HOST, port or (0 if _refusal(REPORT_PORT) else REPORT_PORT), create_app(home))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://{HOST}:{server.server_port}"
-
-
-def _mlflow_command(home: "Home", port: int) -> list[str]:
-    from dv_resources.mlflow_database import artifacts_uri, open_database
-
-    stores = ["--backend-store-uri", open_database(home), "--default-artifact-root", artifacts_uri(home)]
-    serving = ["--host", HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts", "--log-level warning"]
-    return ["mlflow", "server", *stores, "--no-serve-artifacts", *serving]
-
-
-def _prepare(home: "Home", given: dict[str, Any]) -> None:
-    """Give Dagster the home's partitions, and MLflow its models, unless a run is at work that will do so."""
-    from filelock import Timeout
-
-    from decision_value.store.catalogue import accept_catalogue, read_catalogue, refresh_catalogue, write_catalogue
-    from dv_assets.catalogue import sync_partitions
-    from dv_resources.instance import open_instance
-    from dv_resources.tracking import MlflowResource
-
-    settings = home.settings(flags_from((), **given))
-    if given["source"] or (settings.source and not read_catalogue(home).sources):
-        catalogue = refresh_catalogue(home, settings.source, settings.seasons)
-        with home.writing():
-            write_catalogue(home, catalogue)
-            accept_catalogue(home)
-    with open_instance(home) as instance:
-        sync_partitions(instance, read_catalogue(home))
-    with suppress(Timeout), home.lock_file("home").acquire(blocking=False):
-        MlflowResource().follow(home)
-
-
-@click.command()
-@home_option
-@click.option("--source", multiple=True, help="List this source first, so that its matches show as partitions.")
-@click.option("--seasons", metavar="C/S,…", help="List only these seasons.")
-@click.option("--port", default=3000, show_default=True, type=_PORT, help="Dagster's.")
-@click.option("--mlflow-port", default=5000, show_default=True, type=_PORT)
-@click.option("--report-port", type=_PORT, help="Default: 8000 if it is free.")
-def ui(home: str | None, port: int, mlflow_port: int, report_port: int | None, **given: Any) -> None:
-    """Start the Dagster UI, its daemon, MLflow and the report over the home."""
-    if sys.platform == "win32":
-        raise click.ClickException("`dv ui` needs Linux or macOS. On Windows, use WSL or Docker Compose.")
-    from dv_resources import links
-    from dv_resources.instance import instance_folder
-    from dv_resources.tracking import MlflowResource
-
-    opened = open_home(home).upgraded()
-    tracker = MlflowResource().tracker(opened, "")
-    _check_free(port, "--port")
-    if not tracker.uri:
-        _check_free(mlflow_port, "--mlflow-port")
-    _prepare(opened, given)
-    links.remember(opened, f"http://{HOST}:{mlflow_port}", _serve_report(opened, report_port))
-    environment = os.environ | {
-        "DV_HOME": str(opened.root),
-        "DAGSTER_HOME": str(instance_folder(opened)),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    dagster = ["dagster", "dev", "-m", "dv_assets.definitions", "-h", HOST, "-p", str(port), "--log-level", "warning"]
-    click.echo(f"Dagster: http://{HOST}:{port}")
-    click.echo(f"MLflow:  {links.runs_page(tracker.address, tracker.experiment_id)}")
-    click.echo(f"Report:  {links.report_url(opened)}\nThey take a few seconds to start. Ctrl-C stops them.")
-    _supervise([dagster] if tracker.uri else [dagster, _mlflow_command(opened, mlflow_port)], environment)
 
 
 @click.command()
 @home_option
 @model_option
-@click.option("--port", default=8050, show_default=True, type=_PORT)
+@click.option("--port", default=8050, show_default=True, type=PORT)
 @_host_option
 def explore(home: str | None, model: str, port: int, host: str) -> None:
     """Step through possessions, and move players to see the values change."""
-    _check_free(port, "--port")
+    check_free(port, "--port")
     results = open_results(home, model)
 
-    from dv_app.explorer.server import create_app
-
-    server = _server(host, port, create_app(results))
+    # Matplotlib chooses its cache as it is imported, which must wait until the home is known.
+    create_explorer = pkgutil.resolve_name("dv_app.explorer.server:create_app")
+    server = threaded_server(host, port, create_explorer(results))
     click.echo(f"Explorer: http://{HOST}:{port}  (Ctrl-C stops it)")
     server.serve_forever()
 
 
 @click.command()
 @home_option
-@click.option("--port", default=8000, show_default=True, type=_PORT)
+@click.option("--port", default=8000, show_default=True, type=PORT)
 @_host_option
 def serve(home: str | None, port: int, host: str) -> None:
     """Serve the report alone. `dv ui` does so too."""
-    from dv_app.report_server import create_app
-
-    _check_free(port, "--port")
-    server = _server(host, port, create_app(open_home(home)))
+    check_free(port, "--port")
+    server = threaded_server(host, port, create_app(open_home(home)))
     click.echo(f"Report: http://{HOST}:{port}  (Ctrl-C stops it)")
     server.serve_forever()
-
-
-COMMANDS = [ui, explore, serve]

@@ -1,22 +1,23 @@
 """`dv players`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import polars as pl
 
-from dv_app.commands.options import home_option, model_option, open_home, open_results
-
-if TYPE_CHECKING:
-    from decision_value.results import Results
+from decision_value.files import write_bytes
+from decision_value.presenting.spreadsheet import csv_text
+from decision_value.ratings.shortlist import measure_named
+from decision_value.ratings.standings import SEASON
+from decision_value.results import Results
+from dv_app.commands import player_tables, printing
+from dv_app.commands.options import FiniteRange, home_option, model_option, open_home, open_results
 
 SHOWN = 30
 
 
-def _show_form(results: "Results", player: str, seasons: str, trend: bool, splits: bool, as_csv: bool) -> None:
-    from decision_value.presenting.spreadsheet import csv_text
-    from dv_app.commands import player_tables, printing
-
+def _show_form(results: Results, player: str, seasons: str, trend: bool, splits: bool, as_csv: bool) -> None:
     row = results.profile(player, seasons=seasons)
     for wanted, make, show in (
         (trend, results.trend, player_tables.show_trend),
@@ -48,7 +49,7 @@ def _show_form(results: "Results", player: str, seasons: str, trend: bool, split
 @click.option("--trend", is_flag=True, help="With --player: his impact and his means, match by match.")
 @click.option("--splits", is_flag=True, help="With --player: his means by the score and by quarter-hour.")
 @click.option("--similar-to", default="", metavar="NAME", help="The players most like this one, and in what ways.")
-@click.option("--min-minutes", default=0.0, type=click.FloatRange(0), help="Played in a season.")
+@click.option("--min-minutes", default=0.0, type=FiniteRange(0), help="Played in a season.")
 @click.option("--seasons", default="", metavar="C/S,…", help="Only these seasons.")
 @click.option("--pool", is_flag=True, help="Rate linked seasons as one, allowing for their levels.")
 @click.option("--top", type=click.IntRange(1), help=f"Rows of each season. Default: {SHOWN}, or all with --csv.")
@@ -69,14 +70,6 @@ def players(
     **filters: Any,
 ) -> None:
     """A shortlist; one player's profile, trend or splits; or the players most like him."""
-    import polars as pl
-
-    from decision_value.files import write_bytes
-    from decision_value.presenting.spreadsheet import csv_text
-    from decision_value.ratings.shortlist import measure_named
-    from decision_value.ratings.standings import SEASON
-    from dv_app.commands import player_tables, printing
-
     results, measure = open_results(home, model), measure_named(sort)
     if trend or splits:
         if not player or similar_to or filters["pool"] or (as_csv and trend and splits):

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from decision_value.store.lineage import trace
 from dv_app.commands.options import home_option, model_option, open_home
 
 
@@ -22,8 +23,6 @@ def lineage(subject: str, home: str | None, model: str, as_json: bool) -> None:
     SUBJECT is a match id, a model version or variant, a table or asset (ASSET/MATCH_ID for one match's),
     or a file in the home.
     """
-    from decision_value.store.lineage import trace
-
     found = trace(open_home(home), subject, model)
     if as_json:
         click.echo(json.dumps(found, indent=1))

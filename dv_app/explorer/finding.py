@@ -1,5 +1,6 @@
 """Finding moments: by competition, match, team and player, and by what is typed."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,8 +8,9 @@ import polars as pl
 
 from decision_value.json_files import Id
 from decision_value.names import fold, matching
+from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
-from decision_value.store import old_formats
+from decision_value.settings import build_settings, parse_seasons
 from decision_value.valuing.verdicts import SIZE, Verdict
 
 MOST_WORDS = 12
@@ -49,12 +51,31 @@ def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
     return _named(moves, " ".join(words), ["player_id", "team_id"], ["known_as", "player_name", "team_name"])
 
 
-def find(results: Results, search: Search) -> dict[str, object]:
-    """The first moves that fit, how many do, and the players who can be picked."""
-    possessions = results.decisions.select("match_id", "action_id", "possession")
-    moves = old_formats.moves(results.in_seasons("moves", search.season)).join(
+@lru_cache(maxsize=1)
+def _searchable(results: Results) -> pl.DataFrame:
+    """Every move, with only the columns that a search reads."""
+    searched = [
+        "action_id",
+        *SEASON,
+        "team_id",
+        "opponent_id",
+        "player_id",
+        "player_name",
+        "verdict",
+        "cost",
+        "value_added",
+    ]
+    possessions = results.rows("decisions", ["match_id", "action_id", "possession"])
+    return results.rows("moves", BRIEF + searched).join(
         possessions, on=["match_id", "action_id"], maintain_order="left"
     )
+
+
+def find(results: Results, search: Search) -> dict[str, object]:
+    """The first moves that fit, how many do, and the players who can be picked."""
+    moves = _searchable(results)
+    if seasons := parse_seasons(build_settings({"seasons": search.season}).seasons):
+        moves = moves.filter(**dict(zip(SEASON, seasons[0], strict=True)))
     chosen = {
         name: value for name, value in (("match_id", search.match), ("team_id", search.team)) if value is not None
     }

@@ -29,13 +29,13 @@ def _json(value: Any, status: int = 200) -> Response:
 
 
 def _overview(results: Results) -> dict[str, Any]:
-    matches = results.matches.filter(status="ok").with_columns(key=pl.format("{}/{}", *SEASON))
+    matches = results.rows("matches", status="ok").with_columns(key=pl.format("{}/{}", *SEASON))
     teams = results.teams.select("team_id", "team_name", key=pl.format("{}/{}", *SEASON)).sort("team_name")
     return {
         "version": results.version,
         "simulated": results.simulated,
         "unit": results.moment_unit,
-        "credit": credit(results.matches, results.simulated),
+        "credit": credit(matches, results.simulated),
         "small_training": results.manifest.small_training,
         "reads_frames": results.reads_frames,
         "glossary": [GLOSSARY[name] for name in ("dv", "net_xg", "spell", "advantage", "xt")],
@@ -48,10 +48,10 @@ def _overview(results: Results) -> dict[str, Any]:
 
 def _surroundings(results: Results, real: dict[str, Any]) -> dict[str, Any]:
     """The decision's spell, its neighbours in the match, and the address of the match's page."""
-    match = results.decisions.filter(match_id=real["match_id"])
+    match = results.rows("decisions", [*BRIEF, "action_id", "spell"], match_id=real["match_id"])
     spell = match.filter(spell=real["spell"]).select(*BRIEF, "action_id")
     if "possession_steps" in results.table_names:
-        steps = results.possession_steps.filter(match_id=real["match_id"])
+        steps = results.rows("possession_steps", match_id=real["match_id"])
         steps = steps.select("action_id", "epo_goals", "epo_goals_optimal")
         spell = spell.join(steps, on="action_id", how="left", maintain_order="left")
     events = [None, *match["event_id"], None]
@@ -115,7 +115,8 @@ def create_app(results: Results) -> Flask:
 
     @app.get("/api/decisions")
     def decisions() -> Response:
-        return _json(find(g.results, search()))
+        with turn:  # each search holds copies of the moves for a moment
+            return _json(find(g.results, search()))
 
     @app.get("/api/moment/<path:event_id>")
     def moment(event_id: str) -> Response:

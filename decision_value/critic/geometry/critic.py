@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from decision_value import pitch
-from decision_value.critic.actions import Actions, Values, Weighed
+from decision_value import deferred, pitch
+from decision_value.critic.actions import Actions, ValuedOptions, Values
 from decision_value.critic.geometry.encoder import ACTION_NAMES, STATE_NAMES, Described, GeometryEncoder
 from decision_value.critic.geometry.examples import Examples
 from decision_value.critic.geometry.keeping import fit_keeping
@@ -63,8 +63,6 @@ class GeometryCritic(nn.Module):
     def fit(
         self, train: list[TrainingMatch], validation: list[TrainingMatch], plan: TrainingPlan, device: str
     ) -> list[Metrics]:
-        from decision_value.critic.d3rlpy_glue import OfflineLearner  # d3rlpy takes seconds to import
-
         random, short = np.random.default_rng(self.settings.seed), helper_plan(self.settings)
         logged, held = Examples.of(train, random), Examples.of(validation, random)
         judged = [
@@ -80,7 +78,7 @@ class GeometryCritic(nn.Module):
             buffer.set_keep()
             held_buffer.set_keep()
             fit_propensities(self.propensity, self.encoder, logged, held, judged, short)
-            learner = OfflineLearner(
+            learner = deferred.OfflineLearner(
                 self.settings,
                 buffer,
                 device,
@@ -135,7 +133,7 @@ class GeometryCritic(nn.Module):
         return self._answer(view, states, [self._parts(states[rows], next(read)) for rows in batches])
 
     @torch.inference_mode()
-    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
+    def value_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> ValuedOptions:
         # Only open options are read, so they go to the front, and scenes with about as many go together.
         count, counts = min(count or is_open.shape[1], is_open.shape[1]), is_open.sum(axis=1)
         by_count, open_first = np.argsort(counts, kind="stable"), np.argsort(~is_open, axis=1, kind="stable")
@@ -160,4 +158,4 @@ class GeometryCritic(nn.Module):
         back = by_count.argsort()
         columns = np.take_along_axis(open_first, np.concatenate(chosen)[back], axis=1)
         values = self._answer(view, states, parts).rows(back)
-        return Weighed(offered.columns(columns), np.concatenate(propensities)[back], values)
+        return ValuedOptions(offered.columns(columns), np.concatenate(propensities)[back], values)

@@ -1,9 +1,11 @@
 """A geometry critic of store format 2 as weights of today's network, which then gives the same values."""
 
+import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from decision_value.critic.geometry.encoder import ACTION_NAMES, STATE_NAMES
+from decision_value.training.checkpoints import load_weights, stored_feature_names
 
 Weights = dict[str, Tensor]
 # What format 2 set by hand: a constant, and shares of xT and xG.
@@ -25,10 +27,6 @@ _ABSENT = {
 }
 
 
-def is_format_2(weights: Weights) -> bool:
-    return "networks.value.body.level" in weights
-
-
 def _by_name(stored: Tensor, wanted: Tensor, features: list[str]) -> Tensor:
     """The last axis of `stored` as today's features, with zeros for those that it never read."""
     for names in (STATE_NAMES, ACTION_NAMES, STATE_NAMES + ACTION_NAMES):
@@ -39,7 +37,7 @@ def _by_name(stored: Tensor, wanted: Tensor, features: list[str]) -> Tensor:
     raise ValueError("they read features that this release does not have")
 
 
-def from_format_2(stored: Weights, features: list[str], blank: Weights) -> Weights:
+def _from_format_2(stored: Weights, features: list[str], blank: Weights) -> Weights:
     """`features` are the names that were stored with the weights, and `blank` is today's network, untrained."""
     stored = {name.replace("encoder.keeps.", "encoder.keeps.correction."): value for name, value in stored.items()}
     # Its level moved what a team makes up, and what it concedes down. That is a bias of the last layer.
@@ -58,3 +56,10 @@ def from_format_2(stored: Weights, features: list[str], blank: Weights) -> Weigh
         return stored[name] if fits else _by_name(stored[name], blank[name], features)
 
     return {name: migrated(name) for name in blank}
+
+
+def load_any_format(critic: nn.Module, data: bytes, feature_names: tuple[str, ...]) -> None:
+    if "networks.value.body.level" in (stored := safetensors.torch.load(data)):
+        critic.load_state_dict(_from_format_2(stored, stored_feature_names(data), critic.state_dict()))
+    else:
+        load_weights(critic, data, feature_names)

@@ -31,7 +31,7 @@ class PropensityModel(nn.Module):
 
 
 @torch.no_grad()
-def _contests(
+def _choice_sets(
     encoder: GeometryEncoder, examples: Examples, rows: np.ndarray, random: np.random.Generator
 ) -> list[Tensor]:
     """States, the features of the option chosen and then of its rivals, and which of those are really open."""
@@ -61,7 +61,7 @@ def fit_propensities(
     def contests(examples: Examples, marked: np.ndarray, most: int) -> list[Tensor]:
         rows = random.permutation(np.flatnonzero(marked & examples.scenes.seen))[:most]
         parts = [
-            _contests(encoder, examples, rows[start : start + 2048], random) for start in range(0, len(rows), 2048)
+            _choice_sets(encoder, examples, rows[start : start + 2048], random) for start in range(0, len(rows), 2048)
         ]
         return [torch.cat(part) for part in zip(*parts, strict=True)]
 

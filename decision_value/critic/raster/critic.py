@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from decision_value.critic.actions import Actions, Values, Weighed
+from decision_value import deferred
+from decision_value.critic.actions import Actions, ValuedOptions, Values
 from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.protocol import TrainingMatch
 from decision_value.critic.raster.network import RasterBody
@@ -37,12 +38,10 @@ class RasterCritic(nn.Module):
     def fit(
         self, train: list[TrainingMatch], validation: list[TrainingMatch], plan: TrainingPlan, device: str
     ) -> list[Metrics]:
-        from decision_value.critic.d3rlpy_glue import OfflineLearner  # d3rlpy takes seconds to import
-
         def buffer(matches: list[TrainingMatch]) -> RasterBuffer:
             return RasterBuffer([(match.rasters, Transitions.of(match.rewards)) for match in matches], device)
 
-        learner = OfflineLearner(self.settings, buffer(train), device, RasterBody, RasterBody)
+        learner = deferred.OfflineLearner(self.settings, buffer(train), device, RasterBody, RasterBody)
         self.networks = learner.networks
         curves = learner.fit(buffer(validation), plan)
         self.cpu()
@@ -63,8 +62,8 @@ class RasterCritic(nn.Module):
         unknown = np.full_like(dv, np.nan)
         return Values(dv, unknown, unknown, unknown, dv[..., None], torch.cat(v).double().numpy())
 
-    def weigh_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> Weighed:
+    def value_options(self, scenes: Scenes, offered: Actions, is_open: Array, count: int | None) -> ValuedOptions:
         """The thesis has no model of what players choose, so every open option is as likely."""
         columns = np.argsort(~is_open, axis=1, kind="stable")[:, :count]
         actions, propensity = offered.columns(columns), is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1)
-        return Weighed(actions, np.take_along_axis(propensity, columns, axis=1), self.values(scenes, actions))
+        return ValuedOptions(actions, np.take_along_axis(propensity, columns, axis=1), self.values(scenes, actions))

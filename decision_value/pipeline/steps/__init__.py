@@ -1,4 +1,4 @@
 """One module for each stage of the graph. A function under `@step` here becomes an asset, with nothing else to do.
 
-Every run reads these declarations, also one with nothing to do. So whatever needs PyTorch is imported where it is used.
+Every run reads these declarations, also one with nothing to do. So whatever needs PyTorch comes through `deferred`.
 """

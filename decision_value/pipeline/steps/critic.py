@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from decision_value import deferred
 from decision_value.errors import TrainingError
 from decision_value.football.actions import IS_SEEN
+from decision_value.football.rasters import read_shard
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.matches import freeze_frames, pcm_rasters, read_scenes
 from decision_value.pipeline.steps.rewards import (
@@ -36,18 +38,14 @@ log = logging.getLogger(__name__)
 
 
 def _read_rasters(match: Workspace, action_ids: Array) -> Array:
-    from decision_value.football.rasters import read_shard
-
     return read_shard(match.path(pcm_rasters, "rasters.parquet"), action_ids)
 
 
 def _training_match(match: Workspace, settings: ModelSettings, options: bool) -> "TrainingMatch":
-    from decision_value.critic.protocol import TrainingMatch
-
     table = match.table(rewards).filter(IS_SEEN | (settings.encoder != "cnn"))
     if (settings.aim, settings.use_frame) != (match.settings.aim, match.settings.use_frame):
         table = with_aims(match, table, settings)
-    return TrainingMatch(
+    return deferred.TrainingMatch(
         table.select(_LEARNED_FROM).with_columns(pl.col("judged") & options),
         partial(read_scenes, match, table.select("action_id")),
         partial(_read_rasters, match, table["action_id"].to_numpy()),
@@ -55,10 +53,8 @@ def _training_match(match: Workspace, settings: ModelSettings, options: bool) ->
 
 
 def plan_for(work: Workspace, settings: ModelSettings) -> "TrainingPlan":
-    from decision_value.critic.creation import critic_plan
-
     train, _ = work.split()
-    return critic_plan(settings, sum(match.metadata(rewards)["rows"] for match in train))
+    return deferred.critic_plan(settings, sum(match.metadata(rewards)["rows"] for match in train))
 
 
 def train_critic(
@@ -68,21 +64,17 @@ def train_critic(
 
     Only with `options` does it learn how often each is chosen, which it needs to name a better one.
     """
-    from decision_value.critic.creation import new_critic
-
     train, validation = ([_training_match(match, settings, options) for match in part] for part in work.split())
     train, validation = ([match for match in part if len(match.rewards)] for part in (train, validation))
     if not (train and validation):
         raise TrainingError("The thesis's reward and its CNN need training and validation matches with frames.")
-    model = new_critic(settings, read_xg_model(work))
+    model = deferred.new_critic(settings, read_xg_model(work))
     return model, model.fit(train, validation, plan, work.device)
 
 
 @step(Scope.MODEL, *CRITIC_INPUTS)
 def critic(work: Workspace) -> Output:
     """Q and V, trained by d3rlpy on the training matches and stopped on the validation matches."""
-    from decision_value.critic.creation import critic_bytes
-
     settings = work.settings
     if settings.preset == "thesis":
         if (kind := work.metadata(possession_value)["delta_pv"]) != "obv":
@@ -94,7 +86,7 @@ def critic(work: Workspace) -> Output:
     model, curves = train_critic(work, settings, plan, options=True)
     best = plan.best(curves)
     return Output(
-        {"critic.safetensors": critic_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
+        {"critic.safetensors": deferred.critic_bytes(model), "critic_curves.parquet": pl.DataFrame(curves)},
         {
             "steps": curves[-1]["step"],
             "best_step": best["step"],
@@ -102,15 +94,12 @@ def critic(work: Workspace) -> Output:
             "device": work.device,
             "reads_frames": model.reads_frames,
         },
-        metrics={f"critic/{name}": value for name, value in best.items()},
     )
 
 
 @lru_cache(maxsize=2)  # every match of a run asks for the same one
 def _loaded(settings: ModelSettings, weights: bytes) -> "Critic":
-    from decision_value.critic.creation import load_critic
-
-    return load_critic(settings, weights)
+    return deferred.load_critic(settings, weights)
 
 
 def read_critic(work: Workspace) -> "Critic":

@@ -31,7 +31,7 @@ def impact_weights(work: Workspace) -> Output:
     else:
         weights = starters_weights(work.settings)
     about = {"learned_from": "this model's matches" if is_own else "the starter's matches", "matches": weights.matches}
-    return Output({FILE: weights}, about | weights.goals, metrics={f"impact/{n}": w for n, w in weights.goals.items()})
+    return Output({FILE: weights}, about | weights.goals)
 
 
 def read_weights(work: Workspace) -> Weights:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from decision_value import files, pitch
+from decision_value.football import rasters
 from decision_value.football.actions import IS_DECISION, IS_OPEN_PLAY, IS_SEEN, View, in_play
 from decision_value.football.episodes import episode_table
 from decision_value.football.match import Fixture, Status, counted_score
@@ -15,9 +16,10 @@ from decision_value.football.moves import with_moves
 from decision_value.football.preparing import decision_scenes
 from decision_value.football.reconciling import faults
 from decision_value.football.scenes import Scenes
-from decision_value.pipeline.releasing import SCENES
+from decision_value.pipeline.drafts import SCENES
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.workspace import Workspace
+from decision_value.store.records import READING_REVISION
 
 MIN_COVERAGE = 0.6
 MIN_KEEPERS_AT_RIGHT_END = 0.95
@@ -27,7 +29,7 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(sorted(Counter(values.drop_nulls()).items()))
 
 
-@step(Scope.MATCH, catalogue=True, revision=6)
+@step(Scope.MATCH, catalogue=True, revision=READING_REVISION)
 def raw_match(work: Workspace) -> Output:
     """One match as its provider reads it: actions, challenges, line-ups and scenes, with its content hash.
 
@@ -71,11 +73,11 @@ def raw_match(work: Workspace) -> Output:
 @raw_match.check(blocking=False)
 def files_are_sound(work: Workspace) -> dict[int, str]:
     """No listed match is set aside, kept as its last good copy, or at odds with what its own files say."""
-    verdicts = {match_id: work.on(match_id).verdict() for match_id in work.catalogue.matches}
+    readings = {match_id: work.on(match_id).reading() for match_id in work.catalogue.matches}
     return {
-        i: verdict.reason or verdict.warning
-        for i, verdict in verdicts.items()
-        if verdict and (verdict.reason or verdict.warning)
+        i: reading.reason or reading.warning
+        for i, reading in readings.items()
+        if reading and (reading.reason or reading.warning)
     } | work.twins
 
 
@@ -159,22 +161,24 @@ def orientation(work: Workspace) -> dict[int, str]:
     return _below(work, "keeper_at_right_end", MIN_KEEPERS_AT_RIGHT_END)
 
 
-@step(Scope.MATCH, freeze_frames, only_for=lambda settings: settings.encoder == "cnn")
+@step(Scope.MATCH, freeze_frames, revision=2)
 def pcm_rasters(work: Workspace) -> Output:
     """One four-channel 105 × 68 image per decision that was seen: actor, team-mates, opponents and pitch control.
 
-    Only the thesis's CNN trains on them, so a run makes them only for a model with that encoder.
+    The thesis's CNN trains on them, and `zones` takes from them each team's control of the zone that the ball is in.
     """
-    from decision_value.football import rasters
-
     scenes = read_scenes(work)
-    shard = rasters.shard_bytes(scenes[scenes.seen])
-    return Output({"rasters.parquet": shard}, {"rows": int(scenes.seen.sum()), "megabytes": round(len(shard) / 1e6, 2)})
+    shard, control = rasters.shard_and_zone_control(scenes[scenes.seen])
+    zones = pl.DataFrame({"action_id": scenes.action_id[scenes.seen], "control": control}).fill_nan(None)
+    return Output(
+        {"rasters.parquet": shard, "zone_control.parquet": zones},
+        {"rows": len(zones), "megabytes": round(len(shard) / 1e6, 2)},
+    )
 
 
 def match_title(match: Workspace) -> str:
     """Such as "Japan v Spain, 2022-12-01". The files may name teams that the listing does not."""
-    verdict, listing = match.verdict(), match.catalogue.matches.get(match.match_id or 0)
-    read = verdict and verdict.status == Status.OK and match.artefact(raw_match).intact(verdict)
+    reading, listing = match.reading(), match.catalogue.matches.get(match.match_id or 0)
+    read = reading and reading.status == Status.OK and match.artefact(raw_match).intact(reading)
     fixture = read_fixture(match) if read else listing and listing.fixture
     return fixture.title if fixture else "withdrawn"

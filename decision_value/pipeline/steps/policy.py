@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from decision_value import files, pitch
+from decision_value import deferred, files, pitch
 from decision_value.football.actions import in_play, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline.step import Output, Scope, step
@@ -31,11 +31,9 @@ RECEIVER_RANGE = 8.0  # metres from a completed pass's end within which the near
 
 def read_plays(matches: list[Workspace]) -> "Plays":
     """The matches' passes and shots, with their scenes."""
-    from decision_value.policy.behaviour import Plays
-
     tables = [match.table(episodes).filter(IS_PLAY) for match in matches]
     scenes = [read_scenes(match, table) for match, table in zip(matches, tables, strict=True)]
-    return Plays(pl.concat(tables), Scenes.join(scenes))
+    return deferred.Plays(pl.concat(tables), Scenes.join(scenes))
 
 
 def _has_plays(match: Workspace) -> bool:
@@ -68,20 +66,18 @@ def nothing() -> Output:
     return Output(metadata={"rows": 0})
 
 
-@step(Scope.MODEL, episodes, freeze_frames, xg_model, early=True)
+@step(Scope.MODEL, episodes, freeze_frames, xg_model)
 def surface_models(work: Workspace) -> Output:
     """The policy network: selection, success and xG surfaces, and the chance of shooting."""
-    from decision_value.policy.behaviour import fit_network
-    from decision_value.training.checkpoints import weights_bytes
-    from decision_value.training.loop import TrainingPlan
-
     split = seen_split(work)
     if not split[0]:
         return nothing()
     settings, (train, validation) = work.settings, map(read_plays, split)
-    plan = TrainingPlan(settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed)
+    plan = deferred.TrainingPlan(
+        settings.policy_steps, max(settings.policy_steps // 10, 1), settings.patience, settings.seed
+    )
     with threads():
-        network, curves = fit_network(
+        network, curves = deferred.fit_network(
             settings,
             read_xg_model(work),
             train,
@@ -95,29 +91,22 @@ def surface_models(work: Workspace) -> Output:
         "rows": len(train.table),
         "device": work.device,
     }
-    best = {f"{head}/validation_error": min(row["validation_error"] for row in rows) for head, rows in curves.items()}
-    stored = {"surfaces.safetensors": weights_bytes(network), "surface_curves.parquet": table}
-    return Output(stored, metadata, metrics=best)
+    best = {f"{head}_validation_error": min(row["validation_error"] for row in rows) for head, rows in curves.items()}
+    stored = {"surfaces.safetensors": deferred.weights_bytes(network), "surface_curves.parquet": table}
+    return Output(stored, metadata | best)
 
 
 def read_network(work: Workspace) -> "PolicyNetwork":
-    from decision_value.critic.threat import Threat
-    from decision_value.critic.xg import ShotModel
-    from decision_value.policy.network import PolicyNetwork
-    from decision_value.training.checkpoints import load_weights
-
-    network = PolicyNetwork(work.settings.policy_width, ShotModel(Threat.blank()), work.settings.policy_velocities)
-    load_weights(network, work.path(surface_models, "surfaces.safetensors").read_bytes())
+    network = deferred.PolicyNetwork(
+        work.settings.policy_width, deferred.ShotModel(deferred.Threat.blank()), work.settings.policy_velocities
+    )
+    deferred.load_weights(network, work.path(surface_models, "surfaces.safetensors").read_bytes())
     return network
 
 
 @step(Scope.MODEL_MATCH, raw_match, episodes, freeze_frames, rewards, surface_models)
 def pass_surfaces(work: Workspace) -> Output:
     """One row per pass or shot: the surfaces at its end, and the choices that were open."""
-    from decision_value.critic.view import is_in_view
-    from decision_value.policy import surfaces
-    from decision_value.policy.surfaces import SHOOT
-
     if not (work.metadata(surface_models)["rows"] and _has_plays(work)):
         return nothing()
     table, scenes = read_plays([work])
@@ -129,10 +118,10 @@ def pass_surfaces(work: Workspace) -> Output:
     )
     aims = places(table, "aim_")
     with threads():
-        prediction = surfaces.read(read_network(work), scenes, np.stack([ends, aims], axis=1))
-    choice = np.where(table["type"] == "shot", SHOOT, surfaces.sector_of(ends - starts))
+        prediction = deferred.surfaces.read(read_network(work), scenes, np.stack([ends, aims], axis=1))
+    choice = np.where(table["type"] == "shot", deferred.surfaces.SHOOT, deferred.surfaces.sector_of(ends - starts))
     to_mates = np.nan_to_num(pitch.length_of(scenes.mates - ends[:, None]), nan=np.inf)
-    in_view = is_in_view(scenes, np.stack([starts, ends], axis=1)).all(axis=1)
+    in_view = deferred.is_in_view(scenes, np.stack([starts, ends], axis=1)).all(axis=1)
     result = table.select(
         *match_columns(work),
         "action_id",
@@ -156,8 +145,8 @@ def pass_surfaces(work: Workspace) -> Output:
         success_at_aim=prediction.success[:, 1].astype(float),
         success_by_direction=prediction.choices.success[np.arange(len(choice)), choice].astype(float),
         xg_at_end=prediction.xg[:, 0].astype(float),
-        model_xg=prediction.choices.xg[:, SHOOT].astype(float),
-        shot_probability=prediction.choices.chance[:, SHOOT].astype(float),
+        model_xg=prediction.choices.xg[:, deferred.surfaces.SHOOT].astype(float),
+        shot_probability=prediction.choices.chance[:, deferred.surfaces.SHOOT].astype(float),
         receiver_predicted=pl.when(pl.col("completed") & pl.Series(to_mates.min(axis=1) < RECEIVER_RANGE)).then(
             pl.Series(to_mates.argmin(axis=1) == prediction.likeliest_mate)
         ),
@@ -224,69 +213,57 @@ def phase_rewards(work: Workspace) -> Output:
 
 
 def read_logged(matches: list[Workspace]) -> "Logged":
-    from decision_value.policy.logged import Logged
-    from decision_value.policy.surfaces import Choices
-
-    def of(match: Workspace) -> Logged:
+    def of(match: Workspace) -> deferred.Logged:
         steps = match.table(phase_rewards)
-        return Logged(
+        return deferred.Logged(
             steps,
-            Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[steps["play"].to_numpy()],
+            deferred.surfaces.Choices(**files.read_arrays(match.path(pass_surfaces, "choices.npz")))[
+                steps["play"].to_numpy()
+            ],
             match.settings.gamma,
         )
 
-    return Logged.join([of(match) for match in matches])
+    return deferred.Logged.join([of(match) for match in matches])
 
 
-@step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value, early=True)
+@step(Scope.MODEL, episodes, phase_rewards, pass_surfaces, possession_value)
 def optimal_policy(work: Workspace) -> Output:
     """The league's optimal policy, by off-policy policy gradient on the training matches."""
-    from decision_value.policy.logged import divergence
-    from decision_value.policy.optimal import fit_league
-    from decision_value.training.checkpoints import weights_bytes
-    from decision_value.training.loop import helper_plan
-
     split = seen_split(work)
     if not split[0]:
         return nothing()
     settings, (train, validation) = work.settings, map(read_logged, split)
     with threads():
-        heads = fit_league(
+        heads = deferred.fit_league(
             train,
             validation,
             read_threat(work),
             settings.policy_reward,
             settings.policy_max_kl,
-            helper_plan(settings),
+            deferred.helper_plan(settings),
         )
-        kl = divergence(validation.choices.chance, heads.tilt(validation.choices))
+        kl = deferred.divergence(validation.choices.chance, heads.tilt(validation.choices))
     return Output(
-        {"policy.safetensors": weights_bytes(heads)},
+        {"policy.safetensors": deferred.weights_bytes(heads)},
         {"rows": len(train.steps), "validation_kl": kl, "reward": settings.policy_reward},
-        metrics={"policy/validation_kl": kl},
     )
 
 
 def read_heads(work: Workspace) -> "PolicyHeads":
-    from decision_value.critic.threat import Threat
-    from decision_value.policy.optimal import PolicyHeads
-    from decision_value.training.checkpoints import load_weights
-
-    heads = PolicyHeads(Threat.blank())
-    load_weights(heads, work.path(optimal_policy, "policy.safetensors").read_bytes())
+    heads = deferred.PolicyHeads(deferred.Threat.blank())
+    deferred.load_weights(heads, work.path(optimal_policy, "policy.safetensors").read_bytes())
     return heads
 
 
 @step(Scope.MODEL, episodes, freeze_frames)
 def baseline_models(work: Workspace) -> Output:
     """Naive, logistic and boosted baselines for selection and success."""
-    from decision_value.policy.baselines import fit_baselines  # LightGBM and scikit-learn are slow to import
-
     train, _ = seen_split(work)
     if not train:
         return nothing()
     with threads():
         passes = read_plays(train).where(IS_PASS)
         return Output(
-            {"baselines.json": fit_baselines(passes, work.settings.policy_velocities)}, {"rows": len(passes.table)}
+            {"baselines.json": deferred.baselines.fit_baselines(passes, work.settings.policy_velocities)},
+            {"rows": len(passes.table)},
         )

@@ -1,12 +1,12 @@
 """The steps that turn the policies into tables for coaches, and evaluate them."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from decision_value import deferred
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.matches import episodes, freeze_frames
 from decision_value.pipeline.steps.policy import (
@@ -24,7 +24,6 @@ from decision_value.pipeline.steps.policy import (
     with_plays,
 )
 from decision_value.pipeline.steps.ratings import ratings
-from decision_value.pipeline.steps.scorecard import as_metrics
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
 from decision_value.pitch import Array
@@ -51,8 +50,7 @@ def passes(work: Workspace) -> Output:
         return nothing()
     plays = pl.concat(match.table(pass_surfaces) for match in seen)
     scores = surface_score_table(plays.filter(split=Split.HELD_OUT))
-    output = tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
-    return replace(output, metrics=as_metrics(scores, "surfaces"))
+    return tables(passes=plays.filter(IS_PASS).drop("type", "xg", "choice", "model_xg"), surface_scores=scores)
 
 
 def _baseline_matches(work: Workspace) -> list[int]:
@@ -72,14 +70,12 @@ def _baseline_matches(work: Workspace) -> list[int]:
 )
 def surface_baselines(work: Workspace) -> Output:
     """One row per surface and model: held-out log-loss and size (the paper's Table 1)."""
-    from decision_value.policy.baselines import compare
-
     sample = list(work.each(_baseline_matches(work)))
     if not sample:
         return nothing()
     plays = read_plays(sample).where(IS_PASS)
     with threads():
-        table = compare(work.json(baseline_models, "baselines.json"), read_network(work), plays)
+        table = deferred.baselines.compare(work.json(baseline_models, "baselines.json"), read_network(work), plays)
     # Times differ from run to run, so they are kept with the record and out of the table.
     output = tables(surface_baselines=table.drop("ms_per_surface"))
     output.metadata["ms_per_surface"] = {
@@ -92,13 +88,11 @@ def _evaluated(
     outputs: "HeadOutputs", logged: "Logged", tilt: Array, keys: list[str], model_based: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The evaluation in both rewards. Only the reward in goals is also given per match."""
-    from decision_value.policy.evaluation import evaluate
-    from decision_value.policy.optimal import REWARDS
-
     team_matches, summaries = logged.steps.n_unique(["match_id", "team_id"]), []
     labels = [pl.lit(logged.steps[key][0], pl.Int64).alias(key) for key in keys]
     results = {
-        reward: evaluate(logged, tilt, outputs.optimal_values(reward), reward, model_based) for reward in REWARDS
+        reward: deferred.evaluation.evaluate(logged, tilt, outputs.optimal_values(reward), reward, model_based)
+        for reward in deferred.REWARDS
     }
     for reward, result in results.items():
         per_match = pl.col("possessions") / team_matches if reward == "goals" else pl.lit(None, pl.Float64)
@@ -128,18 +122,12 @@ def policy_evaluation(work: Workspace) -> Output:
         logged = read_logged(unseen)
         outputs = read_heads(work).outputs(logged.choices)
         summary, possessions = _evaluated(outputs, logged, outputs.tilt, SEASON, model_based=True)
-    scores = summary.drop_nulls("gain_low").select(
-        *SEASON, metric="reward", model="estimator", value="gain", low="gain_low", high="gain_high"
-    )
-    output = tables(policy_evaluation=summary, possessions=possessions)
-    return replace(output, metrics=as_metrics(scores, "policy_gain"))
+    return tables(policy_evaluation=summary, possessions=possessions)
 
 
 def _step_values(outputs: "HeadOutputs", logged: "Logged", tilt: Array) -> pl.DataFrame:
     """EPO along each possession: as players go on, and if this one step follows the optimal policy."""
-    from decision_value.policy.logged import tilted
-
-    policies = {"": logged.choices.chance, "_optimal": tilted(logged.choices.chance, tilt)}
+    policies = {"": logged.choices.chance, "_optimal": deferred.tilted(logged.choices.chance, tilt)}
     q = {"epo": outputs.values("phases") * EPO_SCALE, "epo_goals": outputs.values("goals")}
     values = {name + suffix: (policy * q[name]).sum(axis=1) for name in q for suffix, policy in policies.items()}
     return logged.steps.drop("play", "choice", "length").with_columns(**values)
@@ -148,9 +136,6 @@ def _step_values(outputs: "HeadOutputs", logged: "Logged", tilt: Array) -> pl.Da
 @step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, ratings, until=Until.REPORT, by_season=True)
 def team_policies(work: Workspace) -> Output:
     """Each team's own cross-fitted policy, and from it `team_epo`, `propensities` and `possession_steps`."""
-    from decision_value.policy.propensities import propensity_table, step_shares
-    from decision_value.policy.teams import cross_fitted_tilt, fit_team
-
     seen = with_plays(work.each())
     if not seen:
         return nothing()
@@ -162,12 +147,12 @@ def team_policies(work: Workspace) -> Output:
             own = league.column("team_id") == team_id
             logged = league[own]
             outputs = heads.outputs(logged.choices)
-            league_tilt[own], tilt = outputs.tilt, cross_fitted_tilt(heads, outputs, logged, *fitting)
-            team_heads[str(team_id)] = fit_team(heads, outputs, logged, *fitting).tolist()
+            league_tilt[own], tilt = outputs.tilt, deferred.cross_fitted_tilt(heads, outputs, logged, *fitting)
+            team_heads[str(team_id)] = deferred.fit_team(heads, outputs, logged, *fitting).tolist()
             made["team_epo"].append(_evaluated(outputs, logged, tilt, TEAM, model_based=False)[0])
-            made["propensities"].append(propensity_table(step_shares(logged, tilt), TEAM))
+            made["propensities"].append(deferred.propensity_table(deferred.step_shares(logged, tilt), TEAM))
             made["possession_steps"].append(_step_values(outputs, logged, tilt))
-    made["propensities"].insert(0, propensity_table(step_shares(league, league_tilt), SEASON))
+    made["propensities"].insert(0, deferred.propensity_table(deferred.step_shares(league, league_tilt), SEASON))
     names = work.table(ratings, "team_profile_workings", [*TEAM, "team_name"])
     joined = {
         name: pl.concat(parts, how="diagonal").join(names, on=TEAM, how="left", maintain_order="left")

@@ -4,6 +4,7 @@ import polars as pl
 
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.impact import appearances, impact_weights, read_weights
+from decision_value.pipeline.steps.matches import pcm_rasters
 from decision_value.pipeline.steps.tables import decisions, matches
 from decision_value.pipeline.summaries import tables
 from decision_value.pipeline.workspace import Workspace
@@ -73,10 +74,15 @@ def build_up(work: Workspace) -> Output:
     return tables(build_up=building.build_up_table(rows), pass_links=building.link_table(rows))
 
 
-@step(Scope.SUMMARY, decisions, until=Until.VALUES, by_season=True)
+@step(Scope.SUMMARY, decisions, pcm_rasters, until=Until.VALUES, by_season=True)
 def zones(work: Workspace) -> Output:
     """One row per team, season and zone, against the league mean; and `conceded`, what opponents made there."""
-    rows = work.table(decisions, columns=aggregation.NEEDED)
+    rows = work.table(decisions, columns=[*aggregation.NEEDED, "action_id"])
     if rows.is_empty():
         return tables()
-    return tables(zones=means.zone_table(rows), conceded=means.conceded_table(rows))
+    control = pl.concat(
+        match.table(pcm_rasters, "zone_control").with_columns(match_id=pl.lit(match.match_id, pl.Int64))
+        for match in work.each()
+    )
+    rows = rows.join(control, on=["match_id", "action_id"], how="left", maintain_order="left")
+    return tables(zones=means.zone_table(rows, more=["control"]), conceded=means.conceded_table(rows, more=["control"]))

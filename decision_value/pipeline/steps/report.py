@@ -1,6 +1,7 @@
 """The report as a stored step."""
 
-from decision_value.pipeline.releasing import draft_snapshot
+from decision_value import deferred
+from decision_value.pipeline.drafts import draft_snapshot
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps import critic, impact, matches, policy, policy_tables, ratings, scorecard, tables
 from decision_value.pipeline.workspace import Workspace
@@ -33,8 +34,6 @@ from decision_value.store.snapshots import REPORT
 )
 def report(work: Workspace) -> Output:
     """Static pages for coaches: the league, each team, match and ranked player, and how far to trust them."""
-    from decision_value.report.build import build_report  # Matplotlib and mplsoccer are slow to import
-
-    pages = build_report(Results(draft_snapshot(work, report.reads)), spread=work.map)
+    pages = deferred.build_report(Results(draft_snapshot(work, report.reads)), spread=work.map)
     count = sum(name.endswith(".html") for name in pages)
     return Output({REPORT + name: data for name, data in pages.items()}, {"pages": count})

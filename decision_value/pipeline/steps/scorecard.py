@@ -1,12 +1,11 @@
 """The steps that set DV beside its peers on held-out matches."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from decision_value import pitch
+from decision_value import deferred, pitch
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN, SHOT, places
 from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
@@ -37,29 +36,25 @@ def _with_hindsight(settings: ModelSettings) -> ModelSettings | None:
     return settings.model_copy(update={"aim": "recorded"}) if wanted else None
 
 
-@step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions, early=True)
+@step(Scope.MODEL, *CRITIC_INPUTS, spadl_actions)
 def peer_models(work: Workspace) -> Output:
     """VAEP, and the critic again on recorded ends."""
-    from decision_value.critic.creation import critic_bytes
-
     stored: dict[str, object] = {"vaep.json": vaep.fit_on(work, work.split()[0])}
     if settings := _with_hindsight(work.settings):
         model, _ = train_critic(work, settings, monitored(work, "dv_recorded_ends", plan_for(work, settings)))
-        stored["dv_recorded_ends.safetensors"] = critic_bytes(model)
+        stored["dv_recorded_ends.safetensors"] = deferred.critic_bytes(model)
     return Output(stored)
 
 
 def _probes(model: "Critic", scenes: Scenes, table: pl.DataFrame) -> list[pl.Expr]:
     """Ask the critic about a shot instead of each decision, and about each with one more opponent."""
-    from decision_value.critic.actions import Actions
-
-    played = Actions.played(table)
+    played = deferred.Actions.played(table)
 
     def lowered(along: float) -> pl.Expr:
         extra = scenes.ball + along * (played.aims[:, 0] - scenes.ball)
         return pl.col("dv") > pl.Series(model.values(scenes.with_opponent(extra), played).dv[:, 0]) + 1e-7
 
-    shots = Actions.imagined(np.full_like(played.types, SHOT), np.full_like(played.aims, pitch.GOAL))
+    shots = deferred.Actions.imagined(np.full_like(played.types, SHOT), np.full_like(played.aims, pitch.GOAL))
     shot = model.values(scenes, shots).dv[:, 0]
     passes = (pl.col("type") == "pass") & IS_OPEN_PLAY
     forward = passes & IS_SEEN & (pl.col("aim_x") > pl.col("x") + FORWARD)
@@ -81,16 +76,15 @@ def _probes(model: "Critic", scenes: Scenes, table: pl.DataFrame) -> list[pl.Exp
 
 def _ablated(work: Workspace, model: "Critic", scenes: Scenes) -> dict[str, pitch.Array]:
     """DV with hindsight, and from the same critic with the frame hidden."""
-    from decision_value.critic.actions import Actions
-    from decision_value.critic.creation import load_critic
-
     settings, table, found = work.settings, work.table(rewards), {}
     if hindsight := _with_hindsight(settings):
-        peer = load_critic(hindsight, work.path(peer_models, "dv_recorded_ends.safetensors").read_bytes())
-        found["dv_recorded_ends"] = peer.values(scenes, Actions.played(with_aims(work, table, hindsight))).dv[:, 0]
+        peer = deferred.load_critic(hindsight, work.path(peer_models, "dv_recorded_ends.safetensors").read_bytes())
+        found["dv_recorded_ends"] = peer.values(scenes, deferred.Actions.played(with_aims(work, table, hindsight))).dv[
+            :, 0
+        ]
     if settings.use_frame and settings.encoder == "geometry":
         blind = with_aims(work, table, settings.model_copy(update={"use_frame": False}))
-        found["dv_no_frame"] = model.values(scenes.without_frame(), Actions.played(blind)).dv[:, 0]
+        found["dv_no_frame"] = model.values(scenes.without_frame(), deferred.Actions.played(blind)).dv[:, 0]
     return found
 
 
@@ -136,15 +130,6 @@ def _with_peers(work: Workspace, held_out: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
-    """A table of scores, with their intervals, as the tracker takes them."""
-    figures: dict[str, float] = {}
-    for row in table.iter_rows(named=True):
-        name = f"{prefix}/{row['competition_id']}-{row['season_id']}/{row['metric']}/{row['model']}"
-        figures |= {name: row["value"], f"{name}_low": row["low"], f"{name}_high": row["high"]}
-    return figures
-
-
 @step(
     Scope.SUMMARY,
     decisions,
@@ -158,7 +143,6 @@ def as_metrics(table: pl.DataFrame, prefix: str) -> dict[str, float]:
     peer_models,
     until=Until.SCORECARD,
     by_season=True,
-    early=True,
 )
 def scorecard(work: Workspace) -> Output:
     """One row per season, model and metric on held-out matches, with an interval; and `calibration`."""
@@ -169,5 +153,4 @@ def scorecard(work: Workspace) -> Output:
     table = scorecard_table(rows, work.table(matches))
     if len(rows):
         table = pl.concat([table, foretelling_table(_with_peers(work, rows), read_weights(work))])
-    output = tables(scorecard=table, calibration=calibration_table(rows))
-    return replace(output, metrics=as_metrics(table, "scorecard"))
+    return tables(scorecard=table, calibration=calibration_table(rows))

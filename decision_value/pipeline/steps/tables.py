@@ -18,20 +18,20 @@ from decision_value.valuing import goals as scoring
 
 
 def _match_row(match: Workspace, twin: str | None) -> dict[str, object]:
-    listed, verdict = match.catalogue.matches[match.match_id or 0].fixture, match.verdict()
-    if verdict is None:
+    listed, reading = match.catalogue.matches[match.match_id or 0].fixture, match.reading()
+    if reading is None:
         return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": "not yet prepared"}
-    if twin or verdict.status != Status.OK:
-        return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": twin or verdict.reason}
+    if twin or reading.status != Status.OK:
+        return msgspec.to_builtins(listed) | {"status": Status.SET_ASIDE.value, "reason": twin or reading.reason}
     read = match.metadata(raw_match)
     return msgspec.to_builtins(read_fixture(match)) | {
         "status": Status.OK.value,
-        "reason": verdict.warning or None,
+        "reason": reading.warning or None,
         "notes": "; ".join(filter(None, [*read["notes"], match.manifest.small_training])) or None,
         "credit": "; ".join(read["credits"]),
         "tracking_coverage": match.metadata(freeze_frames)["tracking_coverage"],
         "split": match.manifest.split_of(listed.match_id).value,
-        "content_hash": verdict.matches[listed.match_id],
+        "content_hash": reading.matches[listed.match_id],
         "frame_coverage": match.metadata(freeze_frames)["frame_coverage"],
         "actions": match.metadata(episodes)["actions"],
         "decisions": match.metadata(rewards)["rows"],

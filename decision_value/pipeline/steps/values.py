@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from decision_value import deferred
 from decision_value.pipeline.step import Output, Scope, step
 from decision_value.pipeline.steps.critic import critic, read_critic
 from decision_value.pipeline.steps.matches import (
@@ -25,20 +26,18 @@ _NAMES = ["player_id", "player_name", "known_as", "team_id", "team_name"]
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; one per move, with a verdict;
     one per challenge, with its value; and one per player, with his sums."""
-    from decision_value.valuing.values import move_table, value_decisions, with_fixture
-
     table = work.table(rewards)
     scenes, squads = read_scenes(work, table), work.table(raw_match, "squads")
     with threads():
-        table = value_decisions(read_critic(work), work.settings, table, scenes, squads)
+        table = deferred.value_decisions(read_critic(work), work.settings, table, scenes, squads)
     fixture, of_match, line_ups = read_fixture(work), match_columns(work), work.table(raw_match, "line_ups")
-    table = with_fixture(table, fixture).with_columns(of_match)
+    table = deferred.with_fixture(table, fixture).with_columns(of_match)
     challenges = value_challenges(work.table(raw_match, "challenges"), table, line_ups)
     birthdays = squads.select("player_id", "born").unique("player_id", maintain_order=True)
     played = appearance_table(table, challenges, line_ups, fixture)
     stored = {
         "decision_values.parquet": SCHEMAS["decisions"].known_columns(table),
-        "moves.parquet": SCHEMAS["moves"].known_columns(move_table(table)),
+        "moves.parquet": SCHEMAS["moves"].known_columns(deferred.move_table(table)),
         "challenges.parquet": challenges.with_columns(of_match),
         "appearances.parquet": played.join(birthdays, "player_id", "left", maintain_order="left").with_columns(
             of_match

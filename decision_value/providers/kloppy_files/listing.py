@@ -9,12 +9,16 @@ from typing import Any
 
 import msgspec
 
-from decision_value import files
+from decision_value import deferred, files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.match import Match, Season
 from decision_value.json_files import Id, read_limited
+from decision_value.providers.assembly import assemble
 from decision_value.providers.base import Feed, Listing, Source, listed_date, own_id, own_season, unread_fixture
 from decision_value.providers.kloppy_files.loaders import EVENT_LOADERS, checked_paths, copied, paths_of
+from decision_value.providers.statsbomb.convert import ParsedFile, read_files
+from decision_value.providers.statsbomb.loose import parsed_file
+from decision_value.providers.wyscout.match_file import read_match_file
 
 LISTING = "matches.toml"
 _STATSBOMB_FILES = {"events": "event_data", "lineups": "lineup_data", "three-sixty": "three_sixty_data"}
@@ -113,15 +117,10 @@ class ListedFolder(Source):
             return _read_statsbomb(listing, checked_paths(feed, "events"))
         if feed.provider == "wyscout":
             return _read_wyscout(listing, feed)
-        from decision_value.providers.kloppy_files.events import match_of_files
-
-        return match_of_files(feed, listing.fixture)
+        return deferred.match_of_files(feed, listing.fixture)
 
 
 def _read_wyscout(listing: Listing, feed: Feed) -> Match:
-    from decision_value.providers.assembly import assemble
-    from decision_value.providers.wyscout.match_file import read_match_file
-
     with copied(feed, "events") as copies:
         recorded = read_match_file(copies.paths["event_data"][0].read_bytes(), copies.name)
     match = assemble(recorded, listing.fixture)
@@ -130,8 +129,6 @@ def _read_wyscout(listing: Listing, feed: Feed) -> Match:
 
 def _read_statsbomb(listing: Listing, paths: dict[str, list[Path]]) -> Match:
     """Our own reader takes more from these files than kloppy's does."""
-    from decision_value.providers.statsbomb.convert import ParsedFile, read_files
-    from decision_value.providers.statsbomb.loose import parsed_file
 
     def parsed(kind: str) -> ParsedFile:
         found = paths.get(_STATSBOMB_FILES[kind])

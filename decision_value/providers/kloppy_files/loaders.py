@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decision_value import pitch
+from decision_value import deferred, pitch
 from decision_value.errors import BadFileError, DecisionValueError
 from decision_value.files import fingerprint
 from decision_value.pitch import Array
@@ -210,15 +210,13 @@ def load(feed: Feed, kind: str, copies: Copies, **more: Any) -> Any:
 def to_metres(dataset: Any, xy: Array) -> Array:
     """A dataset's places on our pitch, with y = 0 at the bottom. kloppy maps between the markings point by point, so
     its map is sampled along each axis and applied to all places at once."""
-    from kloppy.domain import Point, VerticalOrientation
-
     system, metres = dataset.metadata.coordinate_system, []
     size = system.pitch_dimensions
     for axis, extent in enumerate((size.x_dim, size.y_dim)):
         span = extent.max - extent.min
         samples = np.concatenate([[-1000], np.linspace(-0.1, 1.1, 241), [1000]]) * span + extent.min
-        points = (size.to_metric_base(Point(value, value), pitch.LENGTH, pitch.WIDTH) for value in samples)
+        points = (size.to_metric_base(deferred.Point(value, value), pitch.LENGTH, pitch.WIDTH) for value in samples)
         metres.append(np.interp(xy[..., axis], samples, [(point.x, point.y)[axis] for point in points]))
-    if system.vertical_orientation is VerticalOrientation.TOP_TO_BOTTOM:
+    if system.vertical_orientation is deferred.VerticalOrientation.TOP_TO_BOTTOM:
         metres[1] = pitch.WIDTH - metres[1]
     return np.stack(metres, axis=-1)

@@ -11,7 +11,16 @@ from typing import Any
 from xml.parsers import expat
 
 from decision_value.errors import BadFileError, MissingFileError
-from decision_value.json_files import MAX_BYTES, MAX_DEPTH, OPENERS, depth_steps, opened
+from decision_value.json_files import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_VALUES,
+    OPENERS,
+    check_values,
+    count_values,
+    depth_steps,
+    opened,
+)
 from decision_value.providers.kloppy_files.thinning import Thinning
 
 EVENT_BYTES = MAX_BYTES
@@ -36,10 +45,10 @@ def _chunks(path: Path, limit: int) -> Iterator[bytes]:
 
 
 class _Nesting:
-    """Follows how deep a JSON or XML text nests, and refuses XML that could name an outside entity."""
+    """Follows a JSON or XML text's depth and count of values, and refuses XML that could name an outside entity."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.depth = path, 0
+    def __init__(self, path: Path, most_values: int) -> None:
+        self.path, self.most_values, self.depth, self.values = path, most_values, 0, 0
         self.xml: Any = None
         self.started = False
 
@@ -62,6 +71,9 @@ class _Nesting:
                 self.xml.StartDoctypeDeclHandler = self._refuse_doctype
                 self.xml.StartElementHandler = lambda *_: self._step(1)
                 self.xml.EndElementHandler = lambda *_: self._step(-1)
+        # lxml gives an element or an attribute several times the memory of a JSON value.
+        self.values += 2 * (chunk.count(b"<") + chunk.count(b"=")) if self.xml else count_values(chunk)
+        check_values(self.values, str(self.path), self.most_values)
         if self.xml:
             self.xml.Parse(chunk)
         elif len(depths := depth_steps(chunk)):
@@ -73,7 +85,7 @@ def unpack(path: Path, copy: Path, limit: int, thinning: Thinning | None = None)
     """Write the file's checked content to `copy`. Returns its SHA-256."""
     if not path.is_file():
         raise MissingFileError(f"{path}: no such file")
-    nesting, digest = _Nesting(path), hashlib.sha256()
+    nesting, digest = _Nesting(path, MAX_VALUES * max(limit // MAX_BYTES, 1)), hashlib.sha256()
     with copy.open("wb") as plain:
         try:
             for chunk in (thinning or iter)(_chunks(path, limit)):

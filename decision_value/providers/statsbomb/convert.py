@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
-from decision_value import files
+from decision_value import deferred, files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.actions import ACTION_SCHEMA, IS_DECISION, PUT_OUT_FOR_INJURY, View, classify
 from decision_value.football.match import SHOOT_OUT, Fixture, Match, with_final_score, with_match_state
@@ -122,8 +122,6 @@ def _with_teams(fixture: Fixture, records: list[Event], name: str) -> Fixture:
 
 def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str], ParsedFile]) -> Match:
     """`load` gives "events", "lineups" or "three-sixty". Without either of the last two, the match is still read."""
-    from decision_value.providers.statsbomb.spadl import to_spadl  # socceraction takes seconds to import
-
     parsed, unread = {"events": load("events")}, {}
     for kind in ("lineups", "three-sixty"):
         try:
@@ -137,7 +135,7 @@ def read_files(fixture: Fixture, fidelity: tuple[int, int], load: Callable[[str]
     events, fixture = with_match_state(events, fixture.home_team_id), with_final_score(fixture, events)
     events = events.with_columns(elapsed=Clock(events.filter(pl.col("period") < SHOOT_OUT)).elapsed)
     try:
-        spadl = to_spadl(events, fixture.match_id, fixture.home_team_id, fidelity)
+        spadl = deferred.to_spadl(events, fixture.match_id, fixture.home_team_id, fidelity)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise BadFileError(f"{name}: socceraction cannot convert it: {error!r}") from None
     actions = _with_single_apostrophes(action_table(spadl, events))

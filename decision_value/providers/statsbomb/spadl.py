@@ -2,7 +2,6 @@
 
 import warnings
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 import polars as pl
@@ -55,9 +54,7 @@ def to_spadl(events: pl.DataFrame, match_id: int, home_team_id: int, fidelity: t
             "extra": [_extra(event) for event in details],
         }
     )
-    # The pinned release guesses both fidelity versions even when it is given them, which takes most of its time. It
-    # has no argument or public function that skips the guess, so the guess is replaced for this one call.
-    with warnings.catch_warnings(), patch.object(statsbomb, "_infer_xy_fidelity_versions", return_value=fidelity):
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
         actions = statsbomb.convert_to_actions(frame, int(home_team_id), *fidelity)
     return with_names(pl.from_pandas(actions))

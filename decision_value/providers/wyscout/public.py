@@ -17,7 +17,7 @@ from filelock import FileLock
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.match import Match, Season
-from decision_value.json_files import MAX_EVENTS, check_size, decode, read_limited
+from decision_value.json_files import MAX_EVENTS, check_size, decode, read_limited, read_member
 from decision_value.providers.assembly import assemble, with_teams
 from decision_value.providers.base import Listing, Source, listed_date, own_id, unread_fixture
 from decision_value.providers.downloading import Downloader, base_url
@@ -28,7 +28,8 @@ from decision_value.settings import WYSCOUT_OPEN, Environment
 URL = "https://ndownloader.figshare.com/files/"
 DOWNLOADS = {"teams.json": 15073697, "players.json": 15073721, "matches.zip": 14464622, "events.zip": 14464685}
 CREDIT = "Wyscout, public data set of Pappalardo et al. 2019 (CC BY 4.0)"
-SEASON_BYTES = 2**30  # of one file, packed or unpacked; a league's events hold under 200 MB
+# Of one file, packed or unpacked. A league's events hold under 200 MB, and 15 million values.
+SEASON_BYTES, SEASON_VALUES = 400 * 2**20, 25_000_000
 _COMPETITIONS = {
     28: "World Cup",
     102: "European Championship",
@@ -39,6 +40,7 @@ _COMPETITIONS = {
     795: "La Liga",
 }
 _FILE_NAME = re.compile(r"(teams|players|(?:events|matches)_\w+)\.json(?:\.(?:gz|bz2|xz))?")
+SEASON_EVENTS = 2_000_000  # a league has 650,000
 _AT_ONCE = 20_000  # events that are parsed at a time
 
 
@@ -57,7 +59,7 @@ class File(NamedTuple):
         try:
             with zipfile.ZipFile(self.path) as archive:
                 check_size(archive.getinfo(self.member).file_size, str(self), SEASON_BYTES)
-                return archive.read(self.member)
+                return read_member(archive, archive.getinfo(self.member))
         except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise BadFileError(f"{self}: cannot be read, or is cut short: {error}") from None
 
@@ -88,11 +90,22 @@ def _records(path: Path, member: str, kind: Any) -> dict[int, Any]:
     return {record.wy_id: record for record in decode(file.read(), list[kind], str(file))}
 
 
+class _Object(msgspec.Struct, gc=False):
+    """Any JSON object, of which nothing is kept."""
+
+
+def _entries(data: bytes, name: str) -> list[msgspec.Raw]:
+    """A file's events, unparsed. They are counted first, since millions of empty ones would fill the memory."""
+    if len(decode(data, list[_Object], name, SEASON_VALUES)) > SEASON_EVENTS:
+        raise BadFileError(f"{name}: holds more than the limit of {SEASON_EVENTS:,} events")
+    return decode(data, list[msgspec.Raw], name, SEASON_VALUES)
+
+
 def _write_columns(file: File, target: Path) -> None:
     """A competition's events as Parquet, from which one match is read in milliseconds; or why they cannot be read."""
     try:
         data = file.read()
-        raw, sha256 = decode(data, list[msgspec.Raw], str(file)), files.checksum(data)
+        raw, sha256 = _entries(data, str(file)), files.checksum(data)
         chunks = (b"[%s]" % b",".join(raw[start : start + _AT_ONCE]) for start in range(0, len(raw) or 1, _AT_ONCE))
         events = (decode(chunk, list[version_2.Event], str(file)) for chunk in chunks)
         table, buffer = pl.concat(map(version_2.columns, events)), io.BytesIO()

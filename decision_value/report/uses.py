@@ -47,7 +47,7 @@ def _policy(gain: Row, title: str) -> str:
     return said if gain["verdict"] == "gain" else f"{said} That is no clear gain."
 
 
-def verdict(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
+def fitness_for_use(tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
     uses, policies = [], []
     for season in tables["teams"].unique(SEASON, maintain_order=True).rows(named=True):
         title = f"{season['competition']} {season['season']}"

@@ -16,6 +16,7 @@ from decision_value.settings import REMOTE_SOURCES
 from decision_value.store.catalogue import Catalogue, accept_catalogue, write_catalogue
 from decision_value.store.home import FORMAT_VERSION, Home
 from decision_value.store.manifests import Origin, all_versions, read_manifest
+from decision_value.store.migrations.models import settings_today
 from decision_value.store.registry import REGISTRY_FILE, read_aliases
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,7 @@ def _from_format_1(home: Home) -> None:
     aliases, from_files = read_aliases(home), home.settings().for_model().model_dump()
     for order, version in enumerate(all_versions(home), 1):
         # Format 1 did not record flags, so whatever dv.toml does not explain counts as given by hand.
-        settings = read_manifest(home, version).settings_today
+        settings = settings_today(read_manifest(home, version))
         flags = {name: value for name, value in settings.items() if from_files.get(name) != value}
         manifest = home.model(version) / "manifest.json"
         files.write_bytes(files.spare_of(manifest), manifest.read_bytes())
@@ -66,9 +67,15 @@ def _from_format_1(home: Home) -> None:
     accept_catalogue(home)
 
 
-def upgrade(home: Home) -> None:
-    """Bring a home to today's format. Needs `Home.writing`. One of format 2 lacks only what its next run makes."""
-    if home.format_version == 1:
-        _from_format_1(home)
-    home.write_format_version()
-    log.info("%s is now in store format %d. Everything that it held stays.", home.root, FORMAT_VERSION)
+def upgraded(home: Home) -> Home:
+    """The home in today's format, for whatever needs more than its published results.
+
+    One of format 2 lacks only what its next run makes.
+    """
+    if home.format_version < FORMAT_VERSION:
+        with home.writing():
+            if home.format_version == 1:
+                _from_format_1(home)
+            home.write_format_version()
+        log.info("%s is now in store format %d. Everything that it held stays.", home.root, FORMAT_VERSION)
+    return home
