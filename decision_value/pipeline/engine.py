@@ -55,7 +55,7 @@ def _key(step: Step, work: Workspace) -> str:
         parts += [listing.fixture, listing.signature, listing.tracking, listing.fault]
     elif step.reads_catalogue:
         readings = [work.on(match_id).reading() for match_id in work.catalogue.matches]
-        parts += [work.catalogue.seasons, [listing.fixture for listing in work.catalogue.matches.values()]]
+        parts += [work.catalogue.seasons, [(one.fixture, one.stage) for one in work.catalogue.matches.values()]]
         parts.append([reading and (reading.digest, reading.warning) for reading in readings])
     return files.fingerprint(parts)
 

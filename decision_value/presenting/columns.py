@@ -16,6 +16,7 @@ _MEANINGS = {name: term.meaning for name, term in GLOSSARY.items()} | {
         "event_id": "the provider's event",
         "split": "whether the model learned from the match: train, validation or held_out",
         "date": "the day of the match",
+        "stage": "of a cup, such as Final, where the listing gives it",
         "period": "1 and 2 are the halves, 3 and 4 extra time",
         "clock minute": "the time on the match clock",
         "seconds start_seconds": "seconds into the period",

@@ -41,6 +41,7 @@ class Listing(msgspec.Struct):
     provider: str = "statsbomb"
     tracking: Feed | None = None
     fault: str = ""  # why it must not be read
+    stage: str | None = None  # of a cup, such as "Final"
 
     @property
     def order(self) -> tuple[str, str, int]:

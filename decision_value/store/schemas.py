@@ -139,7 +139,7 @@ SCHEMAS = {
     ),
     "matches": _table(
         "match_id",
-        {"match_id": WHOLE} | _SEASON | _SEASON_NAMES | {"date": DATE.or_null},
+        {"match_id": WHOLE} | _SEASON | _SEASON_NAMES | {"date": DATE.or_null, "stage": TEXT.or_null},
         {"home_team_id": WHOLE, "home_team": TEXT, "away_team_id": WHOLE, "away_team": TEXT},
         _each(WHOLE.or_null, "home_score away_score"),
         {"simulated": FLAG, "status": one_of(Status), "reason": TEXT.or_null, "frame_coverage": SHARE.or_null},

@@ -54,7 +54,7 @@ def _accounts(match: Workspace) -> list[tuple[object, ...]]:
 def matches(work: Workspace) -> Output:
     """One row per listed match with its status, and `accounting`: what became of every event, action and frame."""
     rows = [
-        _match_row(work.on(i), work.twins.get(i)) | {"provider": listing.provider}
+        _match_row(work.on(i), work.twins.get(i)) | {"provider": listing.provider, "stage": listing.stage}
         for i, listing in work.catalogue.matches.items()
     ]
     seasons = pl.DataFrame(msgspec.to_builtins(work.catalogue.seasons))

@@ -64,6 +64,7 @@ class MatchRecord(Struct):
     last_updated: str | None = None
     last_updated_360: str | None = None
     metadata: dict[str, Any] | None = None
+    competition_stage: Named | None = None
 
 
 class Detail(Struct, gc=False):

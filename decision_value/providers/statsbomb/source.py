@@ -41,6 +41,12 @@ def record_of(listing: Listing) -> MatchRecord:
     return msgspec.convert(listing.details, MatchRecord)
 
 
+def _stage(record: MatchRecord) -> str | None:
+    """A league has none, and only the final is called one."""
+    name = (record.competition_stage.name if record.competition_stage else None) or ""
+    return {"regular season": None, "3rd place final": "Third place"}.get(name.lower(), name) or None
+
+
 def _fidelity(record: MatchRecord) -> tuple[int, int]:
     """How finely places, and shots, were recorded. 2 unless the listing says 1."""
     metadata = record.metadata or {}
@@ -79,6 +85,7 @@ class StatsBombSource(Source, ABC):
                 self.has_frames(record),
                 self.signature(record),
                 msgspec.to_builtins(record),
+                stage=_stage(record),
             )
             for record in self.records(season)
         ]
