@@ -1,6 +1,7 @@
 """People's and teams' names: how they are shown, and how every command and page searches them."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from anyascii import anyascii
 
@@ -9,6 +10,7 @@ from decision_value.errors import SettingsError
 MOST_LISTED = 40
 
 
+@lru_cache(maxsize=2**16)
 def fold(text: str) -> str:
     """Plain lower-case letters, so that "Hojbjerg" finds Højbjerg, and "ngolo" N'Golo."""
     return " ".join(anyascii(text).lower().replace("'", "").replace("-", " ").split())

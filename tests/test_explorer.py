@@ -1,12 +1,19 @@
 """The explorer, in Chromium, by mouse, touch and keyboard."""
 
+import copy
+import re
 import threading
 
+import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 from werkzeug.serving import make_server
 
+from decision_value.plots.moments import UNKNOWN, colouring
+from dv_app.explorer.answering import Question, answer
+from dv_app.explorer.finding import Search, find
 from dv_app.explorer.server import create_app
 from tests.kit import AWKWARD_NAMES, LAST
 
@@ -149,10 +156,109 @@ def test_the_finder(page, explorer, results):
     assert all(AWKWARD_NAMES[0] in text and "Kanté" in text for text in page.locator("#found li").all_inner_texts())
     page.fill("#search", "")
     page.select_option("#match", str(LAST))
+    expect(page).to_have_url(re.compile(f"match={LAST}"))
     page.select_option("#order", "time")
     expect(page.locator("#count")).to_have_text(f"40 of {len(results.moves.filter(match_id=LAST))} moves")
     players = results.moves.filter(match_id=LAST)["player_id"].n_unique()
     assert (page.locator("#player option").count(), page.evaluate("window.hacked")) == (1 + players, None)
+
+
+def test_on_a_phone_a_result_opens_with_the_same_surface_and_a_slipping_tap_moves_nobody(browser, explorer, results):
+    page = browser.new_page(viewport={"width": 390, "height": 700}, has_touch=True, is_mobile=True)
+    page.goto(explorer)
+    settled(page)
+    page.select_option("#surface", "xt")
+    page.fill("#search", "goal")
+    expect(page.locator("#count")).to_contain_text("goals")
+    result = page.locator("#found a").last
+    clock = result.inner_text().split()[0]
+    result.tap()
+    expect(page.locator("#title")).to_contain_text(clock, **WAIT)
+    expect(page.locator("#found")).to_be_hidden()
+    settled(page)
+    assert page.input_value("#surface") == "xt"
+    whole = page.locator("#colours").bounding_box()["width"]
+    page.tap("#zoom")
+    assert page.locator("#colours").bounding_box()["width"] > 1.5 * whole
+    page.locator("#board").scroll_into_view_if_needed()
+    box, touch = page.locator(".player.ball").bounding_box(), page.context.new_cdp_session(page)
+    for kind, slip in (("touchStart", 0), ("touchMove", 7)):
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": box["x"] + slip, "y": box["y"]}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.locator("#readout")).to_contain_text("Your pass", **WAIT)
+    assert not page.is_visible("#edited")
+    page.reload()
+    expect(page.locator("#search")).to_have_value("goal", **WAIT)
+    page.close()
+
+
+def test_nothing_unasked_happens(page, explorer, forward, results):
+    page.goto(f"{explorer}#event={forward['event_id']}")
+    settled(page)
+    for key in ("Tab", "Enter", "o", "ArrowLeft", "o", "Control+z", "Control+z"):
+        page.keyboard.press(key)
+    settled(page)
+    with page.expect_response("**/api/moment/**"):
+        page.go_back()
+    settled(page)
+    page.select_option("#tool", "remove")
+    page.locator(".player.opponents").first.click(button="right", force=True)
+    settled(page)
+    assert not page.is_visible("#edited")
+    expect(page.locator("#redo")).to_be_enabled()
+
+    page.context.set_offline(True)
+    page.select_option("#surface", "xt")
+    expect(page.locator("#error")).to_be_visible(**WAIT)
+    page.context.set_offline(False)
+    expect(page.locator("#readout")).to_contain_text("Chosen", **WAIT)
+    expect(page.locator("#error")).to_be_hidden()
+
+    events = results.decisions.filter(match_id=LAST)["event_id"].to_list()
+    page.evaluate("for (let step = 0; step < 5; step++) document.getElementById('previous').click()")
+    assert f"event={events[events.index(forward['event_id']) - 5]}" in page.url
+
+
+def test_a_match_is_found_by_its_stage_or_its_teams_and_a_player_by_his_opponent(results):
+    stage = pl.when(match_id=LAST).then(pl.lit("Final")).otherwise(pl.lit("Semi-finals"))
+    rows, matches, final = results.rows, results.matches.with_columns(stage=stage), results.moves.filter(match_id=LAST)
+    results = copy.copy(results)
+    results.rows = lambda name, *columns: matches if name == "matches" else rows(name, *columns)
+    move = final.filter(pl.col("known_as") != pl.col("team_name")).row(0, named=True)
+
+    def found(query):
+        return pl.DataFrame(find(results, Search(q=query, order="time", limit=5000))["rows"])
+
+    assert found(f"{move['competition']} final")["event_id"].to_list() == final["event_id"].to_list()
+    both = found(f"{move['team_name']} {move['opponent']}")
+    assert set(both["team_name"]) == {move["team_name"], move["opponent"]} == set(both["opponent"])
+    his = found(f"{move['known_as']} v {move['opponent']}")
+    assert (set(his["known_as"]), set(his["opponent"])) == ({move["known_as"]}, {move["opponent"]})
+
+
+def test_a_pass_that_arrived_out_of_sight_says_so_and_a_tie_is_not_better(results, forward):
+    real = results.moment(forward["event_id"])
+    alone = replace(real, teammates=[], decision=real.decision | {"completed": True})
+    unseen = copy.copy(results)
+    unseen.moment = lambda *_, **__: alone
+    aim = forward["aim_x"], forward["aim_y"]
+    actions = answer(unseen, Question(forward["event_id"], alone, passes=[aim])).actions
+    assert actions["note"][0] == "the receiver is off camera" != actions["note"][-1]
+    assert not actions["clearly_better"][-1]
+
+
+def test_what_the_camera_missed_is_unknown_and_dv_is_coloured_about_zero(results, forward):
+    moment = results.moment(forward["event_id"])
+    half = replace(moment, visible_area=[(0, 0), (50, 0), (50, 68), (0, 68)])
+    control = {"pitch_control": np.full((105, 68), 0.9)}
+    unknown = (colouring("pitch_control", control, half)[0] == UNKNOWN).all(axis=-1)
+    assert unknown[50:].all() and not unknown[:50].any()
+    assert (
+        colouring("pitch_control", control, replace(moment, seen=False, teammates=[], opponents=[], keeper=None))[0]
+        == UNKNOWN
+    ).all()
+    colours, _ = colouring("dv", {"dv": np.linspace(0.01, 0.1, 105 * 68).reshape(105, 68)}, moment)
+    assert (colours[..., 2] > colours[..., 0]).all()
 
 
 @pytest.mark.parametrize(

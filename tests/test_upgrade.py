@@ -26,6 +26,7 @@ from decision_value.store.catalogue import accepted_catalogue
 from decision_value.store.home import Home
 from decision_value.store.migrations.homes import upgraded
 from decision_value.store.registry import read_alias
+from dv_app.explorer.server import create_app
 from dv_resources.tracking import MlflowResource
 from tests.kit import FIRST, ROOT, Killed, champion, dv, edit, file_of, killed_at, read, stamps, table, update
 
@@ -169,6 +170,7 @@ def test_format_2_gives_clips_and_reports_before_it_is_run_again(format_2):
     assert len(pl.read_csv(clips)) == 5
     for only in ((), ("--match", "latest")):
         assert "Report:" in dv("report", "--home", home, *only).output
+    assert create_app(load(home)).test_client().get("/api/decisions").json["rows"]
 
 
 def test_a_home_of_format_2_is_taken_on_and_its_tables_read_as_before(format_2):

@@ -14,6 +14,8 @@ from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.rules import RULES
 
+UNREACHED = "no visible team-mate can get to the destination"
+UNSEEN = "the destination is off camera, so its receiver is unknown"
 _COMPASS = np.stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)], axis=-1)
 
 
@@ -30,8 +32,8 @@ def _pass_objections(scenes: Scenes, view: SceneTensors, actions: Actions) -> di
     )
     return {
         "the team-mate there is offside": offside_share(view, asked).numpy() > 0,
-        "no visible team-mate can get to the destination": unreached & in_view,
-        "the destination is off camera, so its receiver is unknown": unreached & ~in_view,
+        UNREACHED: unreached & in_view,
+        UNSEEN: unreached & ~in_view,
         f"passes are valued from {shortest:g} to {longest:g} m": (length < shortest) | (length > longest),
         f"nobody throws beyond {throw:g} m": scenes.flag(Restart.THROW_IN)[:, None] & (length > throw),
         f"nobody heads a pass beyond {header:g} m": headed & (length > header),

@@ -25,15 +25,17 @@ class Surface(NamedTuple):
     label: str
     scale: float
     grey: str = ""  # what a grey cell means
+    ends: tuple[str, ...] = ()  # words for the ends of a scale whose figures would say little
 
 
+_HOW_OFTEN = ("seldom", "often")
 SURFACES = {
     "dv": Surface("DV of a pass", "DV of a pass to here, in {unit}", 1, "no team-mate could get that pass"),
-    "pitch_control": Surface("pitch control", "pitch control, % ours", 100),
-    "selection": Surface("where passes go", "where passes go, % per m²", 100),
-    "optimal": Surface("where passes should go", "where passes should go, % per m²", 100),
+    "pitch_control": Surface("pitch control", "who would get there first, % for the team on the ball", 100, "unknown"),
+    "selection": Surface("where passes go", "how often players pass to here", 100, ends=_HOW_OFTEN),
+    "optimal": Surface("where passes should go", "how often a pass should go here", 100, ends=_HOW_OFTEN),
     "success": Surface("pass success", "chance that a pass to here keeps the ball, %", 100, "off camera"),
-    "reward": Surface("phase reward", "the paper's reward for keeping the ball here, a score from 0 to 1", 1),
+    "reward": Surface("what suits the phase", "how well the ball here suits this phase of play, from 0 to 1", 1),
     "xg": Surface("xG", "chance that a shot from here scores, %", 100),
     "xt": Surface("xT", "xT: the worth of the ball here, in goals", 1),
 }
@@ -45,19 +47,20 @@ def _colour_map(norm: Normalize) -> Colormap:
 
 
 def colouring(name: str, surfaces: dict[str, Array], moment: Moment) -> tuple[Array, Normalize]:
-    """A surface's (105, 68, 4) colours and their scale. DV is centred on the passes that the data supports."""
+    """A surface's (105, 68, 4) colours and their scale. DV's is about zero, and fits the supported passes."""
     values, known = surfaces[name] * SURFACES[name].scale, np.ones((pitch.LENGTH, pitch.WIDTH), dtype=bool)
     norm: Normalize
     if name == "dv":
         known = surfaces.get("supported", known)
         trusted = values[known] if known.any() else values
-        centre = float(np.median(trusted))
-        norm = CenteredNorm(centre, float(np.percentile(np.abs(trusted - centre), 95)) or 1.0)
+        norm = CenteredNorm(0, float(np.percentile(np.abs(trusted), 99)) or 1.0)
     elif name in ("pitch_control", "success"):
         norm = Normalize(0, 100)
     else:
         norm = PowerNorm(0.6, 0, float(values.max()) or 1.0)
-    if name == "success" and len(moment.visible_area) > 2:
+    if name == "pitch_control" and not moment.seen:
+        known = ~known
+    elif name in ("pitch_control", "success") and len(moment.visible_area) > 2:
         known = Path(moment.visible_area).contains_points(pitch.cell_centres().reshape(-1, 2)).reshape(known.shape)
     colours = _colour_map(norm)(norm(values))
     colours[~known] = UNKNOWN
@@ -172,7 +175,7 @@ def what_if(
             cmap=_colour_map(norm),
             norm=norm,
         )
-        figure.colorbar(
+        bar = figure.colorbar(
             image,
             ax=ax,
             location="bottom",
@@ -182,6 +185,8 @@ def what_if(
             extend="both" if show == "dv" else "neither",
             label=surface.label.format(unit=unit) + (f"\ngrey: {surface.grey}" if surface.grey else ""),
         )
+        if surface.ends:
+            bar.set_ticks([0, norm.vmax or 1], labels=surface.ends)
     lines = []
     for number, row in enumerate(rows, 1):
         _arrow(ax, moment.ball, (row["x"], row["y"]), style.INK, dashed=not row["supported"])

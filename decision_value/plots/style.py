@@ -18,7 +18,7 @@ from PIL import Image
 
 from decision_value import pitch
 
-BLUE, SKY, ORANGE, RED, GREEN, INK, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#1F2933", "#7B8794"
+BLUE, SKY, ORANGE, RED, GREEN, INK, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#1F2933", "#616E7C"
 DIVERGING = LinearSegmentedColormap.from_list("below_above", [RED, "#F6C99A", "#FAFAFA", "#A9D3EE", BLUE])
 SEQUENTIAL = LinearSegmentedColormap.from_list("more", ["#FFFFFF", "#A9D3EE", BLUE, "#08304F"])
 WIDTH = 6.0  # inches; at 11 points this stays readable on a phone

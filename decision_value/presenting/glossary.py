@@ -49,6 +49,6 @@ GLOSSARY = {
     "range": Term("Range", "figures in brackets or after ± hold the true value 95 times in 100"),
     "clear": Term(
         "Clear, or a hint",
-        "a clear difference is too large for chance, even after looking at nine zones; a hint may be chance",
+        "a clear difference is too large for chance, even after looking at nine figures; a hint may be chance",
     ),
 }

@@ -8,7 +8,7 @@ import polars as pl
 from kloppy.domain import Code, CodeDataset, DatasetFlag, Metadata, Orientation, Period, Provider
 from kloppy.infra.serializers.code.sportscode import SportsCodeOutputs, SportsCodeSerializer
 
-_LABELS = {
+LABELS = {
     "Team": "team_name",
     "Opponent": "opponent",
     "Match": "match_id",
@@ -27,7 +27,7 @@ def _text(value: object) -> str:
     return re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", str(value))
 
 
-def _codes(clips: pl.DataFrame) -> pl.Series:
+def codes(clips: pl.DataFrame) -> pl.Series:
     """Each clip's player by name. Namesakes are told apart by their team and, within one team, by their id."""
     code = pl.col("known_as")
     for mark in ("team_name", "player_id"):
@@ -42,20 +42,20 @@ def _codes(clips: pl.DataFrame) -> pl.Series:
 def sportscode_xml(clips: pl.DataFrame, simulated: bool = False) -> bytes:
     """Each player is a code, and so a row of the timeline."""
     video = Period(1, timedelta(0), timedelta(seconds=max(clips["end"], default=0)))
-    codes = [
+    instances = [
         Code(
             period=video,
             code_id=str(number),
             code=_text(code),
             timestamp=timedelta(seconds=row["start"]),
             end_timestamp=timedelta(seconds=row["end"]),
-            labels={group: _text(row[name]) for group, name in _LABELS.items() if row[name] is not None}
+            labels={group: _text(row[name]) for group, name in LABELS.items() if row[name] is not None}
             | ({"Data": "simulated"} if simulated else {}),
             ball_state=None,
             ball_owning_team=None,
             statistics=[],
         )
-        for number, (code, row) in enumerate(zip(_codes(clips), clips.rows(named=True), strict=True), 1)
+        for number, (code, row) in enumerate(zip(codes(clips), clips.rows(named=True), strict=True), 1)
     ]
     about = Metadata(
         teams=[],
@@ -67,5 +67,5 @@ def sportscode_xml(clips: pl.DataFrame, simulated: bool = False) -> bytes:
         coordinate_system=None,
     )
     buffer = io.BytesIO()
-    SportsCodeSerializer().serialize(CodeDataset(metadata=about, records=codes), SportsCodeOutputs(buffer))
+    SportsCodeSerializer().serialize(CodeDataset(metadata=about, records=instances), SportsCodeOutputs(buffer))
     return buffer.getvalue()

@@ -1,51 +1,27 @@
-"""An opposition briefing. Every side and zone is named from the reader's end of the pitch."""
+"""An opposition briefing. It describes, and gives no orders. Sides and zones are named from the reader's end."""
+
+import re
+from collections import Counter
 
 import polars as pl
 
 from decision_value import pitch
-from decision_value.presenting.wording import percent
-from decision_value.report.findings import FEWEST_TEAMS, findings, worth_saying, zone_map
+from decision_value.report import habits
+from decision_value.report.findings import FEWEST_TEAMS
 from decision_value.report.site import Site, team_page
+from decision_value.report.team import best_players
+from decision_value.report.zone_maps import zone_map
 from decision_value.store.table_schema import Row
 
-LINKS, DANGERS, FEWEST = 8, 3, 5
-_SIDES = {"left": "down your right", "centre": "through the middle", "right": "down your left"}
-_LENGTHS = {"short": "short (under 15 m)", "medium": "15 to 30 m", "long": "long (over 30 m)"}
+LINKS = 8
+_SURNAME = re.compile(r"(?:\b(?:al|d[aeio]|de[lnr]|dos|el|en|l[ae]|mac|te[nr]|v[ao]n) )*\S+$", re.IGNORECASE)
 
 
-def _graded(row: Row, words: str, compared: bool) -> Row:
-    if not compared:
-        return {"words": f"{words}: {percent(row['share'])} of them.", "grade": "hint"}
-    differs = not row["share_low"] <= row["league_share"] <= row["share_high"]
-    figures = f"{percent(row['share'])}, against {percent(row['league_share'])} for other teams"
-    return {"words": f"{words}: {figures}.", "grade": "clear" if differs else "hint"}
-
-
-def _habits(build_up: pl.DataFrame, compared: bool) -> list[Row]:
-    """The side and the length that they favour most, beyond the league if they can be `compared` with one."""
-    habits, favour = [], pl.col("share") - pl.col("league_share") * compared
-    for aspect, names, verb in (("side", _SIDES, "come"), ("length", _LENGTHS, "go")):
-        for row in build_up.filter(aspect=aspect).top_k(1, by=favour).rows(named=True):
-            how = "more than most teams' do" if compared else "most often"
-            habits.append(_graded(row, f"Their forward passes {verb} {names[row['kind']]} {how}", compared))
-    return habits
-
-
-def _restarts(build_up: pl.DataFrame, compared: bool) -> list[Row]:
-    """How they most often take each kind."""
-    rows = build_up.filter(aspect="restart").with_columns(
-        pl.col("kind").str.splitn(" ", 2).struct.rename_fields(["length", "restart"])
-    )
-    rows = rows.unnest("kind").filter(pl.col("passes").sum().over("restart") >= FEWEST)
-    usual = rows.sort("restart", "share", "length").unique("restart", keep="last", maintain_order=True)
-    return [
-        _graded(
-            row,
-            f"{row['restart'].capitalize().replace('Throw in', 'Throw-in')}s mostly go {_LENGTHS[row['length']]}",
-            compared,
-        )
-        for row in usual.rows(named=True)
-    ]
+def _short_names(people: dict[int, str]) -> dict[int, str]:
+    """Surnames, but for those who share one."""
+    short = {player: found[0] if (found := _SURNAME.search(name)) else name for player, name in people.items()}
+    counts = Counter(short.values())
+    return {player: name if counts[name] == 1 else people[player] for player, name in short.items()}
 
 
 def _network(links: pl.DataFrame, decisions: pl.DataFrame) -> Row:
@@ -56,38 +32,35 @@ def _network(links: pl.DataFrame, decisions: pl.DataFrame) -> Row:
     )
     at = {player: [x, y] for player, x, y in usual.rows()}
     rows = [row for row in links.rows(named=True) if {row["passer_id"], row["receiver_id"]} <= set(at)]
-    people = {row[f"{end}_id"]: row[end] for row in rows for end in ("passer", "receiver")}
+    people = _short_names({row[f"{end}_id"]: row[end] for row in rows for end in ("passer", "receiver")})
     return {
         "links": [{"from": at[r["passer_id"]], "to": at[r["receiver_id"]], "passes": r["passes"]} for r in rows],
-        "people": [
-            {"at": at[player], "name": name.split()[-1] if name.split() else ""} for player, name in people.items()
-        ],
+        "people": [{"at": at[player], "name": name} for player, name in people.items()],
     }
 
 
 def write_briefing(site: Site, tables: dict[str, pl.DataFrame], teams: int) -> None:
     team, links, compared = tables["teams"].row(0, named=True), tables["pass_links"].head(LINKS), teams >= FEWEST_TEAMS
-    found = findings(tables) if compared else []
-    weak = {name: worth_saying([f for f in found if f.question == name])[1][:2] for name in ("losing", "conceding")}
-    takers = (
-        tables["decisions"]
-        .filter(restart="corner")["known_as"]
-        .value_counts()
-        .sort("count", "known_as", descending=True)
-    )
-    regulars = tables["profiles"].filter("enough_minutes").drop_nulls("value_added_per_90")
+    said = {
+        "defending": habits.habits(tables["styles"], habits.DEFENDING, compared),
+        "transitions": habits.habits(tables["styles"], habits.TRANSITIONS, compared),
+        "building": habits.building_up(tables["build_up"], compared),
+    }
+    # The clearest of each part, so that the opening does not say one thing three times.
+    traits = [max(part, key=lambda one: one.size) for part in said.values() if part]
+    takers = tables["decisions"].filter(restart="corner")["known_as"].value_counts()
     site.page(
         team_page(team, "briefing"),
         "briefing",
+        **said,
         team=team,
         compared=compared,
-        habits=_habits(tables["build_up"], compared),
+        traits=sorted((trait for trait in traits if trait.grade), key=lambda trait: -trait.size),
         links=links.rows(named=True),
         network=_network(links, tables["decisions"]),
-        weak=weak,
-        maps={name: zone_map(found, name, said, opponent=True) for name, said in weak.items()},
-        restarts=_restarts(tables["build_up"], compared),
-        corner_takers=takers["known_as"].head(2).to_list(),
-        corners=next(iter(tables["restarts"].filter(restart="corner").rows(named=True)), None),
-        dangers=regulars.sort("value_added_per_90", descending=True).head(DANGERS).rows(named=True),
+        maps=[zone_map(name, tables, compared, opponent=True) for name in ("won", "lost", "conceded")],
+        restarts=habits.restarts(tables["build_up"], compared),
+        corner_takers=takers.sort("count", "known_as", descending=True).rows(),
+        dangers=best_players(tables["profiles"].filter(pl.col("position") != "goalkeeper")),
+        download=site.download(f"{team_page(team)}-styles", tables["styles"]),
     )

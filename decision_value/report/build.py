@@ -11,6 +11,7 @@ from decision_value.errors import SettingsError
 from decision_value.ratings.means import TEAM
 from decision_value.ratings.shortlist import PEERS, in_order, neighbours
 from decision_value.ratings.standings import SEASON
+from decision_value.report import video
 from decision_value.report.briefing import write_briefing
 from decision_value.report.league import season_section
 from decision_value.report.match import write_match
@@ -26,7 +27,7 @@ from decision_value.store.table_schema import Row
 SIMILAR = 5
 _TEAM_TABLES = (
     *("teams", "team_profiles", "players", "zones", "conceded", "phases", "conceded_phases", "restarts", "build_up"),
-    *("pass_links", "propensities", "team_epo", "strengths", "decisions", "shown"),
+    *("pass_links", "propensities", "team_epo", "strengths", "styles", "results", "decisions", "shown"),
 )
 
 
@@ -42,13 +43,16 @@ def _write_teams(site: Site, tables: dict[str, pl.DataFrame], teams: list[Row], 
         write_briefing(site, mine, rivals)
 
 
-def _write_players(site: Site, ranked: pl.DataFrame, shown: pl.DataFrame) -> None:
+def _write_players(
+    site: Site, ranked: pl.DataFrame, shown: pl.DataFrame, clips: pl.DataFrame, videos: dict[int, Row]
+) -> None:
     moves = shown.rows_by_key([*SEASON, "player_id"], named=True, include_key=True)
     for peers in ranked.partition_by(PEERS):
         for player, similar in zip(peers.rows(named=True), neighbours(peers, SIMILAR), strict=True):
             if player_page(player) in site.pages:
                 own = moves.get((player["competition_id"], player["season_id"], player["player_id"]), [])
-                write_player(site, player, len(peers), similar, own)
+                his = video.clips_of_player(clips, player["player_id"])
+                write_player(site, player, similar, own, video.offer(his, videos, site.common["simulated"]))
 
 
 def _season_pages(results: Results, window: Window, team_id: int | None, played: pl.DataFrame) -> tuple[Site, Row]:
@@ -66,12 +70,13 @@ def _season_pages(results: Results, window: Window, team_id: int | None, played:
 
     moves = stored["moves"].join(shown, on="match_id", how="semi")
     moves = shown_moves(results, moves, stored["goals"])
+    clips = video.clips_of(moves, stored["goals"].join(shown, on="match_id", how="semi"), stored["matches"])
     of_match = split_by({"decisions": stored["decisions"], "goals": stored["goals"], "shown": moves}, ["match_id"])
     for match in matches:
         write_match(site, match, of_match(match))
     tables["shown"] = moves.join(shown, on=["match_id", "team_id"], how="semi", maintain_order="left")
     _write_teams(site, tables, teams.rows(named=True), matches)
-    _write_players(site, ranked, tables["shown"])
+    _write_players(site, ranked, tables["shown"], clips, video.videos(stored["matches"], stored["decisions"]))
     return site, season_section(site, tables)
 
 

@@ -7,10 +7,12 @@ import polars as pl
 from decision_value import plots
 from decision_value.football.minutes import POSITION_GROUPS, UNKNOWN
 from decision_value.plots.style import PER
+from decision_value.presenting.wording import number
 from decision_value.ratings import means as ratings
 from decision_value.ratings.shortlist import in_order
 from decision_value.report.site import Site, season_page
-from decision_value.report.team import advises, policy_gain
+from decision_value.report.team import FORM, advises, last_results, policy_gain
+from decision_value.store.table_schema import Row
 
 LEADERS = 8  # of each position
 MIN_ACTIONS = 5  # clearances or shots that a player needs to be drawn
@@ -52,14 +54,27 @@ def _scatters(site: Site, key: str, tables: dict[str, pl.DataFrame]) -> list[dic
     ]
 
 
-def _answer(teams: pl.DataFrame) -> str:
-    by_value = teams.drop_nulls("dv_rank").sort("dv_rank")["team_name"].to_list()
-    if len(by_value) < 2:
+def _leader(teams: list[Row]) -> str:
+    first = teams[0]
+    if first["strength"] is None:
+        return f"{max(teams, key=lambda team: team['dv'])['team_name']} made the most of the ball."
+    said = f"{first['team_name']} rate strongest, {number(first['strength'])} goals a match above the average team"
+    if first["rank"] is None:
+        return f"{said}, though there is too little here to rank them."
+    rivals = sum(team["rank_low"] == 1 for team in teams[1:])
+    return f"{said}, though {rivals} other{'s' * (rivals > 1)} could be." if rivals else f"{said}."
+
+
+def _answer(teams: list[Row]) -> str:
+    """`teams` are strongest first, each with its `form`."""
+    if sum(team["dv_rank"] is not None for team in teams) < 2:
         return "too few matches have been played to place the teams."
-    strongest = teams.filter(rank=1)["team_name"].to_list()
-    opening = f"{strongest[0]} were the strongest. " if strongest else ""
-    most = "They also" if strongest == by_value[:1] else by_value[0]
-    return f"{opening}{most} made the most of the ball, and {by_value[-1]} the least."
+    said = _leader(teams)
+    points = {team["team_name"]: team["form"]["points"].sum() for team in teams if len(team["form"]) == FORM}
+    if not points:
+        return said
+    best = [name for name in points if points[name] == max(points.values())]
+    return f"{said} In form: {', '.join(best)}, with {points[best[0]]} points from the last {FORM} matches."
 
 
 def _write_players(site: Site, key: str, title: str, tables: dict[str, pl.DataFrame]) -> None:
@@ -89,19 +104,23 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, Any
     pictures = [
         site.picture(f"{key}-destinations", plots.destination_maps(decisions, unit), "Turnovers and DV by destination"),
     ]
-    if (gain := policy_gain(tables.get("policy_evaluation"))) and advises(gain):
+    if advises(policy_gain(tables.get("policy_evaluation"))):
         league = tables["propensities"].filter(pl.col("team_id").is_null())
         pictures += [
             site.picture(f"{key}-{view}", plots.propensities(league, view), f"The league's play by {view}")
             for view in ("lane", "phase")
         ]
+    rows = [
+        team | {"form": last_results(tables["results"].filter(team_id=team["team_id"]))}
+        for team in teams.rows(named=True)
+    ]
     return {
         "key": key,
         "title": title,
-        "answer": _answer(teams),
+        "answer": _answer(rows),
         "pictures": pictures,
         "download": site.download(f"{key}-teams", teams),
-        "teams": teams.rows(named=True),
+        "teams": rows,
         "matches": tables["matches"].join(decisions, on="match_id", how="semi", maintain_order="left").rows(named=True),
         "in_sample": (decisions["split"] != "held_out").mean(),
     }

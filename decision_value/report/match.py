@@ -3,15 +3,18 @@
 import numpy as np
 import polars as pl
 
+from decision_value.football.match import PERIOD_STARTS
 from decision_value.presenting.clips import clip_table
+from decision_value.presenting.wording import MATCH_TIME
 from decision_value.ratings import means as ratings
+from decision_value.report import video
 from decision_value.report.moments import behind_goals, notable, shown_moves
 from decision_value.report.site import Site, match_page
 from decision_value.results import Results
 from decision_value.store.table_schema import Row
 
 MOST_MOVES = 1000  # of a kind: all, in effect
-_PERIODS = {1: "1st half", 2: "2nd half", 3: "Extra time", 4: ""}
+QUARTER = 15  # minutes between the chart's ticks
 
 
 def result_words(match: Row, goals: pl.DataFrame, extra_time: bool) -> str:
@@ -43,24 +46,34 @@ def _timeline(decisions: pl.DataFrame, goals: pl.DataFrame, team_ids: list[int])
     return {
         "lines": lines,
         "goals": [{"side": team_ids.index(team_id), "at": at} for team_id, at in scored.rows()],
-        "periods": [{"at": round(start / 60, 1), "name": _PERIODS.get(period, "")} for period, start in starts.items()],
+        "ticks": [
+            {"at": round(start / 60 + played, 1), "minute": PERIOD_STARTS[period] + played, "kick_off": not played}
+            for period, start in starts.items()
+            for played in range(0, 45 if period <= 2 else QUARTER, QUARTER)
+            if played <= lengths[period] / 60
+        ],
     }
 
 
-def write_match(site: Site, match: Row, tables: dict[str, pl.DataFrame], name: str = "", **more: object) -> None:
+def write_match(
+    site: Site, match: Row, tables: dict[str, pl.DataFrame], name: str = "", norms: list[Row] | None = None
+) -> None:
     """`tables` hold this match's rows alone, so that no other match can change the page."""
-    decisions, goals, shown = tables["decisions"], tables["goals"], tables["shown"]
+    decisions, goals, shown = tables["decisions"], tables["goals"].with_columns(clock=MATCH_TIME), tables["shown"]
     sides: list[Row] = []
     for end in ("home", "away"):
         own = decisions.filter(team_id=match[f"{end}_team_id"])
         side = match | {"team_id": match[f"{end}_team_id"], "team_name": match[f"{end}_team"]}
         moments = notable(shown.filter(team_id=side["team_id"]), MOST_MOVES)
         sides.append(side | {"added": own["value_added"].sum(), "xg": own["xg"].sum(), "moments": moments})
-    lead_ups = behind_goals(shown, goals)
+    lead_ups, listing = behind_goals(shown, goals), pl.DataFrame([match])
+    wanted = shown.filter(pl.col("verdict").is_not_null() | pl.col("move").is_in(lead_ups["move"].to_list()))
+    clips = video.clips_of(wanted, goals, listing)
     site.page(
         name or match_page(match),
         "match",
-        **{"norms": [], "download": None} | more,
+        norms=norms or [],
+        clips=video.offer(clips, video.videos(listing, decisions), site.common["simulated"]),
         match=match,
         result=result_words(match, goals, bool((decisions["period"] > 2).any())),
         sides=sides,
@@ -96,7 +109,7 @@ def build_review(results: Results, match: Row, team_id: int | None = None) -> di
     decisions, goals, moves = (
         results.rows(name, match_id=match["match_id"]) for name in ("decisions", "goals", "moves")
     )
-    download = site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
+    site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
     tables = {"decisions": decisions, "goals": goals, "shown": shown_moves(results, moves, goals)}
-    write_match(site, match, tables, "index", norms=norms, download=download)
+    write_match(site, match, tables, "index", norms)
     return site.files

@@ -8,6 +8,7 @@ import polars as pl
 from decision_value import pitch
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
+from decision_value.presenting.wording import MATCH_TIME
 from decision_value.results import Results
 from decision_value.store.table_schema import Row
 from decision_value.valuing.explanations import aim_is_unclear
@@ -29,6 +30,7 @@ def _drawing(move: Row, scene: Scenes) -> str:
     if move["gap_counts"]:
         arrows.append({"kind": "better", "to": place("best_")})
     drawing = {
+        "cropped": True,
         "ball": place(""),
         "teammates": _places(scene.mates[0]),
         "opponents": _places(scene.outfield_opponents()[0]),
@@ -64,7 +66,7 @@ def shown_moves(results: Results, moves: pl.DataFrame, goals: pl.DataFrame) -> p
     for (match_id,), own in table.partition_by("match_id", as_dict=True).items():
         scenes = results.scenes(match_id).of_actions(own["action_id"])
         drawings += [_drawing(move, scenes[row : row + 1]) for row, move in enumerate(own.rows(named=True))]
-    return table.with_columns(drawing=pl.Series(drawings, dtype=pl.String))
+    return table.with_columns(clock=MATCH_TIME, drawing=pl.Series(drawings, dtype=pl.String))
 
 
 def notable(shown: pl.DataFrame, count: int) -> dict[str, list[Row]]:

@@ -23,10 +23,10 @@ def _extremes(player: Row) -> tuple[list[str], list[str]]:
     return high[:2], low[:2]
 
 
-def summary(player: Row, peers: int) -> str:
+def summary(player: Row) -> str:
     rank, best, worst = (ordinal(player[name]) for name in ("rank", "rank_low", "rank_high"))
     said = (
-        f"{player['known_as']} is {rank} of {peers} {plural(player['position'])} for impact, "
+        f"{player['known_as']} is {rank} of {player['peers']} {plural(player['position'])} for impact, "
         f"and could be anywhere from {best} to {worst}."
     )
     for quarter, measures in zip(("top", "bottom"), _extremes(player), strict=True):
@@ -39,7 +39,7 @@ def _largest(moves: list[Row], verdict: str | None, by: str) -> list[Row]:
     return sorted((move for move in moves if move["verdict"] == verdict), key=lambda move: -move[by])[:MOMENTS]
 
 
-def write_player(site: Site, player: Row, peers: int, similar: list[Row], moves: list[Row]) -> None:
+def write_player(site: Site, player: Row, similar: list[Row], moves: list[Row], clips: Row) -> None:
     valuable = [
         move for move in _largest(moves, None, "value_added") if move["value_added"] > 0 and not move["gap_counts"]
     ]
@@ -48,7 +48,8 @@ def write_player(site: Site, player: Row, peers: int, similar: list[Row], moves:
         player_page(player),
         "player",
         player=player,
-        summary=summary(player, peers),
+        summary=summary(player),
+        clips=clips,
         similar=similar,
         moments={"good": best, "mistake": _largest(moves, "mistake", "cost")},
     )

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from decision_value.errors import SettingsError
-from decision_value.ratings import build_up, contributions
+from decision_value.ratings import build_up, contributions, styles
 from decision_value.ratings import means as ratings
 from decision_value.ratings.impact_weights import Weights
 from decision_value.ratings.profiles import PLAYERS, TEAMS, Played, ranked_profiles, unshrunk_profiles
@@ -19,9 +19,7 @@ from decision_value.settings import SeasonKey
 from decision_value.store.schemas import SCHEMAS
 
 Tables = dict[str, pl.DataFrame]
-_DECISION_COLUMNS = list(
-    dict.fromkeys([*contributions.NEEDED, *build_up.NEEDED, "action_id", "period", "seconds", "xg"])
-)
+_DECISION_COLUMNS = list(dict.fromkeys([*contributions.NEEDED, *build_up.NEEDED, *styles.NEEDED, "action_id"]))
 _NOT_SHOWN = ("surface_baselines", "passes", "possessions", "challenges")
 
 
@@ -97,6 +95,7 @@ def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tupl
         "player_actions": ratings.player_action_table(own),
         "zones": ratings.zone_table(own),
         "conceded": ratings.conceded_table(faced),
+        "styles": styles.style_table(whole, played),
     }
     return rated, faced
 
@@ -111,9 +110,16 @@ def season_tables(results: Results, season: SeasonKey) -> Tables:
 
 
 def report_tables(results: Results, tables: Tables, played: pl.DataFrame | None) -> Tables:
-    """One season's tables, rated again if only these sides `played`; and `zones` and `conceded` again by phase."""
-    rated, faced = ({}, tables["decisions"]) if played is None else _rated_again(tables, played, results.impact_weights)
+    """One season's tables, rated again if only these sides `played`; `styles`; and `zones` and `conceded` by phase."""
+    if played is None:
+        rated, faced = {"styles": styles.style_table(tables["decisions"])}, tables["decisions"]
+    else:
+        rated, faced = _rated_again(tables, played, results.impact_weights)
     tables = tables | rated
+    tables["profiles"] = tables["profiles"].with_columns(peers=pl.col("rank").count().over("position"))
+    tables["results"] = team_results(tables["matches"].filter(status="ok")).join(
+        tables["decisions"], on=SIDES, how="semi"
+    )
     own = tables["decisions"]
     if "possession_steps" in tables:
         phases = tables["possession_steps"].select("match_id", "action_id", "phase")

@@ -25,7 +25,7 @@ def _values(scores: pl.DataFrame, title: str) -> tuple[bool, str]:
         lead = "worse than"
     return sound, (
         f"Comparing moments and teams in {title}. On matches that the model never saw, its values foresaw what "
-        f"followed {lead} the ball's place alone. A gap of 1 between two values turned out as {slope['value']:.2f}."
+        f"followed {lead} the ball's place alone. Where it expected 10 goals more, {10 * slope['value']:.1f} more came."
     )
 
 
@@ -36,13 +36,13 @@ def _ranks(profile: Row, title: str) -> tuple[bool, str]:
     use = "Shortlisting players" if reliability >= DEPENDABLE else "A rough long list of players, and no more,"
     return (
         True,
-        f"{use} in {title}. Impacts from two halves of their matches agree at {reliability:.2f}, where 1 is perfect.",
+        f"{use} in {title}. Ratings from two halves of their matches agree {reliability:.2f} out of 1.",
     )
 
 
 def _policy(gain: Row, title: str) -> str:
     figure, low, high = (number(gain[f"goals_per_match{end}"]) for end in ("", "_low", "_high"))
-    said = f"In {title}, believe the doubly robust figure: {figure} goals a match ({low} to {high})."
+    said = f"In {title}, our best estimate is {figure} goals a match, and it could be from {low} to {high}."
     said += " It assumes that opponents would not adapt."
     return said if gain["verdict"] == "gain" else f"{said} That is no clear gain."
 

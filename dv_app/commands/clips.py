@@ -8,7 +8,7 @@ import click
 import polars as pl
 
 from decision_value.files import write_bytes
-from decision_value.presenting.clips import clip_table
+from decision_value.presenting.clips import LEAD, clip_table
 from decision_value.presenting.sportscode import sportscode_xml
 from decision_value.presenting.spreadsheet import csv_text
 from decision_value.results import Results
@@ -68,8 +68,8 @@ def _chosen(results: Results, given: dict[str, Any]) -> pl.DataFrame:
 @click.option("--zone", default="", help='Such as attacking, left or "middle centre".')
 @click.option("--where", metavar="SQL", help='Any condition on the columns of `moves`, such as "regret > 0.05".')
 @click.option("--top", type=click.IntRange(1), help="Only this many: the costliest mistakes, or what added most.")
-@click.option("--lead-in", default=5.0, show_default=True, type=FiniteRange(0, 600), help="Seconds.")
-@click.option("--lead-out", default=5.0, show_default=True, type=FiniteRange(0, 600), help="Seconds.")
+@click.option("--lead-in", default=LEAD, show_default=True, type=FiniteRange(0, 600), help="Seconds.")
+@click.option("--lead-out", default=LEAD, show_default=True, type=FiniteRange(0, 600), help="Seconds.")
 @click.option("--offset", "offsets", multiple=True, metavar="[MATCH:]PERIOD=TIME", help="Its kick-off in the video.")
 def clips(home: str | None, model: str, file: Path, form: str | None, top: int | None, **given: Any) -> None:
     """Write moves as Sportscode XML or CSV, to FILE or to standard output."""

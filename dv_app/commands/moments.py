@@ -8,6 +8,7 @@ import msgspec
 
 from decision_value.files import write_bytes
 from decision_value.football.moment import Moment
+from decision_value.presenting.wording import match_time
 from dv_app.commands import printing
 from dv_app.commands.options import home_option, model_option, open_home, open_results
 
@@ -109,7 +110,7 @@ def what_if(
     asked = [_action(text) for text in actions]
     table, real, grids = results.what_if(moment, asked), moment.decision, results.pass_surface(moment)
     title = (
-        f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}" if real else "A typed scene"
+        f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {match_time(real)}" if real else "A typed scene"
     )
     title = f"Edited: {title}" if real and moment != original else title
     if picture := picture or (None if as_json else open_home(home).root / "what-if.png"):

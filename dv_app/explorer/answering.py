@@ -9,12 +9,14 @@ import polars as pl
 from msgspec.structs import replace
 
 from decision_value import pitch, plots
+from decision_value.critic.options import UNREACHED, UNSEEN
 from decision_value.critic.what_if import best_option
 from decision_value.errors import DecisionValueError
 from decision_value.football.moment import Moment
 from decision_value.json_files import Id
 from decision_value.pitch import Array
 from decision_value.plots.moments import SURFACES, colouring
+from decision_value.presenting.wording import match_time
 from decision_value.results import Results
 from decision_value.valuing.verdicts import counts
 
@@ -73,6 +75,21 @@ def _better(results: Results, moment: Moment, edited: bool) -> Action | None:
     return (best["best_type"], best["best_x"], best["best_y"]) if best and _gap_counts(best) else None
 
 
+def _with_unseen_receiver(table: pl.DataFrame, real: dict[str, Any], note: str | None) -> pl.DataFrame:
+    """A pass that arrived had a receiver, though the real frame may show none."""
+    if not (real["completed"] and (UNREACHED in (note or "") or UNSEEN in (note or ""))):
+        return table
+    off_camera = pl.col("note").str.replace_many(dict.fromkeys([UNREACHED, UNSEEN], "the receiver is off camera"))
+    return table.with_columns(note=pl.when(role="chosen").then(off_camera).otherwise("note"))
+
+
+def _against_the_choice(table: pl.DataFrame) -> pl.DataFrame:
+    """Add whether each action is `clearly_better`. An option that is not is no better option."""
+    table = table.with_columns(state_value=pl.col("dv") - pl.col("advantage"))
+    table = table.with_columns(clearly_better=counts(pl.col("dv") - pl.first("dv"))).drop("state_value")
+    return table.filter(pl.col("clearly_better") | (pl.col("role") != "better"))
+
+
 def surfaces_of(results: Results) -> list[str]:
     critics = ["dv", "pitch_control", "xt", *["success"] * (results.settings.encoder == "geometry")]
     return [name for name in SURFACES if results.has_policy or name in critics]
@@ -94,9 +111,11 @@ def answer(results: Results, question: Question) -> Answer:
         actions.append(("pass", x, y))
         roles.append("tried")
     table = results.what_if(moment, actions).with_columns(role=pl.Series(roles))
+    as_it_was = table
     if moment != real:
-        before = [_choice(real), *(_carried_back(action, moment, real) for action in actions[1:])]
-        table = table.with_columns(real_dv=results.what_if(real, before)["dv"])
+        as_it_was = results.what_if(real, [_choice(real), *(_carried_back(one, moment, real) for one in actions[1:])])
+        table = table.with_columns(real_dv=as_it_was["dv"])
+    table = _against_the_choice(_with_unseen_receiver(table, real.decision, as_it_was["note"][0]))
     grids = results.pass_surface(moment) if question.surface == "dv" else results.surfaces(moment)
     return Answer(moment, real if moment != real else None, table, grids)
 
@@ -111,7 +130,7 @@ def for_the_page(results: Results, question: Question) -> dict[str, Any]:
         "pixels": base64.b64encode((colours.swapaxes(0, 1)[::-1] * 255).astype(np.uint8).tobytes()).decode(),
         "label": surface.label.format(unit=results.moment_unit),
         "grey": surface.grey,
-        "stops": np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist(),
+        "stops": surface.ends or np.asarray(norm.inverse(np.linspace(0, 1, 3))).tolist(),
         "open_ends": question.surface == "dv",
         "diverging": question.surface in ("dv", "pitch_control", "success"),
     } | {name: float(grids[name]) for name in ("shot_probability", "optimal_shot_probability") if name in grids}
@@ -120,7 +139,7 @@ def for_the_page(results: Results, question: Question) -> dict[str, Any]:
 def picture(results: Results, question: Question) -> bytes:
     moment, original, actions, grids = answer(results, question)
     real = moment.decision
-    title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {real['clock']}"
+    title = f"{real['known_as']}, {real['team_name']} v {real['opponent']}, {match_time(real)}"
     if original:
         title = f"Edited: {title}"
     figure = plots.what_if(moment, actions, grids, question.surface, title, results.simulated, results.unit, original)

@@ -8,6 +8,7 @@ import polars as pl
 
 from decision_value.json_files import Id
 from decision_value.names import fold, matching
+from decision_value.presenting.wording import MATCH_TIME
 from decision_value.ratings.standings import SEASON
 from decision_value.results import Results
 from decision_value.settings import build_settings, parse_seasons
@@ -15,6 +16,7 @@ from decision_value.valuing.verdicts import SIZE, Verdict
 
 MOST_WORDS = 12
 BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv"]
+_WHO, _MATCH = ["known_as", "player_name", "team_name"], ["team_name", "opponent", "occasion"]
 
 
 class Search(msgspec.Struct):
@@ -29,26 +31,26 @@ class Search(msgspec.Struct):
     limit: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 40
 
 
-def _named(moves: pl.DataFrame, query: str, keys: list[str], names: list[str]) -> pl.DataFrame:
-    options = moves.select(*keys, *names).unique()
+def _named(moves: pl.DataFrame, query: str, names: list[str]) -> pl.DataFrame:
+    options = moves.select(names).unique()
     # Keyed below zero, so that no number typed is taken for an id.
-    found = matching(query, {-1 - row: own for row, own in enumerate(options.select(names).rows())})
+    found = matching(query, {-1 - row: own for row, own in enumerate(options.rows())})
     chosen = options.with_row_index().filter(pl.col("index").is_in([-1 - key for key in found]))
-    return moves.join(chosen, on=keys, how="semi", maintain_order="left")
+    return moves.join(chosen, on=names, how="semi", maintain_order="left")
+
+
+def _first_named(moves: pl.DataFrame, query: str, *readings: list[str]) -> pl.DataFrame:
+    """The moves of the first reading of the query that finds any."""
+    found = (_named(moves, query, names) for names in readings)
+    return next((rows for rows in found if len(rows)), moves.clear())
 
 
 def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
-    """Two teams about a "v", or else a player or a team; and `#12`, a possession."""
+    """A player or a team; a match, by its teams or its stage; a player in a match; and `#12`, a possession."""
     for number in (word[1:] for word in words if word.startswith("#")):
         moves = moves.filter(pl.col("possession").cast(pl.String) == number)
-    words = [word for word in words if not word.startswith("#")]
-    if versus := [index for index, word in enumerate(words) if word.lower() in ("v", "vs", "v.", "vs.")]:
-        one, other = " ".join(words[: versus[0]]), " ".join(words[versus[0] + 1 :])
-        met = _named(_named(moves, one, ["team_id"], ["team_name"]), other, ["opponent_id"], ["opponent"])
-        return moves.join(met, on="match_id", how="semi", maintain_order="left")
-    if not words:
-        return moves
-    return _named(moves, " ".join(words), ["player_id", "team_id"], ["known_as", "player_name", "team_name"])
+    words = [word for word in words if not word.startswith("#") and word.lower() not in ("v", "vs", "v.", "vs.")]
+    return _first_named(moves, " ".join(words), _WHO, _MATCH, _WHO + _MATCH[1:]) if words else moves
 
 
 @lru_cache(maxsize=1)
@@ -58,7 +60,8 @@ def _searchable(results: Results) -> pl.DataFrame:
         "action_id",
         *SEASON,
         "team_id",
-        "opponent_id",
+        "period",
+        "seconds",
         "player_id",
         "player_name",
         "verdict",
@@ -66,9 +69,10 @@ def _searchable(results: Results) -> pl.DataFrame:
         "value_added",
     ]
     possessions = results.rows("decisions", ["match_id", "action_id", "possession"])
-    return results.rows("moves", BRIEF + searched).join(
-        possessions, on=["match_id", "action_id"], maintain_order="left"
-    )
+    occasion = pl.concat_str("competition", "season", "stage", separator=" ", ignore_nulls=True)
+    occasions = results.rows("matches").select("match_id", "stage", occasion=occasion)
+    moves = results.rows("moves", BRIEF + searched).join(occasions, on="match_id", maintain_order="left")
+    return moves.join(possessions, on=["match_id", "action_id"], maintain_order="left")
 
 
 def find(results: Results, search: Search) -> dict[str, object]:
@@ -93,5 +97,5 @@ def find(results: Results, search: Search) -> dict[str, object]:
         moves = moves.filter(verdict=verdict).sort(SIZE, descending=True)
     else:
         order = "time"
-    rows = moves.head(search.limit).select(*BRIEF, "cost").rows(named=True)
+    rows = moves.head(search.limit).with_columns(clock=MATCH_TIME).select(*BRIEF, "cost", "stage").rows(named=True)
     return {"rows": rows, "total": len(moves), "order": order, "players": players.rows(named=True)}

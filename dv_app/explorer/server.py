@@ -11,6 +11,7 @@ from flask import Flask, Response, abort, g, request, send_from_directory
 from decision_value.errors import DecisionValueError
 from decision_value.plots.moments import SURFACES
 from decision_value.presenting.glossary import GLOSSARY
+from decision_value.presenting.wording import MATCH_TIME
 from decision_value.ratings.standings import SEASON
 from decision_value.report.site import STATIC, credit, match_page
 from decision_value.results import Results
@@ -18,6 +19,7 @@ from decision_value.store.snapshots import REPORT
 from dv_app.explorer import answering
 from dv_app.explorer.finding import BRIEF, Search, find
 
+NEARBY = 50  # decisions on either side, so that quick steps need not wait for each other
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -41,25 +43,28 @@ def _overview(results: Results) -> dict[str, Any]:
         "glossary": [GLOSSARY[name] for name in ("dv", "net_xg", "spell", "advantage", "xt")],
         "surfaces": {name: SURFACES[name].name for name in answering.surfaces_of(results)},
         "seasons": matches.select("key", "competition", "season").unique(maintain_order=True).rows(named=True),
-        "matches": matches.select("key", "match_id", "date", "^(home|away)_team.*$").reverse().rows(named=True),
+        "matches": matches.select("key", "match_id", "date", "stage", "^(home|away)_team.*$")
+        .reverse()
+        .rows(named=True),
         "teams": teams.rows(named=True),
     }
 
 
 def _surroundings(results: Results, real: dict[str, Any]) -> dict[str, Any]:
     """The decision's spell, its neighbours in the match, and the address of the match's page."""
-    match = results.rows("decisions", [*BRIEF, "action_id", "spell"], match_id=real["match_id"])
+    match = results.rows("decisions", [*BRIEF, "action_id", "spell", "period", "seconds"], match_id=real["match_id"])
+    match = match.with_columns(clock=MATCH_TIME)
     spell = match.filter(spell=real["spell"]).select(*BRIEF, "action_id")
     if "possession_steps" in results.table_names:
         steps = results.rows("possession_steps", match_id=real["match_id"])
         steps = steps.select("action_id", "epo_goals", "epo_goals_optimal")
         spell = spell.join(steps, on="action_id", how="left", maintain_order="left")
-    events = [None, *match["event_id"], None]
+    events = match["event_id"].to_list()
     at, page = events.index(real["event_id"]), f"{REPORT}{match_page(real)}.html"
     return {
         "spell": spell.rows(named=True),
-        "previous": events[at - 1],
-        "next": events[at + 1],
+        "clock": match["clock"][at],
+        "nearby": events[max(at - NEARBY, 0) : at + NEARBY + 1],
         "report": f"{page}#move-{real['match_id']}-{real['move']}" if page in results.snapshot else None,
     }
 

@@ -1,29 +1,19 @@
-// Draws a page's pitches and charts from the data in it, and adds its section links and "more" buttons.
+// What every page has: its pitches, its section links, "more" buttons, downloads and print.
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 for (const svg of all("svg[data-pitch]")) Pitch.draw(svg, JSON.parse(svg.dataset.pitch));
 
-for (const svg of all("svg[data-timeline]")) {
-  const { lines, goals, periods } = JSON.parse(svg.dataset.timeline);
-  const [times, values] = [0, 1].map((axis) => lines.flat().map((point) => point[axis]));
-  const [low, high] = [Math.min(...values), Math.max(...values, 0.1)];
-  const x = (minute) => 36 + (376 * minute) / Math.max(...times, 1);
-  const y = (value) => 175 - (165 * (value - low)) / (high - low);
-  const sides = ["teammates", "opponents"];
-  for (const value of [0, high / 2, high]) {
-    Pitch.add(svg, "line", { x1: 36, x2: 412, y1: y(value), y2: y(value) });
-    Pitch.add(svg, "text", { x: 30, y: y(value) + 4, "text-anchor": "end" }, value.toFixed(1));
-  }
-  for (const { at, name } of periods) {
-    Pitch.add(svg, "line", { x1: x(at), x2: x(at), y1: 8, y2: name ? 195 : 175 });
-    Pitch.add(svg, "text", { x: x(at) + 4, y: 193 }, name);
-  }
-  lines.forEach((line, side) => Pitch.add(svg, "polyline", { class: sides[side], points: line.map(([at, value]) => `${x(at)},${y(value)}`).join(" ") }));
-  for (const { side, at } of goals) {
-    const [, value] = lines[side].find((point) => point[0] >= at) ?? lines[side].at(-1);
-    Pitch.add(svg, "circle", { class: sides[side], cx: x(at), cy: y(value), r: 5 });
-  }
-}
+// A spreadsheet would run text that starts like a formula.
+const field = (value) => (typeof value === "string" ? `"${value.replace(/^(\s*[=+\-@]|[\t\r])/, "'$&").replaceAll('"', '""')}"` : (value ?? ""));
+const csv = (rows) => `\ufeff${rows.map((row) => `${row.map(field)}\r\n`).join("")}`;
+const save = (download, text) => Object.assign(document.createElement("a"), { href: URL.createObjectURL(new Blob([text])), download }).click();
+
+// Paper has all that the screen folds away.
+addEventListener("beforeprint", () => {
+  const closed = all("details:not([open])");
+  for (const details of closed) details.open = true;
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+});
 
 const headings = all("main h2");
 if (headings.length > 2) {
@@ -39,7 +29,7 @@ for (const list of all(".moments")) {
   const button = list.insertAdjacentElement("afterend", document.createElement("button"));
   let count = Math.max(AT_A_TIME, cards.findIndex((card) => `#${card.id}` === location.hash) + 1);
   const show = () => {
-    cards.forEach((card, index) => (card.hidden = index >= count));
+    cards.forEach((card, index) => card.classList.toggle("later", index >= count));
     Object.assign(button, { hidden: count >= cards.length, textContent: `Show more (${cards.length - count} left)` });
   };
   button.onclick = () => ((count += AT_A_TIME), show());

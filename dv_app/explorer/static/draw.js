@@ -14,11 +14,15 @@ export function drawPitch(scene, real, actions, cursor) {
   const stands = (moment, { side, at }, numbers) => Pitch.players(moment).some((one) => one.side === side && `${one.at.slice(0, numbers)}` === `${at.slice(0, numbers)}`);
   const drawn = Pitch.draw(svg, {
     ...scene,
+    view: $("zoom").ariaPressed === "true" ? Pitch.around([real.ball, [real.decision.aim_x, real.decision.aim_y]]) : undefined,
     visible_area: real.seen ? real.visible_area : [],
     ghosts: Pitch.players(real).filter((one) => !stands(scene, one, 2)),
     arrows: actions.map((action) => ({ to: [action.x, action.y], kind: `${action.role} ${action.supported ? "" : "unsupported"}` })),
     went: real.decision.type === "take_on" ? null : [real.decision.end_x, real.decision.end_y],
   });
+  const { x, y, width, height } = svg.viewBox.baseVal;
+  const laid = { left: -x / width, top: -y / height, width: 105 / width, height: 68 / height };
+  for (const [name, part] of Object.entries(laid)) $("colours").style[name] = `${100 * part}%`;
   for (const one of drawn) {
     const [x, y, vx = 0, vy = 0] = one.at;
     if (Math.hypot(vx, vy) >= (stands(real, one, 4) ? RUNNING : 0.5)) Pitch.arrow(svg, [x, y], [x + vx, y + vy], "run");
@@ -42,7 +46,7 @@ function drawLegend(answer) {
   $("colours").getContext("2d").putImageData(new ImageData(pixels, 105, 68), 0, 0);
   $("bar").className = answer.diverging ? "diverging" : "";
   const ends = answer.open_ends ? [" or less", "", " or more"] : ["", "", ""];
-  answer.stops.forEach((stop, index) => add($("stops"), "span", {}, Number(stop.toPrecision(2)) + ends[index]));
+  answer.stops.forEach((stop, index) => add($("stops"), "span", {}, (typeof stop === "string" ? stop : `${Number(stop.toPrecision(2))}`.replace("-", "−")) + ends[index]));
   const shots = "shot_probability" in answer ? ` Players shoot here ${share(answer.shot_probability)} of the time; the optimal policy, ${share(answer.optimal_shot_probability)}.` : "";
   $("label").textContent = `Colours: ${answer.label}.${answer.grey && ` Grey: ${answer.grey}.`}`;
   $("shots").textContent = shots;
@@ -56,12 +60,22 @@ export function drawAnswer(answer) {
     const row = add($("actions"), "tr");
     const name = add(row, "td", { class: action.role }, `${index + 1}. ${ROLES[action.role]}: ${words(action.type)}${action.player ? ` to ${action.player}` : ""}`);
     if (action.keep_probability !== null) add(name, "small", {}, `${share(action.keep_probability)} to ${action.type === "shot" ? "score" : "keep it"}: ${goals(action.value_if_kept)} if so, ${goals(action.value_if_lost)} if not`);
-    if (action.note) add(name, "small", { class: "warning" }, `Unsupported: ${action.note}`);
+    if (action.note) add(name, "small", { class: "warning" }, `${action.note[0].toUpperCase()}${action.note.slice(1)}.`);
     for (const value of [action.dv, ...(answer.edited ? [action.real_dv] : []), action.advantage]) add(row, "td", {}, goals(value));
   });
   const [chosen, better, tried] = ["chosen", "better", "tried"].map((role) => answer.actions.findLast((action) => action.role === role));
-  const verdict = better ? `A ${words(better.type)} is better: ${goals(better.dv)}.` : answer.judged ? "No other option was clearly better." : "No other option is judged here.";
-  $("readout").textContent = `Chosen: ${goals(chosen.dv)}${answer.edited ? ` (was ${goals(chosen.real_dv)})` : ""}. ${verdict}${tried ? ` Your pass: ${goals(tried.dv)}.` : ""}`;
+  const outdone = answer.actions.some((action) => action.clearly_better);
+  const verdict = better ? `A ${words(better.type)} is better: ${goals(better.dv)}.` : !answer.judged ? "No other option is judged here." : outdone ? "" : "No other option was clearly better.";
+  const yours = tried ? `Your pass: ${goals(tried.dv)}${remark(tried, chosen, answer.judged && !better)}.` : "";
+  $("readout").textContent = [`Chosen: ${goals(chosen.dv)}${answer.edited ? ` (was ${goals(chosen.real_dv)})` : ""}.`, verdict, yours].filter(Boolean).join(" ");
+}
+
+// Why a pass that is worth more than the choice is not called the better option.
+function remark(tried, chosen, unblamed) {
+  if (tried.dv <= chosen.dv || goals(tried.dv) === goals(chosen.dv)) return "";
+  if (!tried.supported) return ", but the data does not support it";
+  if (!tried.clearly_better) return ", too close to call";
+  return unblamed ? ", but players seldom try it, or its value is unsure" : "";
 }
 
 export function drawCurves(steps, current, go) {

@@ -2,6 +2,7 @@
 import { $ } from "./draw.js";
 
 const FINGER = 22; // pixels within which a touch picks a player
+const SLACK = { mouse: 4, finger: 10 }; // pixels that a tap may slip before it is a drag
 const MOST_PLAYERS = 14, TOP_SPEED = 9;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const RUNS = { a: [-1, 0], d: [1, 0], w: [0, 1], s: [0, -1] };
@@ -53,15 +54,17 @@ export function startEditing(editor) {
   }
 
   // Only a touch on a player stops the page from scrolling.
-  svg.addEventListener("touchstart", (event) => nearest(event.touches[0], FINGER) && event.preventDefault(), { passive: false });
+  svg.addEventListener("touchstart", (event) => event.touches.length === 1 && nearest(event.touches[0], FINGER) && event.preventDefault(), { passive: false });
   svg.onpointerdown = (event) => {
+    if (event.button || !event.isPrimary) return;
     held = { player: nearest(event, event.pointerType === "mouse" ? 0 : FINGER), from: pointed(event), moved: false };
     if (held.player) svg.setPointerCapture(event.pointerId);
   };
   svg.onpointermove = (event) => {
     if (!held?.player) return;
     const [x, y] = pointed(event), [fromX, fromY] = held.from, [startX, startY] = held.player.at;
-    if (!(held.moved ||= Math.hypot(x - fromX, y - fromY) > 0.8)) return;
+    const slipped = Math.hypot(x - fromX, y - fromY) * svg.getScreenCTM().a;
+    if (!(held.moved ||= slipped > SLACK[event.pointerType === "mouse" ? "mouse" : "finger"])) return;
     if ($("tool").value === "run") run(editor.scene, held.player, [x - startX, y - startY]);
     else move(editor.scene, held.player, [startX + x - fromX, startY + y - fromY]);
     editor.preview();

@@ -5,15 +5,17 @@ import { startFinder } from "./finder.js";
 
 const EDITABLE = ["ball", "teammates", "opponents", "keeper", "empty_goal"];
 const CUT = "This address cannot be read. It may have been cut short.";
-let real, versions, actions = [], asking = false, opened = 0, startPage;
+const SILENT = "The explorer does not answer. Is dv explore still running?";
+let real, versions, actions = [], asking = false, opened = 0, startPage, entered = 0;
 
 const say = (message) => Object.assign($("error"), { hidden: !message, textContent: message });
 addEventListener("unhandledrejection", ({ reason }) => say(reason.message));
 
 async function ask(path, body) {
   const response = await fetch(path, body && { method: "POST", body }).catch(() => {
-    throw new Error("The explorer does not answer. Is dv explore still running?");
+    throw new Error(SILENT);
   });
+  if ($("error").textContent === SILENT) say("");
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? "The explorer could not answer that.");
   return response;
 }
@@ -52,11 +54,13 @@ async function refresh() {
 }
 
 // `versions.all` are the moment's scenes as text, oldest first, and `versions.at` is the one on show.
+// Each entry of the history is stamped with when it was `entered`, which tells Back from Forward.
 function show(at, remember) {
   versions.at = at;
   editor.scene = JSON.parse(versions.all[at]);
   sessionStorage.setItem(storageKey(), JSON.stringify(versions));
-  history[remember](null, "", address());
+  entered = (remember === "replaceState" && history.state) || performance.timeOrigin + performance.now();
+  history[remember](entered, "", address());
   [$("undo").disabled, $("redo").disabled] = [at === 0, at === versions.all.length - 1];
   refresh();
 }
@@ -101,10 +105,12 @@ function sceneIn(wanted) {
 
 function describe(found) {
   const it = real.decision;
-  $("title").textContent = `${it.clock} (period ${it.period}) ${it.known_as}: ${words(it.type)}, ${words(it.outcome)}. ${it.team_name} ${it.score} ${it.opponent}, ${it.date ?? "undated"}`;
+  $("title").textContent = `${found.clock} ${it.known_as}: ${words(it.type)}, ${words(it.outcome)}. ${it.team_name} ${it.score} ${it.opponent}, ${it.date ?? "undated"}`;
   $("explanation").textContent = `In the match: ${it.explanation}${real.seen ? "" : " The other players were not seen."}`;
   Object.assign($("report"), { href: found.report, hidden: !found.report });
-  for (const id of ["previous", "next"]) Object.assign($(id), { disabled: !found[id], onclick: () => go(found[id], it.match_id) });
+  // A step is from the address, which is ahead of the screen while a moment loads.
+  const beside = (by) => found.nearby[found.nearby.indexOf(new URLSearchParams(location.hash.slice(1)).get("event")) + by];
+  for (const [id, by] of [["previous", -1], ["next", 1]]) Object.assign($(id), { disabled: !beside(by), onclick: () => beside(by) && go(beside(by), it.match_id) });
   drawCurves(found.spell, found.spell.findIndex((step) => step.event_id === it.event_id), go);
 }
 
@@ -121,13 +127,14 @@ async function open() {
   $("moment").hidden = $("numbers").hidden = Boolean(found.error);
   if (found.error) return (document.body.ariaBusy = "false"), ($("finder").open = true), say(`${found.error.message} Pick a moment from the list.`);
   real = found.moment;
-  $("surface").value = wanted.get("surface");
+  $("surface").value = wanted.get("surface") ?? $("surface").value;
   $("surface").value ||= "dv";
   describe(found);
   versions = JSON.parse(sessionStorage.getItem(storageKey())) ?? { all: [JSON.stringify(unedited())], at: 0 };
   const scene = sceneIn(wanted);
   const known = versions.all.lastIndexOf(JSON.stringify(scene));
-  show(!scene ? versions.at : known >= 0 ? known : keep(scene), "replaceState");
+  const undone = history.state && history.state < entered && known > versions.at; // going back brings no edit back
+  show(!scene || undone ? versions.at : known >= 0 ? known : keep(scene), "replaceState");
 }
 
 const step = (by) => real && versions.all[versions.at + by] && show(versions.at + by, "replaceState");
@@ -140,6 +147,8 @@ addEventListener("keydown", (event) => {
   step(key === "y" || event.shiftKey ? 1 : -1);
 });
 $("surface").onchange = () => step(0);
+$("skip").onclick = () => $("pitch").focus();
+$("zoom").onclick = () => (($("zoom").ariaPressed = $("zoom").ariaPressed !== "true"), real && editor.redraw());
 $("reset").onclick = () => editor.change((scene) => Object.assign(scene, unedited()));
 $("keeper").onclick = () => editor.change((scene) => (roomFor(scene, "opponents"), put(scene, { side: "keeper" }, real.keeper ?? [103.5, 34])));
 $("save").onclick = async () => {
@@ -157,7 +166,8 @@ $("epo").hidden = !home.surfaces.optimal;
 $("unit").textContent = `in ${home.unit}`;
 $("credit").textContent = home.credit;
 startEditing(editor);
-const [first] = await startFinder(home, ask);
+const [first] = await startFinder(home, ask, go);
 startPage = `#${new URLSearchParams({ event: first.event_id, match: first.match_id })}`;
 addEventListener("hashchange", open);
+addEventListener("online", open);
 open();
