@@ -74,7 +74,7 @@ class Settings(ModelSettings):
 
     source: list[str] = Field([], description="One or more of: a folder, wyscout-open, open-data, api.")
     seasons: str = Field("", description="Seasons to read, as C/S,C/S. Empty: all.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto takes CUDA when present.")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto takes CUDA where it works.")
     workers: int = Field(0, ge=0, description="Local worker processes. 0: one per core, eight at most.")
     scheduler: str = Field("", description="Address of a Dask scheduler. Empty: local workers.")
     challenger_margin: float = Field(

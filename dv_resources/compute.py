@@ -21,14 +21,26 @@ MAX_WORKERS = 8
 log = logging.getLogger("decision_value.compute")
 
 
+def _fault_of(device: str) -> str:
+    """Why PyTorch cannot compute there, if it cannot. A card that is too old for its build still shows."""
+    try:
+        deferred.torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        return str(error).splitlines()[0]
+    return ""
+
+
 @cache
 def _automatic_device() -> str:
     """Said once in each process."""
     torch = deferred.torch
-    if torch.cuda.is_available():
+    if not torch.cuda.is_available():
+        why = "sees no CUDA device" if torch.version.cuda else "is a build without CUDA"
+    elif fault := _fault_of("cuda:0"):
+        why = f"cannot compute on cuda:0 ({fault})"
+    else:
         log.info("device = auto: training on cuda:0, %s.", torch.cuda.get_device_name(0))
         return "cuda:0"
-    why = "sees no CUDA device" if torch.version.cuda else "is a build without CUDA"
     log.info("device = auto: training on the cpu, since PyTorch %s.", why)
     return "cpu"
 
@@ -42,8 +54,12 @@ class DeviceResource(dg.ConfigurableResource):
         name = home.settings_with(device=self.device).device
         if name == "auto":
             return _automatic_device()
-        if name != "cpu" and int(name.partition(":")[2] or 0) >= (count := deferred.torch.cuda.device_count()):
+        if name == "cpu":
+            return name
+        if int(name.partition(":")[2] or 0) >= (count := deferred.torch.cuda.device_count()):
             raise SettingsError(f"device = {name!r}, but PyTorch sees {count} CUDA devices.")
+        if fault := _fault_of(name):
+            raise SettingsError(f"device = {name!r}, but PyTorch cannot compute there: {fault}")
         return "cuda:0" if name == "cuda" else name
 
 

@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 GPU = torch.device("cuda:0")
 # CUDA lets these take an index, or the data to copy, from the CPU.
 CROSSING = {"__getitem__", "__setitem__", "copy_", "expand_as", "_has_compatible_shallow_copy_type", "__set__"}
+READS = {"item", "tolist", "cpu", "nonzero", "__bool__", "__int__", "__float__"}
 
 
 def tensors(value):
@@ -34,10 +35,14 @@ def moved(tensor, *arguments, **options):
 
 
 class PretendGpu(TorchFunctionMode):
+    reads = 0  # back to the host, by any instance
+
     def __torch_function__(self, function, types, arguments=(), options=None):
         options, name = dict(options or {}), function.__name__
         if name == "__get__" and function.__self__.__name__ in ("device", "is_cuda") and on_gpu(arguments[0]):
             return GPU if function.__self__.__name__ == "device" else True
+        if name in READS and on_gpu(arguments[0]):
+            PretendGpu.reads += 1
         if name == "pin_memory":
             return arguments[0]
         if name in ("to", "cpu"):

@@ -18,14 +18,17 @@ from decision_value.critic.raster import replay_buffer as streaming
 from decision_value.critic.replay_buffer import END, Transitions
 from decision_value.critic.threat import Threat
 from decision_value.critic.xg import ShotModel
+from decision_value.errors import SettingsError
 from decision_value.football.rasters import rasterise
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
 from decision_value.settings import ModelSettings
+from decision_value.store.home import Home
 from decision_value.training import batches
 from decision_value.training.batches import ahead
 from decision_value.training.loop import TrainingPlan
 from decision_value.training.threads import threads
+from dv_resources import compute
 from tests.kit import random_scenes
 from tests.pretend_gpu import PretendGpu
 
@@ -144,6 +147,30 @@ def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, t
         critic, curves = fit_critic(settings, Threat(THREAT), few, few, plan, pretend_gpu)
     assert [row["step"] for row in curves] == [2, 4]
     assert np.isfinite(critic.values(few[0].scenes(), Actions.played(few[0].rewards)).dv).all()
+
+
+@pytest.mark.parametrize("encoder", ["geometry", "cnn"])
+def test_a_critics_update_reads_nothing_back_from_the_gpu(pretend_gpu, encoder):
+    settings, few = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, actor_interval=10), [match(0, 20)]
+    reads = []
+    for steps in (2, 8):
+        before = PretendGpu.reads
+        fit_critic(settings, Threat(THREAT), few, few, TrainingPlan(steps, steps, 4, 0), pretend_gpu)
+        reads.append(PretendGpu.reads - before)
+    assert reads[0] == reads[1] > 0
+
+
+def test_a_card_that_cannot_compute_is_passed_over_by_auto_and_refused_by_name(monkeypatch, tmp_path):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nSearch for …")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    monkeypatch.setattr(compute, "_automatic_device", compute._automatic_device.__wrapped__)
+    assert compute.DeviceResource().resolve(Home.at(tmp_path)) == "cpu"
+    with pytest.raises(SettingsError, match=r"cannot compute there: CUDA error: no kernel image .* device$"):
+        compute.DeviceResource(device="cuda").resolve(Home.at(tmp_path))
 
 
 def test_the_policy_networks_tensors_stay_on_one_device(pretend_gpu):

@@ -18,7 +18,7 @@ from decision_value.errors import TrainingError
 from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import Metrics, Part
-from decision_value.training.loop import TrainingPlan, train
+from decision_value.training.loop import Losses, TrainingPlan, train
 
 with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
     import d3rlpy
@@ -33,7 +33,7 @@ CONFIGS = {
 ACTION_SIZE = 7
 MOST_STEPS_AHEAD = 8
 # Further losses of the critic, by name, from a batch's rows and their targets in the reward's units.
-NamedLosses = Callable[[Tensor, Tensor], dict[str, Tensor]]
+NamedLosses = Callable[[Tensor, Tensor], Losses]
 
 
 class _Lookup(nn.Module):
@@ -192,7 +192,7 @@ class OfflineLearner:
             target = self.networks.q(state, self.buffer.logged_action(rows))
         return ((self.networks.v(state) - target) / self.unit).square().mean()
 
-    def _update_critic(self, batch: Any, named_losses: NamedLosses | None) -> Metrics:
+    def _update_critic(self, batch: Any, named_losses: NamedLosses | None) -> Losses:
         """The algorithm's own critic loss, and ours beside it, in one step."""
         optimiser = self.impl.modules.critic_optim
         next_value = self.impl.compute_target(batch)
@@ -204,17 +204,17 @@ class OfflineLearner:
         optimiser.zero_grad()
         (losses["critic_loss"] + sum(further.values())).backward()
         optimiser.step()
-        return {name: loss.item() for name, loss in (losses | further).items()}
+        return losses | further
 
-    def _update_actor(self, batch: Any, step: int) -> Metrics:
+    def _update_actor(self, batch: Any, step: int) -> Losses:
         try:
-            return self.impl.update_actor(batch)
+            return {name: torch.tensor(loss) for name, loss in self.impl.update_actor(batch).items()}
         except ValueError:
             if all(weights.isfinite().all() for weights in self.impl.modules.policy.parameters()):
                 raise
             raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
 
-    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None) -> Metrics:
+    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None) -> Losses:
         """One update, with the actor and the target networks on the algorithm's own schedule."""
         algorithm = self.settings.algorithm
         intervals = {"iql": self.settings.actor_interval, "td3_bc": getattr(self.config, "update_actor_interval", 1)}
@@ -244,7 +244,7 @@ class OfflineLearner:
             name: getattr(part, "optim", part) for name, part in vars(modules).items() if part is not None
         }
 
-        def epoch(random: np.random.Generator, steps: range) -> Iterator[Metrics]:
+        def epoch(random: np.random.Generator, steps: range) -> Iterator[Losses]:
             for index, rows in enumerate(self.buffer.batches(random, len(steps), self.settings.batch_size)):
                 ahead = np.minimum(random.geometric(1 - self.trace, len(rows)), MOST_STEPS_AHEAD)
                 batch = mini_batch(self.buffer, rows.numpy(), ahead, self.settings.gamma, self.unit, self.device)

@@ -17,6 +17,9 @@ from decision_value.errors import TrainingError
 from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import Metrics, Part, restore_epoch, save_epoch
 
+# One update's, by name. They stay on the device until the epoch ends, since each read would stall a GPU.
+Losses = dict[str, Tensor]
+
 
 def _silent(metrics: Metrics, step: int) -> None:
     """Report nothing."""
@@ -50,26 +53,31 @@ def helper_plan(settings: ModelSettings, share: float = 1.0) -> TrainingPlan:
 def _moving_average(network: nn.Module, decay: float) -> AveragedModel:
     """An exponential moving average of the weights that forgets faster at first, so short trainings are not lost."""
 
-    def update(averaged: list[Tensor], live: list[Tensor], steps: Tensor) -> None:
-        share = max(1 - decay, 9 / (int(steps) + 10))
+    def update(averaged: list[Tensor], live: list[Tensor], _: Tensor) -> None:
+        share = max(1 - decay, 9 / (int(average.n_averaged) + 10))  # the count that is passed is on the device
         for mean, weight in zip(averaged, live, strict=True):
             mean.lerp_(weight, share)
 
-    return AveragedModel(network, multi_avg_fn=update)  # type: ignore[arg-type]
+    average = AveragedModel(network, multi_avg_fn=update)  # type: ignore[arg-type]
+    return average
+
+
+def _mean(values: list[Tensor]) -> float:
+    return float(torch.stack(values).cpu().double().numpy().mean())
 
 
 def train(
     network: nn.Module,
     parts: dict[str, Part],
-    epoch: Callable[[np.random.Generator, range], Iterable[Metrics]],
+    epoch: Callable[[np.random.Generator, range], Iterable[Losses]],
     validate: Callable[[Any], Metrics],
     plan: TrainingPlan,
 ) -> list[Metrics]:
     """Train until `validate`'s "validation_error" stops falling; leave the best averaged weights in `network`.
 
     `epoch` makes the updates of a range of steps, and yields each one's losses; `parts` is the rest of the state that
-    it changes. Each epoch has its own seed, so a run that resumes from a checkpoint ends with the same weights as one
-    that was never interrupted. Returns one row per epoch.
+    it changes. Each epoch has its own seed, so on a CPU a run that resumes from a checkpoint ends with the same weights
+    as one that was never interrupted. Returns one row per epoch.
     """
     average, best = _moving_average(network, plan.averaging), copy.deepcopy(network)
     parts = {**parts, "network": network, "average": average, "best": best}
@@ -84,13 +92,13 @@ def train(
         random = np.random.default_rng([plan.seed, len(curves)])
         torch.manual_seed(int(random.integers(2**31)))
         last = min(first + plan.steps_per_epoch, plan.max_steps)
-        losses: dict[str, list[float]] = defaultdict(list)
+        losses: dict[str, list[Tensor]] = defaultdict(list)
         for figures in epoch(random, range(first, last)):
             for name, value in figures.items():
-                losses[name].append(value)
+                losses[name].append(value.detach())
             average.update_parameters(network)
         with torch.no_grad():
-            metrics = {name: float(np.mean(values)) for name, values in losses.items()} | validate(average.module)
+            metrics = {name: _mean(values) for name, values in losses.items()} | validate(average.module)
         if not all(map(math.isfinite, metrics.values())):
             raise TrainingError(f"Training diverged by step {last}. Lower the learning rate.")
         curves.append(metrics | {"step": last})

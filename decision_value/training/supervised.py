@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 
 from decision_value.training.batches import Batches, random_rows
 from decision_value.training.checkpoints import Metrics
-from decision_value.training.loop import TrainingPlan, train
+from decision_value.training.loop import Losses, TrainingPlan, train
 
 
 def fit_supervised(
@@ -26,14 +26,14 @@ def fit_supervised(
     optimiser = torch.optim.AdamW(network.parameters(), learning_rate, weight_decay=weight_decay, fused=True)
     scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, plan.max_steps)
 
-    def epoch(random: np.random.Generator, steps: range) -> Iterator[Metrics]:
+    def epoch(random: np.random.Generator, steps: range) -> Iterator[Losses]:
         for batch in batches(random, len(steps)):
             optimiser.zero_grad()
             value = loss(network, batch)
             value.backward()
             optimiser.step()
             scheduler.step()
-            yield {"loss": value.item()}
+            yield {"loss": value}
 
     return train(network, {"optimiser": optimiser, "scheduler": scheduler}, epoch, validate, plan)
 
