@@ -47,6 +47,7 @@ def check_briefings(pages):
         (sentence, contradiction(sentence, grade)) for sentence, grade in said if contradiction(sentence, grade)
     ] == []
     assert not any(ORDERS.search(page) for page in pages)
+    assert not any("nothing in how they play" in page and "grade-mark" in page for page in pages)
     return said
 
 

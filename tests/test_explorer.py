@@ -13,7 +13,7 @@ from werkzeug.serving import make_server
 
 from decision_value.plots.moments import UNKNOWN, colouring
 from dv_app.explorer.answering import Question, answer
-from dv_app.explorer.finding import Search, find
+from dv_app.explorer.finding import Search, _typed, find
 from dv_app.explorer.server import create_app
 from tests.kit import AWKWARD_NAMES, LAST
 
@@ -234,6 +234,15 @@ def test_a_match_is_found_by_its_stage_or_its_teams_and_a_player_by_his_opponent
     assert set(both["team_name"]) == {move["team_name"], move["opponent"]} == set(both["opponent"])
     his = found(f"{move['known_as']} v {move['opponent']}")
     assert (set(his["known_as"]), set(his["opponent"])) == ({move["known_as"]}, {move["opponent"]})
+
+
+def test_the_names_about_a_v_are_not_mixed():
+    pairs = [("Real Madrid", "Atletico Madrid"), ("Real Sociedad", "Atletico Madrid")]
+    rows = [(index, *sides) for index, pair in enumerate(pairs) for sides in (pair, pair[::-1])]
+    moves = pl.DataFrame(rows, ["match_id", "team_name", "opponent"], orient="row").with_columns(
+        occasion=pl.lit("Liga")
+    )
+    assert _typed(moves, ["Real", "Madrid", "v", "Atletico", "Madrid"])["match_id"].to_list() == [0, 0]
 
 
 def test_a_pass_that_arrived_out_of_sight_says_so_and_a_tie_is_not_better(results, forward):

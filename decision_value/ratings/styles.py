@@ -66,11 +66,15 @@ def _turned(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _conceded(decisions: pl.DataFrame) -> pl.DataFrame:
-    """One row per team, match and zone, with the xG that opponents set up from there."""
+    """One row per team, match and zone, with the xG that opponents set up from there, and all their shots."""
     sides = _turned(decisions).select(*TEAM, "match_id").unique(maintain_order=True).join(_ZONES, how="cross")
-    made = _zoned(_turned(_set_ups(decisions))).group_by("team_id", "match_id", zone="at").agg(pl.sum("xg"))
+    made = (
+        _zoned(_turned(_set_ups(decisions)))
+        .group_by("team_id", "match_id", zone="at")
+        .agg(pl.sum("xg"), shots=pl.len())
+    )
     return sides.join(made, on=["team_id", "match_id", "zone"], how="left", maintain_order="left").with_columns(
-        pl.col("xg").fill_null(0), spell=0
+        pl.col("xg").fill_null(0), spell=0, shots=pl.col("shots").sum().over("team_id", "match_id")
     )
 
 
@@ -78,6 +82,7 @@ def _cases(decisions: pl.DataFrame) -> dict[str, tuple[pl.DataFrame, pl.Expr]]:
     """For each measure, the rows that it is a mean over, and of what."""
     won, in_play = _spells(decisions), decisions.filter(IS_OPEN_PLAY)
     won_deep, building = won.filter(pl.col("x") < HALFWAY), _turned(in_play.filter(pl.col("x") < HALFWAY))
+    won_short = won.filter(pl.col("x") <= FINAL_THIRD)  # a chance from a ball won beyond it is the press's
     is_lost, breaks = pl.col("outcome") == "lost", pl.col("furthest") > FINAL_THIRD
     is_there = pl.col("at") == pl.col("zone")
     return {
@@ -86,10 +91,10 @@ def _cases(decisions: pl.DataFrame) -> dict[str, tuple[pl.DataFrame, pl.Expr]]:
         "pressure": (building, pl.col("under_pressure")),
         "high_wins": (building, is_lost & (pl.col("end_x") < HALFWAY)),
         "counters": (won_deep, breaks),
-        "counter_xg": (won, pl.col("early_xg")),
+        "counter_xg": (won_short, pl.col("early_xg")),
         "won_back": (_turned(won), pl.col("won_back")),
         "countered": (_turned(won_deep), breaks),
-        "countered_xg": (_turned(won), pl.col("early_xg")),
+        "countered_xg": (_turned(won_short), pl.col("early_xg")),
         "won": (_zoned(won).join(_ZONES, how="cross"), is_there),
         "lost": (_zoned(in_play.filter(is_lost), "end_").join(_ZONES, how="cross"), is_there),
         "conceded": (_conceded(decisions), pl.col("xg")),
@@ -110,6 +115,7 @@ def style_table(decisions: pl.DataFrame, sides: pl.DataFrame | None = None) -> p
             measure=pl.lit(name),
             zone=pl.col("zone") if name in ("won", "lost", "conceded") else pl.lit("all"),
             value=value.cast(pl.Float64),
+            cases=(pl.col("shots") if name == "conceded" else pl.lit(1)).cast(pl.Int64),
         )
         for name, (cases, value) in _cases(decisions.select(NEEDED)).items()
     ).drop_nulls("value")
@@ -118,5 +124,5 @@ def style_table(decisions: pl.DataFrame, sides: pl.DataFrame | None = None) -> p
     by, peers = [*TEAM, "measure", "zone"], [*SEASON, "measure", "zone"]
     # A measure at a time, since a small group borrows its spread from all the rows that it is given with.
     means = pl.concat(mean_with_interval(own, "value", by, peers) for own in rows.partition_by("measure"))
-    table = means.drop("value_variance", "value_spread").join(rows.group_by(by).agg(cases=pl.len()), on=by)
+    table = means.drop("value_variance", "value_spread").join(rows.group_by(by).agg(pl.sum("cases")), on=by)
     return table.join(rows.group_by(peers).agg(average=pl.mean("value")), on=peers).sort(by)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import polars as pl
 
 from decision_value import pitch
 from decision_value.report import habits
-from decision_value.report.findings import FEWEST_TEAMS
+from decision_value.report.findings import FEWEST_TEAMS, Said
 from decision_value.report.site import Site, team_page
 from decision_value.report.team import best_players
 from decision_value.report.zone_maps import zone_map
@@ -39,6 +40,12 @@ def _network(links: pl.DataFrame, decisions: pl.DataFrame) -> Row:
     }
 
 
+def _traits(parts: Iterable[list[Said]]) -> list[Said]:
+    """The surest finding of each part, so that an opening does not say one thing three times."""
+    surest = (max(part, key=lambda one: (one.grade == "clear", one.size)) for part in parts if part)
+    return sorted((one for one in surest if one.grade), key=lambda one: -one.size)
+
+
 def write_briefing(site: Site, tables: dict[str, pl.DataFrame], teams: int) -> None:
     team, links, compared = tables["teams"].row(0, named=True), tables["pass_links"].head(LINKS), teams >= FEWEST_TEAMS
     said = {
@@ -46,8 +53,8 @@ def write_briefing(site: Site, tables: dict[str, pl.DataFrame], teams: int) -> N
         "transitions": habits.habits(tables["styles"], habits.TRANSITIONS, compared),
         "building": habits.building_up(tables["build_up"], compared),
     }
-    # The clearest of each part, so that the opening does not say one thing three times.
-    traits = [max(part, key=lambda one: one.size) for part in said.values() if part]
+    maps = [zone_map(name, tables, compared, opponent=True) for name in ("won", "lost", "conceded")]
+    restarts = habits.restarts(tables["build_up"], compared)
     takers = tables["decisions"].filter(restart="corner")["known_as"].value_counts()
     site.page(
         team_page(team, "briefing"),
@@ -55,11 +62,11 @@ def write_briefing(site: Site, tables: dict[str, pl.DataFrame], teams: int) -> N
         **said,
         team=team,
         compared=compared,
-        traits=sorted((trait for trait in traits if trait.grade), key=lambda trait: -trait.size),
+        traits=_traits(said.values()) or _traits([restarts, *(one["said"] for one in maps)]),
         links=links.rows(named=True),
         network=_network(links, tables["decisions"]),
-        maps=[zone_map(name, tables, compared, opponent=True) for name in ("won", "lost", "conceded")],
-        restarts=habits.restarts(tables["build_up"], compared),
+        maps=maps,
+        restarts=restarts,
         corner_takers=takers.sort("count", "known_as", descending=True).rows(),
         dangers=best_players(tables["profiles"].filter(pl.col("position") != "goalkeeper")),
         download=site.download(f"{team_page(team)}-styles", tables["styles"]),

@@ -26,7 +26,7 @@ from decision_value.store.table_schema import Row
 
 SIMILAR = 5
 _TEAM_TABLES = (
-    *("teams", "team_profiles", "players", "zones", "conceded", "phases", "conceded_phases", "restarts", "build_up"),
+    *("teams", "team_profiles", "players", "zones", "conceded", "phases", "conceded_phases", "build_up"),
     *("pass_links", "propensities", "team_epo", "strengths", "styles", "results", "decisions", "shown"),
 )
 

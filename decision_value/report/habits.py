@@ -73,26 +73,26 @@ TRANSITIONS = {
         "They make more of counter-attacks than most teams",
         "They make less of counter-attacks than most teams",
         "Their counter-attacks",
-        "xG in the first ten seconds, per 100 balls won",
+        "xG in the first ten seconds, per 100 balls won short of the final third",
         _per_100_balls,
     ),
     "won_back": Habit(
         "They win it straight back more than most teams",
         "They win it straight back less than most teams",
-        "Winning it straight back",
-        "of the times within ten seconds",
+        "Their counter-press",
+        "of the balls that opponents win are won back in ten seconds",
     ),
     "countered": Habit(
         "They are broken against more than most teams",
         "They are broken against less than most teams",
         "Breaks against them",
-        "of the balls lost in the opponent's half reach their own third in ten seconds",
+        "of the balls that opponents win in their own half reach the final third in ten seconds",
     ),
     "countered_xg": Habit(
         "They concede more to counter-attacks than most teams",
         "They concede less to counter-attacks than most teams",
         "Counter-attacks against them",
-        "xG against them in the first ten seconds, per 100 balls lost",
+        "xG in the first ten seconds, per 100 balls that opponents win short of the final third",
         _per_100_balls,
     ),
 }
@@ -138,6 +138,6 @@ def restarts(build_up: pl.DataFrame, compared: bool) -> list[Said]:
         if not found or found.cases < FEWEST_RESTARTS or not (found.grade == "clear" or restart in _ALWAYS_SAID):
             continue
         name, way = f"{restart.capitalize().replace(' in', '-in')}s", _LENGTHS[length]
-        more, less = (f"{name} go {way} {how} than most teams'" for how in ("more", "less"))
+        more, less = (f"{name} go {way} {how} often than is usual" for how in ("more", "less"))
         said.append(found.said(more, less, f"{name} that go {way}", f"of {found.cases:,}"))
     return said

@@ -88,7 +88,6 @@ def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tupl
         "build_up": build_up.build_up_table(own),
         "pass_links": build_up.link_table(own),
         "decisions": own,
-        "restarts": ratings.restart_table(own),
         "teams": SCHEMAS["teams"].known_columns(teams),
         "strengths": of(tables["strengths"]),
         "players": ratings.player_table(ratings.player_means(own, minutes), by_player),

@@ -82,10 +82,14 @@ def zone_map(name: str, tables: dict[str, pl.DataFrame], compared: bool, opponen
     places = [place.format(own=own, other=other) for place in _PLACES]
     clear = sorted((zone for zone in found if found[zone].grade == "clear"), key=lambda zone: -abs(found[zone].lead))
     clear, largest = clear[:MOST_SAID], max((finding.value for finding in found.values()), default=0)
-    said = {}
+    said: dict[int | None, Said] = {}
     if asked.most and largest > 0:
-        top = next(zone for zone, finding in found.items() if finding.value == largest)
-        said[top] = Said(f"{asked.most} {places[top]}: {found[top].figures(asked.of)}.")
+        top, *level = (zone for zone in found if asked.shown(found[zone].value) == asked.shown(largest))
+        if level:
+            where = " and ".join(places[zone] for zone in (top, *level))
+            said[None] = Said(f"{asked.most} {where}: {asked.shown(largest)} {asked.of}, in each.")
+        else:
+            said[top] = Said(f"{asked.most} {places[top]}: {found[top].figures(asked.of)}.")
     for zone in clear:
         more, less = f"{asked.more} {places[zone]}", f"{asked.less} {places[zone]}"
         if zone in said:

@@ -1,5 +1,6 @@
 """Finding moments: by competition, match, team and player, and by what is typed."""
 
+import re
 from functools import lru_cache
 from typing import Annotated, Literal
 
@@ -17,6 +18,7 @@ from decision_value.valuing.verdicts import SIZE, Verdict
 MOST_WORDS = 12
 BRIEF = ["match_id", "event_id", "clock", "known_as", "team_name", "opponent", "type", "outcome", "dv"]
 _WHO, _MATCH = ["known_as", "player_name", "team_name"], ["team_name", "opponent", "occasion"]
+_VERSUS = re.compile(r" vs?\.?(?: |$)", re.IGNORECASE)
 
 
 class Search(msgspec.Struct):
@@ -49,8 +51,13 @@ def _typed(moves: pl.DataFrame, words: list[str]) -> pl.DataFrame:
     """A player or a team; a match, by its teams or its stage; a player in a match; and `#12`, a possession."""
     for number in (word[1:] for word in words if word.startswith("#")):
         moves = moves.filter(pl.col("possession").cast(pl.String) == number)
-    words = [word for word in words if not word.startswith("#") and word.lower() not in ("v", "vs", "v.", "vs.")]
-    return _first_named(moves, " ".join(words), _WHO, _MATCH, _WHO + _MATCH[1:]) if words else moves
+    one, *others = _VERSUS.split(" ".join(word for word in words if not word.startswith("#")), maxsplit=1)
+    if not others:
+        return _first_named(moves, one, _WHO, _MATCH, _WHO + _MATCH[1:]) if one else moves
+    against = _first_named(moves, others[0], ["opponent"], _MATCH[1:])
+    if len(met := _named(against, one, ["team_name"])):
+        return moves.join(met, on="match_id", how="semi", maintain_order="left")
+    return _named(against, one, _WHO)
 
 
 @lru_cache(maxsize=1)

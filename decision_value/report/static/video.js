@@ -6,11 +6,12 @@ for (const form of all("form[data-clips]")) {
   const chosen = () => matches.filter((match) => ["", match.id].includes(form.elements.match?.value ?? ""));
 
   // What was typed is kept by match, so that its page and its players' pages share it.
-  const typed = (match) => JSON.parse(localStorage.getItem(`kick-offs-${match.id}`)) ?? {};
+  const stored = (use) => { try { return use(localStorage); } catch { return null; } }; // a browser may forbid it
+  const times = new Map(matches.map((match) => [match, stored((kept) => JSON.parse(kept.getItem(`kick-offs-${match.id}`))) ?? {}]));
   const seconds = (text) => (text.startsWith("-") ? -1 : 1) * text.replace("-", "").split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
 
   function kickOffs(match) {
-    const [given, starts] = [typed(match), {}];
+    const [given, starts] = [times.get(match), {}];
     let end = 0;
     for (const [period, length] of match.periods) {
       starts[period] = given[period] ? seconds(given[period]) : end;
@@ -44,7 +45,7 @@ for (const form of all("form[data-clips]")) {
   function show() {
     const [match, another] = chosen();
     for (const box of boxes) {
-      box.value = another ? "" : (typed(match)[box.name] ?? "");
+      box.value = another ? "" : (times.get(match)[box.name] ?? "");
       box.parentNode.hidden = Boolean(another) || !match.periods.some(([period]) => `${period}` === box.name);
     }
   }
@@ -52,7 +53,8 @@ for (const form of all("form[data-clips]")) {
   for (const box of boxes) {
     box.oninput = () => {
       const [match] = chosen();
-      if (box.validity.valid) localStorage.setItem(`kick-offs-${match.id}`, JSON.stringify({ ...typed(match), [box.name]: box.value }));
+      if (box.validity.valid) times.get(match)[box.name] = box.value;
+      stored((kept) => kept.setItem(`kick-offs-${match.id}`, JSON.stringify(times.get(match))));
     };
   }
   form.elements.match?.addEventListener("change", show);

@@ -109,7 +109,10 @@ function describe(found) {
   $("explanation").textContent = `In the match: ${it.explanation}${real.seen ? "" : " The other players were not seen."}`;
   Object.assign($("report"), { href: found.report, hidden: !found.report });
   // A step is from the address, which is ahead of the screen while a moment loads.
-  const beside = (by) => found.nearby[found.nearby.indexOf(new URLSearchParams(location.hash.slice(1)).get("event")) + by];
+  const beside = (by) => {
+    const at = found.nearby.indexOf(new URLSearchParams(location.hash.slice(1)).get("event"));
+    return at >= 0 && found.nearby[at + by];
+  };
   for (const [id, by] of [["previous", -1], ["next", 1]]) Object.assign($(id), { disabled: !beside(by), onclick: () => beside(by) && go(beside(by), it.match_id) });
   drawCurves(found.spell, found.spell.findIndex((step) => step.event_id === it.event_id), go);
 }

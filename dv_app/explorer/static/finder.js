@@ -60,7 +60,7 @@ export async function startFinder(home, ask, go) {
   $("match").onchange = async () => {
     $("player").value = "";
     const [first] = await again();
-    if (first && $("match").value) go(first.event_id, first.match_id);
+    if (first && $("match").value) makeRoom(), go(first.event_id, first.match_id);
   };
   $("player").onchange = $("order").onchange = again;
   $("search").oninput = () => {
