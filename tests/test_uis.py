@@ -269,7 +269,7 @@ def test_a_setting_that_would_be_ignored_is_refused_without_waiting_for_the_lock
 def test_the_report_server_serves_reports_and_nothing_else(own_home):
     shutil.copytree(own_home / "report/static", own_home / "variants/b/report")
     client = create_app(Home.at(own_home)).test_client()
-    assert b"Who decides well" in client.get("/", follow_redirects=True).data
+    assert b"Strength and form" in client.get("/", follow_redirects=True).data
     assert client.get("/variants/b/report/report.css").status_code == 200
     for outside in ("/report/../dv.toml", "/variants/../report/../dv.toml", "/report/%2e%2e/dv.toml"):
         assert client.get(outside).status_code == 404

@@ -31,6 +31,7 @@ from decision_value.store.snapshots import REPORT
     critic.critic,
     policy.surface_models,
     until=Until.REPORT,
+    revision=2,
 )
 def report(work: Workspace) -> Output:
     """Static pages for coaches: the league, each team, match and ranked player, and how far to trust them."""
