@@ -71,7 +71,7 @@ class Scouting:
 
     def find_match(self, match: str, team_id: int | None = None) -> dict[str, Any]:
         """The row of `matches` for an id, or for 'latest': the team's latest valued match, or anyone's."""
-        matches = self.snapshot.table("matches")
+        matches = self.rows("matches")
         if team_id is not None:
             matches = matches.filter((pl.col("home_team_id") == team_id) | (pl.col("away_team_id") == team_id))
         found = matches.filter(

@@ -13,8 +13,8 @@ from decision_value.settings import SeasonKey
 
 SHOOT_OUT = 5  # the period
 PERIOD_STARTS = {1: 0, 2: 45, 3: 90, 4: 105}  # on the match clock, in minutes
-_PERIOD_START = pl.col("period").replace_strict(PERIOD_STARTS, default=120)
-MINUTE = _PERIOD_START + pl.col("seconds") / 60
+PERIOD_START = pl.col("period").replace_strict(PERIOD_STARTS, default=120)
+MINUTE = PERIOD_START + pl.col("seconds") / 60
 GOAL_DIFFERENCE = pl.col("goals_for") - pl.col("goals_against")  # the acting team's lead
 SQUAD_SCHEMA = {"team_id": pl.Int64, "player_id": pl.Int64, "shirt": pl.Int64, "known_as": pl.String, "born": pl.Date}
 
@@ -103,7 +103,7 @@ def with_match_state(events: pl.DataFrame, home_team_id: int) -> pl.DataFrame:
 
     home_goals = goals_before(pl.col("goal_for") == home_team_id)
     away_goals = goals_before(pl.col("goal_for") != home_team_id)
-    elapsed = pl.col("seconds").cast(pl.Int64) + 60 * _PERIOD_START
+    elapsed = pl.col("seconds").cast(pl.Int64) + 60 * PERIOD_START
     minute = (elapsed // 60).cast(pl.String).str.zfill(2)
     second = (elapsed % 60).cast(pl.String).str.zfill(2)
     later_xg = pl.col("xg").fill_null(0).cum_sum(reverse=True).shift(-1, fill_value=0)

@@ -2,18 +2,14 @@
 
 import polars as pl
 
-from decision_value.football.match import PERIOD_STARTS
+from decision_value.football.match import PERIOD_START
 from decision_value.ratings.contributions import CHOICES, MEASURES, Measure
 from decision_value.store.table_schema import Row
 
 _DUE = pl.when(pl.col("period") <= 2).then(45).otherwise(15)  # minutes
 _ADDED = (pl.col("seconds") // 60).cast(pl.Int64) - _DUE + 1
 # The clock as a coach says it: "36:22", and in stoppage time "45+2".
-MATCH_TIME = (
-    pl.when(_ADDED > 0)
-    .then(pl.format("{}+{}", pl.col("period").replace_strict(PERIOD_STARTS, default=120) + _DUE, _ADDED))
-    .otherwise("clock")
-)
+MATCH_TIME = pl.when(_ADDED > 0).then(pl.format("{}+{}", PERIOD_START + _DUE, _ADDED)).otherwise("clock")
 
 
 def match_time(row: Row) -> str:

@@ -1,11 +1,12 @@
 """A team's habits in words: without the ball, when it changes hands, in build-up and at restarts."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
-from decision_value.presenting.wording import number, percent
+from decision_value.presenting.wording import per_100, percent
 from decision_value.report.findings import Finding, Said
 
 FEWEST_RESTARTS = 5
@@ -29,9 +30,7 @@ def _metres(value: float) -> str:
     return f"{value:.0f} m"
 
 
-def _per_100_balls(value: float) -> str:
-    return number(100 * value)
-
+_per_100_balls = partial(per_100, signed=False)
 
 DEFENDING = {
     "block": Habit(

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from decision_value.football.match import PERIOD_STARTS
-from decision_value.presenting.clips import clip_table
+from decision_value.presenting.clips import clip_table, period_lengths
 from decision_value.presenting.wording import MATCH_TIME
 from decision_value.ratings import means as ratings
 from decision_value.report import video
@@ -33,7 +33,7 @@ def result_words(match: Row, goals: pl.DataFrame, extra_time: bool) -> str:
 
 def _timeline(decisions: pl.DataFrame, goals: pl.DataFrame, team_ids: list[int]) -> Row:
     """Each side's value added so far, minute by minute, with the periods laid end to end."""
-    lengths = dict(decisions.group_by("period").agg(pl.max("seconds")).sort("period").rows())
+    lengths = dict(period_lengths(decisions).select("period", "seconds").rows())
     starts = dict(zip(lengths, np.cumsum([0, *lengths.values()]).tolist(), strict=False))
     minute = (pl.col("period").replace_strict(starts, default=None, return_dtype=pl.Float64) + pl.col("seconds")) / 60
     lines = []

@@ -94,7 +94,6 @@ def _rated_again(tables: Tables, played: pl.DataFrame, weights: Weights) -> tupl
         "player_actions": ratings.player_action_table(own),
         "zones": ratings.zone_table(own),
         "conceded": ratings.conceded_table(faced),
-        "styles": styles.style_table(whole, played),
     }
     return rated, faced
 
@@ -110,11 +109,8 @@ def season_tables(results: Results, season: SeasonKey) -> Tables:
 
 def report_tables(results: Results, tables: Tables, played: pl.DataFrame | None) -> Tables:
     """One season's tables, rated again if only these sides `played`; `styles`; and `zones` and `conceded` by phase."""
-    if played is None:
-        rated, faced = {"styles": styles.style_table(tables["decisions"])}, tables["decisions"]
-    else:
-        rated, faced = _rated_again(tables, played, results.impact_weights)
-    tables = tables | rated
+    rated, faced = ({}, tables["decisions"]) if played is None else _rated_again(tables, played, results.impact_weights)
+    tables = tables | rated | {"styles": styles.style_table(tables["decisions"], played)}
     tables["profiles"] = tables["profiles"].with_columns(peers=pl.col("rank").count().over("position"))
     tables["results"] = team_results(tables["matches"].filter(status="ok")).join(
         tables["decisions"], on=SIDES, how="semi"
