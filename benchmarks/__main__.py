@@ -88,27 +88,42 @@ def scale(source: Path, train: str, copies: tuple[int, ...]) -> None:
 
 
 @main.command()
-@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
-@click.option("--device", "name", default="cuda:0", show_default=True)
-@click.option("--steps", default=3000, show_default=True, type=click.IntRange(12))
-def device(home: Path, name: str, steps: int) -> None:
-    """Each network's speed and validation error on a GPU."""
-    from benchmarks.device import speeds
+@click.option("--steps", default=400, show_default=True, type=click.IntRange(20))
+def gpu(steps: int) -> None:
+    """Every network on simulated matches, on the CPU and on a GPU if there is one; and the CNN beside stock d3rlpy."""
+    from benchmarks.gpu import measured
 
-    show(speeds(home, name, steps))
+    show(measured(steps))
 
 
 @main.command()
-@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
-@click.option("--device", "name", default="cpu", show_default=True)
-@click.option("--steps", default=300, show_default=True, type=click.IntRange(3))
-@click.option("--seeds", default=3, show_default=True)
-@click.option("--batch-size", default=32, show_default=True)
-def precision(home: Path, name: str, steps: int, seeds: int, batch_size: int) -> None:
-    """The thesis's CNN, trained in full and in mixed precision."""
-    from benchmarks.device import precisions
+@click.argument("path", default="build/gpu-bundle.zip", type=click.Path(path_type=Path, dir_okay=False))
+def bundle(path: Path) -> None:
+    """One file from which `gpu` runs on a machine with no network."""
+    from benchmarks.bundle import make
 
-    show(precisions(home, name, steps, seeds, batch_size))
+    show([(path, f"{make(path) / 2**20:.1f} MiB")])
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A new folder, or one that this command has begun.")
+@click.option("--data", default="../shared/data", show_default=True, type=FOLDER, help="Has statsbomb/ and graders/.")
+def comparison(home: Path, data: Path) -> None:
+    """The thesis's system, each departure from it, and the five algorithms. It takes an hour and a half."""
+    from benchmarks.comparison import compared
+
+    show(compared(home, data))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home with held-out matches that have frames.")
+@click.option("--model", default="production", show_default=True)
+def thesis(home: Path, model: str) -> None:
+    """The thesis's findings, asked of one model."""
+    from benchmarks.thesis import findings
+    from decision_value import load
+
+    show(findings(load(home, model)))
 
 
 @main.command()
@@ -195,14 +210,14 @@ def tracking(home: Path, frames_home: Path, data: Path) -> None:
         show(measured.full_match(data, model, Path(scratch)))
 
 
-@main.command("policy-seeds")
+@main.command()
 @click.option("--home", required=True, type=FOLDER, help="A home with a whole run and held-out matches.")
-@click.option("--seeds", default=5, show_default=True)
-def policy_seeds(home: Path, seeds: int) -> None:
-    """The optimal policy's doubly robust gain, fitted again with each seed."""
-    from benchmarks import ablation
+@click.option("--seeds", default=5, show_default=True, type=click.IntRange(2))
+def paper(home: Path, seeds: int) -> None:
+    """The optimal policy's gain and advice, with all its networks trained again from each seed, beside the paper's."""
+    from benchmarks.paper import over_seeds
 
-    show(ablation.policy_seeds(home, seeds))
+    show(over_seeds(home, seeds))
 
 
 if __name__ == "__main__":

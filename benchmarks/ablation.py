@@ -1,18 +1,16 @@
-"""What estimated velocities add to the policy network, and what the seed does to the optimal policy."""
+"""What estimated velocities add to the policy network."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import Row, open_workspace
+from benchmarks import Row
+from benchmarks.homes import open_workspace
 from decision_value.pipeline.steps import policy, rewards
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import fit_network
-from decision_value.policy.evaluation import evaluate
-from decision_value.policy.optimal import fit_league
-from decision_value.training.loop import TrainingPlan, helper_plan
+from decision_value.training.loop import TrainingPlan
 from decision_value.training.threads import threads
 
 EVERY = 5  # of the held-out passes is scored
@@ -40,19 +38,3 @@ def velocities(home: Path, steps: int) -> Iterator[Row]:
             f"without {unused.mean():.3f}",
             f"{(used - unused).mean():+.3f} ± {margin:.3f}",
         )
-
-
-def policy_seeds(home: Path, seeds: int) -> Iterator[Row]:
-    work = open_workspace(home)
-    settings, (train, validation) = work.settings, map(policy.read_logged, policy.seen_split(work))
-    held_out, threat = policy.read_logged(policy.with_plays(work.held_out())), rewards.read_threat(work)
-    for seed in range(seeds):
-        plan = replace(helper_plan(settings), seed=seed)
-        with threads():
-            heads = fit_league(train, validation, threat, settings.policy_reward, settings.policy_max_kl, plan)
-            outputs = heads.outputs(held_out.choices)
-        summary = evaluate(held_out, outputs.tilt, outputs.optimal_values("goals"), "goals", model_based=False).summary
-        row = summary.filter(estimator="doubly_robust").row(0, named=True)
-        per_match = row["possessions"] / held_out.steps.n_unique(["match_id", "team_id"])
-        gain, low, high = (per_match * row[name] for name in ("gain", "gain_low", "gain_high"))
-        yield f"seed {seed}", f"{gain:.2f} ({low:.2f} to {high:.2f}) goals a match"

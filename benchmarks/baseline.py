@@ -1,9 +1,6 @@
 """The thesis's recipe, written plainly."""
 
-import io
-import time
 import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import cv2
@@ -44,30 +41,3 @@ def prepare(folder: Path, match_id: int, home_team_id: int) -> np.ndarray:
             actor, mate = (np.array([player[flag] for player in frame]) for flag in ("actor", "teammate"))
             images.append(image(places[actor], places[mate & ~actor], places[~mate]))
     return np.stack(images)
-
-
-def samples_per_second(
-    images: np.ndarray,
-    actions: np.ndarray,
-    rewards: np.ndarray,
-    terminals: np.ndarray,
-    batch_size: int,
-    device: str,
-    updates: int,
-) -> float:
-    """Stock d3rlpy IQL on the images, over a few updates."""
-    import d3rlpy
-
-    with redirect_stdout(io.StringIO()):  # it logs what it finds in the data
-        data = d3rlpy.dataset.MDPDataset(
-            images, actions, rewards, terminals, action_space=d3rlpy.ActionSpace.CONTINUOUS
-        )
-    algorithm = d3rlpy.algos.IQLConfig(
-        batch_size=batch_size, observation_scaler=d3rlpy.preprocessing.PixelObservationScaler()
-    ).create(device="cpu:0" if device == "cpu" else device)
-    algorithm.build_with_dataset(data)
-    algorithm.update(data.sample_transition_batch(batch_size))
-    started = time.perf_counter()
-    for _ in range(updates):
-        algorithm.update(data.sample_transition_batch(batch_size))
-    return updates * batch_size / (time.perf_counter() - started)

@@ -91,11 +91,13 @@ def against_edits(critic: Critic, passes: pl.DataFrame, scenes: Scenes) -> Itera
     yield "Cut-back over the shot, no keeper: median; 10th percentile", f"{middle:.2f}; {low:.2f} of {len(ratios)}"
 
 
-def passes_of(results: Results, decisions: pl.DataFrame) -> tuple[pl.DataFrame, Scenes]:
-    matches = decisions.filter(type="pass").partition_by("match_id", maintain_order=True)
+def scenes_of(results: Results, decisions: pl.DataFrame) -> tuple[pl.DataFrame, Scenes]:
+    matches = decisions.partition_by("match_id", maintain_order=True)
     scenes = Scenes.join([results.scenes(own["match_id"][0]).of_actions(own["action_id"]) for own in matches])
     return pl.concat(matches), scenes
 
 
 def edited(results: Results) -> Iterator[Row]:
-    yield from against_edits(results.critic, *passes_of(results, results.decisions.filter(split="held_out")))
+    yield from against_edits(
+        results.critic, *scenes_of(results, results.decisions.filter(split="held_out", type="pass"))
+    )

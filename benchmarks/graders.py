@@ -10,9 +10,11 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import Row
+from benchmarks.homes import with_interval
 from decision_value.estimation import bootstrap
 from decision_value.football.actions import IS_OPEN_PLAY, IS_SEEN
 from decision_value.football.moment import Moment
+from decision_value.pitch import Array
 from decision_value.results import Results
 from decision_value.scorecard import measures
 from decision_value.scorecard.scoring import GROUPS
@@ -21,8 +23,7 @@ NEAR_NAMED = 7.0  # metres
 
 
 def _interval(draws: measures.Draws, digits: int = 3) -> str:
-    value, low, high = bootstrap.summarise(draws[0])
-    return "–" if value is None else f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+    return with_interval(draws[0], digits)
 
 
 def _apart(first: str, second: str) -> pl.Expr:
@@ -31,11 +32,15 @@ def _apart(first: str, second: str) -> pl.Expr:
     ).sqrt()
 
 
-def _auc(rows: pl.DataFrame) -> str:
+def regret_auc(rows: pl.DataFrame) -> Array:
+    """Bootstrap draws of how well `regret` tells the decisions in which the analysts saw a better option."""
     flagged, regret = rows["better_option"].is_not_null().to_numpy(), rows["regret"].to_numpy()
     resamples = np.random.default_rng(0).integers(len(rows), size=(200, len(rows)))
-    draws = np.array([roc_auc_score(flagged[i], regret[i]) for i in (slice(None), *resamples)])
-    return f"{_interval((draws, len(rows)), 2)}; {flagged.sum()} flagged of {len(rows):,}"
+    return np.array([roc_auc_score(flagged[i], regret[i]) for i in (slice(None), *resamples)])
+
+
+def _auc(rows: pl.DataFrame) -> str:
+    return f"{with_interval(regret_auc(rows), 2)}; {rows['better_option'].count()} flagged of {len(rows):,}"
 
 
 def against_graders(decisions: pl.DataFrame, grades: pl.DataFrame) -> Iterator[Row]:

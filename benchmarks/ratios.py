@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import Row, baseline, open_workspace
+from benchmarks import Row, baseline, stock
+from benchmarks.homes import open_workspace
 from benchmarks.training import timed_epochs, updates_per_second
 from decision_value.critic.replay_buffer import Transitions
 from decision_value.football import rasters
@@ -94,14 +95,13 @@ def preparation(source: Path) -> Iterator[Row]:
     yield "Mean absolute difference in pitch control", difference
 
 
-def baseline_training(home: Path, batch_size: int, device: str = "cpu", updates: int = 5) -> float:
+def baseline_training(home: Path, batch_size: int, updates: int = 5) -> float:
     match = next(m for m in open_workspace(home).each() if m.metadata(matches.freeze_frames)["frame_coverage"])
     table = match.table(rewards).filter(IS_SEEN)
     images = rasters.rasterise(matches.read_scenes(match, table))
-    earned, terminal = table["reward"].to_numpy(), table["terminal"].to_numpy()
-    return baseline.samples_per_second(
-        images, Transitions.of(table).actions, earned, terminal, batch_size, device, updates
-    )
+    update = stock.stock_updates(images, Transitions.of(table), "cpu", batch_size)
+    update(1)
+    return updates * batch_size / timed(update, updates)[0]
 
 
 def baseline_epoch(home: Path) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks import open_workspace
+from benchmarks.homes import open_workspace
 from decision_value.pipeline.steps import critic
 
 

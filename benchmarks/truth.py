@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks import Row, open_workspace
+from benchmarks import Row
+from benchmarks.homes import open_workspace
+from benchmarks.simulated import played
 from decision_value import pitch
 from decision_value.critic.threat import Threat
 from decision_value.football.actions import SHOT, TYPES
@@ -17,24 +19,15 @@ from decision_value.pitch import Array
 from decision_value.policy import surfaces
 from decision_value.policy.evaluation import evaluate
 from decision_value.policy.possessions import possession_steps
-from decision_value.simulation.engine import OPTION_TYPES, Step, Tilt, play
+from decision_value.simulation.engine import OPTION_TYPES, Step, Tilt
 from decision_value.simulation.league import League
 
 # The planted policy: shoot more, and pass forward more.
 PLANTED = np.append(0.4 * np.cos(surfaces.SECTOR_ANGLES), 0.7)
 
 
-def _played(count: int, tilt: Tilt | None, seed: int) -> Step:
-    """(steps, matches) arrays from the demo league's pairings, home and away."""
-    league = League()
-    pairs = league.fixtures()
-    pairs = np.resize(np.concatenate([pairs, pairs[:, ::-1]]), (count, 2))
-    halves = play(league.matches(pairs, np.random.default_rng(seed), tilt), league.actions_per_half)
-    return Step(*map(np.stack, zip(*halves[0], *halves[1], strict=True)))
-
-
 def velocity_errors() -> Iterator[Row]:
-    steps = Step(*(part[: League().actions_per_half, 0] for part in _played(1, None, 0)))
+    steps = Step(*(part[: League().actions_per_half, 0] for part in played(1)))
     ball = steps.ours[np.arange(len(steps.actor)), steps.actor]
     mates = np.where((np.arange(11) == steps.actor[:, None])[..., None], np.nan, steps.ours)
     for noise in (0.0, 0.5):
@@ -78,7 +71,7 @@ def _home_returns(steps: Step, threat: Threat) -> Array:
 
 def _true_value(count: int, tilt: Tilt | None, threat: Threat) -> tuple[float, float]:
     """Mean return per possession, and its variance."""
-    returns, possessions = _home_returns(_played(count, tilt, 1), threat).T
+    returns, possessions = _home_returns(played(count, tilt, 1), threat).T
     mean = returns.sum() / possessions.sum()
     return mean, ((returns - mean * possessions) ** 2).sum() / possessions.sum() ** 2
 
@@ -106,8 +99,8 @@ def policy_values(home: Path, matches: int) -> Iterator[Row]:
         "planted": (planted, 2 * matches, everything, np.tile(PLANTED, (len(everything.steps), 1))),
         "optimised": (optimised, matches // 2, held_out, heads.tilt(held_out.choices)),
     }
-    for name, (played, count, logged, tilt) in cases.items():
-        value, variance = _true_value(count, played, heads.threat)
+    for name, (policy_tilt, count, logged, tilt) in cases.items():
+        value, variance = _true_value(count, policy_tilt, heads.threat)
         yield (
             name,
             "played out",

@@ -20,7 +20,9 @@ class ModelSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    preset: Literal["default", "quick", "thesis"] = Field("default", description="Starting point for the others.")
+    preset: Literal["default", "quick", "thesis", "thesis-fast"] = Field(
+        "default", description="Starting point for the others."
+    )
     train: str = Field("", description="Training seasons as C/S,C/S. Empty: all but each competition's latest 20%.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of the split and of all training.")
     reward: Literal["goals", "thesis"] = Field(
@@ -36,14 +38,16 @@ class ModelSettings(BaseModel):
     )
     encoder: Literal["geometry", "cnn"] = Field("geometry", description="Geometry features, or the raster CNN.")
     use_frame: bool = Field(True, description="False hides every other player from the geometry encoder.")
-    algorithm: Algorithm = Field("iql", description="The learning algorithm, from d3rlpy.")
+    algorithm: Literal[Algorithm, "regression"] = Field(
+        "iql", description="The learning algorithm, from d3rlpy; or plain regression on the counted returns."
+    )
     gamma: float = Field(1.0, gt=0, le=1, description="Discount per decision, for the critic and the policy alike.")
     expectile: float = Field(0.5, gt=0, lt=1, description="IQL's expectile. 0.5 values typical follow-up play.")
     critic_learning_rate: float = Field(1e-3, gt=0, description="Adam's step for the critic.")
     actor_learning_rate: float = Field(3e-4, gt=0, description="Adam's step for the actor.")
     actor_interval: int = Field(10, ge=1, description="Critic updates per actor update in IQL, whose Q never reads it.")
     batch_size: int = Field(512, ge=2, le=65536, description="Transitions per update.")
-    hidden: int = Field(64, ge=8, le=4096, description="Units per layer of the geometry encoder.")
+    hidden: int = Field(64, ge=0, le=4096, description="Units per layer of the geometry encoder. 0: rough values only.")
     max_steps: int = Field(6000, ge=1, description="Most updates of the critic.")
     max_passes: int = Field(15, ge=1, description="Most passes over the data, though 1,500 updates are always allowed.")
     steps_per_epoch: int = Field(500, ge=1, description="Updates between validations and checkpoints.")
@@ -63,10 +67,16 @@ class ModelSettings(BaseModel):
         return _tidy_seasons(text)
 
     @model_validator(mode="after")
-    def _frame_needs_geometry(self) -> Self:
+    def _fit_together(self) -> Self:
         if self.encoder == "cnn" and not self.use_frame:
             raise ValueError("use_frame = false needs the geometry encoder")
+        if self.hidden == 0 and (self.encoder, self.reward) != ("geometry", "goals"):
+            raise ValueError("hidden = 0 leaves rough values, which only the geometry encoder has, and only in goals")
         return self
+
+    @property
+    def has_iql_losses(self) -> bool:
+        return self.algorithm in ("iql", "regression")
 
 
 class Settings(ModelSettings):
@@ -143,6 +153,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 20,
         "actor_interval": 1,
     },
+}
+# The same model and reward. Only the optimiser's settings differ, so that two cores can train it.
+PRESETS["thesis-fast"] = PRESETS["thesis"] | {
+    "batch_size": 64,
+    "critic_learning_rate": 3e-4,
+    "actor_learning_rate": 3e-4,
+    "max_steps": 6000,
+    "patience": 3,
+    "actor_interval": 10,
 }
 
 

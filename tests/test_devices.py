@@ -78,20 +78,25 @@ def test_the_next_item_is_made_while_this_one_is_in_use():
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
     monkeypatch.setattr(streaming, "RASTER_MATCHES", 2)
-    monkeypatch.setattr(streaming, "RASTER_STEPS", 3)
+    monkeypatch.setattr(streaming, "RASTER_SAMPLES", 48)
 
     def numbered(marks):
-        images = np.broadcast_to(marks[:, None, None, None], (len(marks), 4, 105, 68)).astype(np.uint8)
+        images = np.zeros((len(marks), 4, 105, 68), dtype=np.uint8)
+        images[:, 3], images[np.arange(len(marks)), 0, 0, marks.astype(int)] = marks[:, None, None], 255
         return lambda: images, Transitions(np.tile(marks[:, None], 7), marks, np.full(len(marks), END))
 
     marks = np.arange(60, dtype=np.float32)
     buffer, seen = streaming.RasterBuffer([numbered(part) for part in np.split(marks, [5, 25, 32, 50])], device), set()
     for rows in buffer.batches(np.random.default_rng(0), 40, 16):
         expected = buffer.transitions.returns[rows].tolist()
-        assert buffer.state(rows)[:, -1, -1, -1].tolist() == buffer.logged_action(rows)[:, 0].tolist() == expected
+        control, dots = buffer.state(rows.to(device))
+        assert control[:, 9, 9, 9].tolist() == dots[:, 0].tolist() == expected
+        assert buffer.logged_action(rows)[:, 0].tolist() == expected
         seen |= set(expected)
     assert len(seen) > 50
-    swept = [part.state(torch.arange(len(part.transitions)))[:, 0, 0, 0].tolist() for part in buffer.sweep()]
+    swept = [
+        part.state(torch.arange(len(part.transitions), device=device)).dots[:, 0].tolist() for part in buffer.sweep()
+    ]
     assert np.concatenate(swept).tolist() == marks.tolist()
 
 
@@ -111,6 +116,29 @@ def test_iqls_critic_is_the_same_however_seldom_its_actor_is_updated():
     always, seldom = (fitted("cpu", TrainingPlan(20, 10, 4, 0), actor_interval=every)[0] for every in (1, 10))
     for name, weights in always.state_dict().items():
         assert torch.equal(weights, seldom.state_dict()[name]), name
+
+
+def test_regression_learns_each_return_as_counted_whatever_follows():
+    """Here every pass leads on to a shot, which IQL would look at. With no link to follow, the weights are the same."""
+
+    def weights(algorithm, episodes):
+        table, *rest = match(0, 60)
+        few = [TrainingMatch(table.with_columns(episode=episodes), *rest)]
+        settings = ModelSettings(helper_steps=2, batch_size=8, encoder="cnn", algorithm=algorithm)
+        return fit_critic(settings, Threat(THREAT), few, few, TrainingPlan(3, 3, 4, 0), "cpu")[0].networks.state_dict()
+
+    linked, apart = (np.arange(60) + 2) // 3, np.arange(60)
+    torch.testing.assert_close(weights("regression", linked), weights("iql", apart), rtol=0, atol=0)
+    with pytest.raises(AssertionError):
+        torch.testing.assert_close(weights("iql", linked), weights("iql", apart), rtol=0, atol=0)
+
+
+def test_with_no_hidden_units_a_value_is_its_rough_one():
+    critic, _ = fitted("cpu", TrainingPlan(1, 1, 4, 0), hidden=0)
+    table, scenes, _ = match(2)
+    dv = table.with_columns(dv=critic.values(scenes(), Actions.played(table)).dv[:, 0])
+    assert sum(weights.numel() for weights in critic.networks.parameters()) < 100
+    assert dv.filter(type="shot")["dv"].mean() > dv.filter(type="pass")["dv"].mean() + 0.02
 
 
 @pytest.fixture
@@ -150,8 +178,8 @@ def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, t
 
 
 @pytest.mark.parametrize("encoder", ["geometry", "cnn"])
-def test_a_critics_update_reads_nothing_back_from_the_gpu(pretend_gpu, encoder):
-    settings, few = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, actor_interval=10), [match(0, 20)]
+def test_an_update_reads_nothing_back_from_the_gpu(pretend_gpu, encoder):
+    settings, few = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, actor_interval=1), [match(0, 20)]
     reads = []
     for steps in (2, 8):
         before = PretendGpu.reads

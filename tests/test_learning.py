@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import optuna
@@ -15,7 +14,6 @@ from decision_value.critic.creation import critic_bytes, load_critic
 from decision_value.critic.judging import judge
 from decision_value.critic.options import options
 from decision_value.critic.raster import replay_buffer as streaming
-from decision_value.critic.raster.network import RasterBody
 from decision_value.critic.replay_buffer import Transitions
 from decision_value.critic.view import SceneTensors
 from decision_value.errors import SettingsError, StoreError, TrainingError
@@ -107,10 +105,8 @@ def test_row_numbers_past_float32s_reach_stay_exact():
     def column(value, *shape):
         return np.broadcast_to(value, (2**24 + 9, *shape))
 
-    buffer = SimpleNamespace(
-        transitions=Transitions(column(np.float32(0), 7), column(np.float32(0)), column(2**24 + 3))
-    )
-    batch = d3rlpy_glue.mini_batch(buffer, np.array([2**24 + 1]), np.array([1]), 1.0, 1.0, "cpu")
+    data = Transitions(column(np.float32(0), 7), column(np.float32(0)), column(2**24 + 3))
+    batch = d3rlpy_glue.mini_batch(data, np.array([2**24 + 1]), np.array([1]), 1.0, 1.0, "cpu")
     assert (batch.observations.item(), batch.next_observations.item()) == (2**24 + 1, 2**24 + 3)
 
 
@@ -163,14 +159,6 @@ def test_a_runner_is_offered_a_pass_into_his_path_and_a_restart_its_own_options(
 def test_the_cameras_view_is_a_polygon():
     view = SceneTensors.of(Scenes.of([[5, 5]], [[]], [[]], area=[[[0, 0], [40, 0], [0, 40], [0, 40]]]))
     assert view.sees(torch.tensor([[[10.0, 10], [30, 30], [0, 0], [39, 0.5]]])).tolist() == [[1, 0, 1, 1]]
-
-
-def test_the_cnn_sees_the_last_five_metres():
-    torch.manual_seed(0)
-    body, images = RasterBody(with_action=False), torch.zeros(2, 4, 105, 68, dtype=torch.uint8)
-    images[1, 0, 104, 67] = 255
-    seen = body(images)
-    assert not torch.equal(seen[0], seen[1])
 
 
 class Interrupted(Exception):

@@ -21,7 +21,7 @@ CUT_BACK = {"ball": (101, 22), "teammates": [(96, 35)], "opponents": [(99, 14), 
 
 @pytest.fixture(scope="module")
 def passes(results):
-    return edits.well_inside(*edits.passes_of(results, results.decisions))
+    return edits.well_inside(*edits.scenes_of(results, results.decisions.filter(type="pass")))
 
 
 def test_a_pass_to_nobody_or_through_two_opponents_is_not_safe(results, passes):

@@ -3,17 +3,17 @@
 import copy
 import io
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stderr
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from decision_value.critic.networks import Head, MakeBody, ValueNetworks, critic_count
-from decision_value.critic.replay_buffer import END, ReplayBuffer
+from decision_value.critic.replay_buffer import END, ReplayBuffer, Transitions
 from decision_value.errors import TrainingError
 from decision_value.pitch import Array
 from decision_value.settings import ModelSettings
@@ -25,11 +25,13 @@ with redirect_stderr(io.StringIO()):  # gym prints a notice when imported
 
 CONFIGS = {
     "iql": d3rlpy.algos.IQLConfig,
+    "regression": d3rlpy.algos.IQLConfig,  # on transitions that never lead on
     "cql": d3rlpy.algos.CQLConfig,
     "td3_bc": d3rlpy.algos.TD3PlusBCConfig,
     "awac": d3rlpy.algos.AWACConfig,
     "crr": d3rlpy.algos.CRRConfig,
 }
+T = TypeVar("T")
 ACTION_SIZE = 7
 MOST_STEPS_AHEAD = 8
 # Further losses of the critic, by name, from a batch's rows and their targets in the reward's units.
@@ -39,16 +41,24 @@ NamedLosses = Callable[[Tensor, Tensor], Losses]
 class _Lookup(nn.Module):
     """A d3rlpy encoder whose observation is a row of the replay buffer."""
 
+    latest: Tensor  # its last answer
+
     def __init__(self, body: nn.Module, buffer: ReplayBuffer, logged_only: bool) -> None:
         super().__init__()
         self.body, self.buffer, self.logged_only = body, buffer, logged_only
+        self.is_target = False  # then its weights stay as they are until the next batch
+        self._asked: Tensor | None = None
 
     def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
-        rows = observation[:, 0].long()
+        if self.is_target and self.logged_only and observation is self._asked:
+            return self.latest
+        rows, self._asked = observation[:, 0].long(), observation
         if action is None:
-            return self.body(self.buffer.state(rows))
-        features = self.buffer.logged_action(rows) if self.logged_only else self.buffer.action(rows, action)
-        return self.body(self.buffer.state(rows), features)
+            self.latest = self.body(self.buffer.state(rows))
+        else:
+            features = self.buffer.logged_action(rows) if self.logged_only else self.buffer.action(rows, action)
+            self.latest = self.body(self.buffer.state(rows), features)
+        return self.latest
 
 
 @dataclass
@@ -88,18 +98,25 @@ class _FusedAdamW(d3rlpy.optimizers.OptimizerFactory):
         return "fused_adam_w"
 
 
-def _head_of(function: Any) -> Head:
-    """A d3rlpy Q or value function as a `Head` that shares its weights."""
-    parts = {type(child): child for child in function.children()}
-    return Head(parts[_Lookup].body, parts[nn.Linear])
+def d3rlpy_device(device: str) -> str:
+    return "cpu:0" if device == "cpu" else device
 
 
-def mini_batch(buffer: ReplayBuffer, rows: Array, steps: Array, gamma: float, unit: float, device: str) -> Any:
+def _child(function: nn.Module, kind: type[T]) -> T:
+    """A d3rlpy Q or value function has two: its encoder, and a linear layer."""
+    return next(child for child in function.children() if isinstance(child, kind))
+
+
+def _head_of(function: nn.Module) -> Head:
+    """The function as a `Head` that shares its weights."""
+    return Head(_child(function, _Lookup).body, _child(function, nn.Linear))
+
+
+def mini_batch(data: Transitions, rows: Array, steps: Array, gamma: float, unit: float, device: str) -> Any:
     """Transitions of `steps` decisions each.
 
     Made here because d3rlpy would turn row numbers into float32, which is exact only up to 2²⁴.
     """
-    data = buffer.transitions
     after, rewards = data.ahead(rows, steps, gamma)
     terminal, after = after == END, np.where(after == END, rows, after)
     columns = {
@@ -119,6 +136,16 @@ def mini_batch(buffer: ReplayBuffer, rows: Array, steps: Array, gamma: float, un
     return d3rlpy.torch_utility.TorchMiniBatch(**tensors, device=device)
 
 
+@contextmanager
+def _unchecked_distributions() -> Iterator[None]:
+    """Each check of an actor's output reads from the device. IQL never samples it, and an epoch's end finds any NaN."""
+    torch.distributions.Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.distributions.Distribution.set_default_validate_args(True)
+
+
 def validation_errors(networks: ValueNetworks, buffer: ReplayBuffer, gamma: float, device: str) -> Metrics:
     """Mean squared error of Q against realised returns, and against the next logged step (the TD error)."""
     to_return, to_next = [], []
@@ -136,8 +163,9 @@ def validation_errors(networks: ValueNetworks, buffer: ReplayBuffer, gamma: floa
 class OfflineLearner:
     """One d3rlpy algorithm on one replay buffer. `networks` share their weights with its Q and value functions.
 
-    Rewards are divided by `unit`. Without `weight_decay` and `target_update_rate`, d3rlpy's own defaults hold. With a
-    `trace`, targets look a random number of steps ahead, and so average to the λ-return.
+    Rewards are divided by `unit`. The defaults of `weight_decay` and `target_update_rate` are d3rlpy's. With a `trace`,
+    targets look a random number of steps ahead, and so average to the λ-return. `wide_bodies` give features and not the
+    value itself, so our V can be one more linear layer on those of IQL's.
     """
 
     def __init__(
@@ -148,13 +176,15 @@ class OfflineLearner:
         make_body: MakeBody,
         make_actor_body: MakeBody,
         unit: float = 1.0,
-        weight_decay: float | None = None,
-        target_update_rate: float | None = None,
+        weight_decay: float = 0.0,
+        target_update_rate: float = 0.005,
         trace: float = 0.0,
+        wide_bodies: bool = False,
     ) -> None:
         self.settings, self.buffer, self.device, self.unit = settings, buffer, device, unit
-        self.trace, self.is_iql = trace, settings.algorithm == "iql"
+        self.trace, self.is_iql = trace, settings.has_iql_losses
         self.shares_value = self.is_iql and settings.expectile == 0.5  # only then is the algorithm's own V a mean
+        self.shares_body = self.is_iql and wide_bodies
         factory = _EncoderFactory(make_body, buffer, device, logged_only=self.is_iql)
         options: dict[str, Any] = {
             "batch_size": settings.batch_size,
@@ -164,29 +194,38 @@ class OfflineLearner:
             "critic_learning_rate": settings.critic_learning_rate,
             "actor_encoder_factory": _EncoderFactory(make_actor_body, buffer, device),
             "critic_encoder_factory": factory,
+            "critic_optim_factory": _FusedAdamW(weight_decay=weight_decay),
+            "actor_optim_factory": _FusedAdamW(),
+            "tau": target_update_rate,
         }
-        if weight_decay is not None:
-            options["critic_optim_factory"] = _FusedAdamW(weight_decay=weight_decay)
-            options["actor_optim_factory"] = _FusedAdamW()
-        if target_update_rate is not None:
-            options["tau"] = target_update_rate
         if self.is_iql:
             own = make_body if self.shares_value else lambda _: copy.deepcopy(make_body(False))
             options |= {"expectile": settings.expectile, "value_encoder_factory": _EncoderFactory(own, buffer, device)}
         elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
             options["n_action_samples"] = 4
         torch.manual_seed(settings.seed)
-        algorithm = CONFIGS[settings.algorithm](**options).create(device="cpu:0" if device == "cpu" else device)
+        algorithm = CONFIGS[settings.algorithm](**options).create(device=d3rlpy_device(device))
         algorithm.create_impl((1,), ACTION_SIZE)
         self.config, self.impl = algorithm.config, algorithm.impl
         modules = self.impl.modules
-        value = _head_of(modules.value_func) if self.shares_value else Head(make_body(False))
+        for target in modules.targ_q_funcs.requires_grad_(False):
+            _child(target, _Lookup).is_target = True
+        if self.shares_value:
+            value = _head_of(modules.value_func)
+        else:
+            value = Head(_head_of(modules.value_func).body if self.shares_body else make_body(False))
         self.networks = ValueNetworks([_head_of(critic) for critic in modules.q_funcs], value, unit).to(device)
         if not self.shares_value:
-            modules.critic_optim.optim.add_param_group({"params": list(value.parameters()), "weight_decay": 0.0})
+            added = list((value.last if self.shares_body else value).parameters())
+            modules.critic_optim.optim.add_param_group({"params": added, "weight_decay": 0.0})
 
     def _mean_value_loss(self, rows: Tensor) -> Tensor:
         """Our V against the Q of logged actions, so that advantage averages zero in every kind of moment."""
+        if self.shares_body:  # IQL's own loss has just put these very rows through every body
+            modules = self.impl.modules
+            values = [_child(q, nn.Linear)(_child(q, _Lookup).latest) for q in modules.q_funcs]
+            ours = self.networks.value.last(_child(modules.value_func, _Lookup).latest.detach())
+            return (ours - torch.stack(values).mean(0).detach()).square().mean()
         state = self.buffer.state(rows)
         with torch.no_grad():
             target = self.networks.q(state, self.buffer.logged_action(rows))
@@ -208,17 +247,19 @@ class OfflineLearner:
 
     def _update_actor(self, batch: Any, step: int) -> Losses:
         try:
-            return {name: torch.tensor(loss) for name, loss in self.impl.update_actor(batch).items()}
+            losses = vars(self.impl.compute_actor_grad(batch))
         except ValueError:
             if all(weights.isfinite().all() for weights in self.impl.modules.policy.parameters()):
                 raise
             raise TrainingError(f"Training diverged at step {step}. Lower the learning rates.") from None
+        self.impl.modules.actor_optim.step()
+        return losses
 
-    def _update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None) -> Losses:
+    def update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None = None) -> Losses:
         """One update, with the actor and the target networks on the algorithm's own schedule."""
         algorithm = self.settings.algorithm
-        intervals = {"iql": self.settings.actor_interval, "td3_bc": getattr(self.config, "update_actor_interval", 1)}
-        actors_turn = step_in_epoch % intervals.get(algorithm, 1) == 0
+        interval = self.settings.actor_interval if self.is_iql else getattr(self.config, "update_actor_interval", 1)
+        actors_turn = step_in_epoch % interval == 0
         metrics = self._update_critic(batch, named_losses)
         if actors_turn:
             metrics |= self._update_actor(batch, step)
@@ -247,8 +288,11 @@ class OfflineLearner:
         def epoch(random: np.random.Generator, steps: range) -> Iterator[Losses]:
             for index, rows in enumerate(self.buffer.batches(random, len(steps), self.settings.batch_size)):
                 ahead = np.minimum(random.geometric(1 - self.trace, len(rows)), MOST_STEPS_AHEAD)
-                batch = mini_batch(self.buffer, rows.numpy(), ahead, self.settings.gamma, self.unit, self.device)
-                yield self._update(batch, steps[index], index, named_losses)
+                data = self.buffer.transitions
+                data = data.unlinked() if self.settings.algorithm == "regression" else data
+                batch = mini_batch(data, rows.numpy(), ahead, self.settings.gamma, self.unit, self.device)
+                yield self.update(batch, steps[index], index, named_losses)
 
         validate = partial(validation_errors, buffer=validation, gamma=self.settings.gamma, device=self.device)
-        return train(self.networks, parts, epoch, validate, plan)
+        with _unchecked_distributions() if self.is_iql else nullcontext():
+            return train(self.networks, parts, epoch, validate, plan)

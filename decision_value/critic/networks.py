@@ -6,6 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from decision_value.critic.replay_buffer import State
 from decision_value.settings import ModelSettings
 
 # Makes a body for states, or for states and actions. Its `size` is the width of its output.
@@ -14,7 +15,7 @@ MakeBody = Callable[[bool], nn.Module]
 
 def critic_count(settings: ModelSettings) -> int:
     """IQL's target is the least of its critics. With an expectile of 0.5 that would bias an expectation low."""
-    return 1 if settings.algorithm == "iql" and settings.expectile == 0.5 else 2
+    return 1 if settings.has_iql_losses and settings.expectile == 0.5 else 2
 
 
 class Head(nn.Module):
@@ -24,7 +25,7 @@ class Head(nn.Module):
         super().__init__()
         self.body, self.last = body, last or nn.Linear(body.size, 1)  # type: ignore[arg-type]
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: State | Tensor) -> Tensor:
         return self.last(self.body(*inputs))[..., 0]
 
 
@@ -42,8 +43,8 @@ class ValueNetworks(nn.Module):
     def blank(cls, settings: ModelSettings, make_body: MakeBody) -> Self:
         return cls([Head(make_body(True)) for _ in range(critic_count(settings))], Head(make_body(False)))
 
-    def q(self, state: Tensor, action: Tensor) -> Tensor:
+    def q(self, state: State, action: Tensor) -> Tensor:
         return torch.stack([critic(state, action) for critic in self.critics]).mean(0) * self.unit
 
-    def v(self, state: Tensor) -> Tensor:
+    def v(self, state: State) -> Tensor:
         return self.value(state) * self.unit

@@ -17,6 +17,7 @@ from decision_value.football.actions import action_vector, places, type_codes
 from decision_value.pitch import Array
 
 END = -1  # in place of the next row, where the episode is over
+State = Tensor | tuple[Tensor, ...]  # a batch of scenes, as one kind of body reads them
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Transitions:
         )
         return cls.concatenate(list(moved))
 
+    def unlinked(self) -> Self:
+        """With each row the end of its episode, so that its reward is its whole return."""
+        return replace(self, next=np.full_like(self.next, END))
+
     def ahead(self, rows: Array, steps: Array, gamma: float) -> tuple[Array, Array]:
         """The row that lies `steps` on from each, or END, and the discounted reward on the way there."""
         after = self.next[rows]
@@ -76,7 +81,7 @@ class ReplayBuffer(Protocol):
 
     transitions: Transitions
 
-    def state(self, rows: Tensor) -> Tensor:
+    def state(self, rows: Tensor) -> State:
         """What a critic's body takes for these rows' scenes."""
 
     def action(self, rows: Tensor, actions: Tensor) -> Tensor:

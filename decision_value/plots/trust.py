@@ -43,7 +43,6 @@ def epo_distributions(possessions: pl.DataFrame) -> Figure:
         "actual": (style.INK, "-"),
         "importance_sampling": (style.ORANGE, "--"),
         "doubly_robust": (style.BLUE, "-."),
-        "model_based": (style.GREEN, ":"),
     }
     means = (
         possessions.group_by("match_id", "team_id", maintain_order=True)

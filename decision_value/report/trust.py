@@ -142,7 +142,9 @@ def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any])
             for metric in FIGURES
             for row in figures.filter(metric=metric).rows(named=True)
         ],
-        "evaluation": mine["policy_evaluation"].filter(reward="goals").rows(named=True)
+        "evaluation": mine["policy_evaluation"]
+        .filter(pl.col("estimator") != "model_based", reward="goals")
+        .rows(named=True)
         if "policy_evaluation" in mine
         else [],
         "pictures": pictures,

@@ -50,12 +50,13 @@ _SETTINGS = [
     ),
     click.option(
         "--preset",
-        metavar="default|quick|thesis",
-        help="quick is the smallest honest run; thesis is the thesis as written.",
+        metavar="default|quick|thesis|thesis-fast",
+        help="quick is the smallest honest run. thesis is the thesis as written, and takes days on a CPU; thesis-fast "
+        "changes only its optimiser's settings.",
     ),
     click.option("--reward", metavar="goals|thesis"),
     click.option("--encoder", metavar="geometry|cnn"),
-    click.option("--algorithm", metavar="iql|cql|td3_bc|awac|crr"),
+    click.option("--algorithm", metavar="iql|cql|td3_bc|awac|crr|regression"),
     click.option("--seed", type=int),
     click.option("--device", metavar="auto|cpu|cuda"),
     click.option("--workers", type=int, help="Local worker processes. Default: one per core."),

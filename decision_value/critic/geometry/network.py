@@ -1,5 +1,6 @@
 """The bodies of the geometry critic's Q and V."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -50,6 +51,10 @@ def _corrected(rough: list[Tensor], corrections: Tensor) -> Tensor:
     return (torch.logit(torch.stack(rough, dim=-1)) + LEEWAY * (corrections / LEEWAY).tanh()).sigmoid()
 
 
+def _no_correction(*shape: int) -> Callable[[Tensor], Tensor]:
+    return lambda features: features.new_zeros(*features.shape[:-1], *shape)
+
+
 class Parts(NamedTuple):
     """The parts of a value, with the ensemble's members in the last axis."""
 
@@ -75,7 +80,7 @@ class StateBody(nn.Module):
     def __init__(self, hidden: int, in_goals: bool, unit: float) -> None:
         super().__init__()
         self.in_goals, self.unit = in_goals, unit
-        self.layers = mlp(STATE_SIZE, hidden, 2)
+        self.layers = mlp(STATE_SIZE, hidden, 2) if hidden else _no_correction(2)
         self.made, self.conceded = Rough(0.004, 0.5, 0.1), Rough(0.004, 0.2)
         self.shooting = Share(1.5, 1.5, 4.0)
 
@@ -107,7 +112,9 @@ class ActionBody(nn.Module):
         super().__init__()
         self.in_goals, self.unit = in_goals, unit
         self._value = (value,)  # in a tuple, so that its weights are not Q's too
-        self.layers = EnsembleMlp(MEMBERS, STATE_SIZE + ACTION_SIZE, hidden, 4)
+        self.layers = (
+            EnsembleMlp(MEMBERS, STATE_SIZE + ACTION_SIZE, hidden, 4) if hidden else _no_correction(MEMBERS, 4)
+        )
         self.arrives, self.turns_over = Share(-1.5, 3.7, -7.0, 6.0), Share(-1.0, -3.0)
         self.lingers = Share(-1.6, -4.0)
         self.made, self.conceded = Rough(0.002, 0.1, 0.05), Rough(0.001, 0.05)

@@ -1,5 +1,7 @@
 """The thesis's critic, behind the `Critic` protocol."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import nn
@@ -8,7 +10,8 @@ from decision_value import deferred
 from decision_value.critic.actions import Actions, ValuedOptions, Values
 from decision_value.critic.networks import ValueNetworks
 from decision_value.critic.protocol import TrainingMatch
-from decision_value.critic.raster.network import RasterBody
+from decision_value.critic.raster.images import Images
+from decision_value.critic.raster.network import RasterBody, has_fast_bfloat16
 from decision_value.critic.raster.replay_buffer import RasterBuffer
 from decision_value.critic.replay_buffer import Transitions
 from decision_value.critic.xg import ShotModel
@@ -20,11 +23,12 @@ from decision_value.settings import ModelSettings
 from decision_value.training.checkpoints import Metrics
 from decision_value.training.loop import TrainingPlan
 
+UNITS = {"goals": 0.05, "thesis": 1.0}  # the thesis does not scale its reward; ours would be lost in Adam's noise
 _ACTIONS_AT_ONCE = 4096
 
 
 class RasterCritic(nn.Module):
-    """Q and V from the four-channel image and the action vector, with d3rlpy's own optimisers (section 4.2)."""
+    """Q and V from the four-channel image and the action vector (section 4.2)."""
 
     feature_names: tuple[str, ...] = (*CHANNELS, *(f"is_{name}" for name in TYPES), "aim_x", "aim_y")
     options_considered: int | None = None
@@ -41,10 +45,10 @@ class RasterCritic(nn.Module):
         def buffer(matches: list[TrainingMatch]) -> RasterBuffer:
             return RasterBuffer([(match.rasters, Transitions.of(match.rewards)) for match in matches], device)
 
-        learner = deferred.OfflineLearner(self.settings, buffer(train), device, RasterBody, RasterBody)
-        self.networks = learner.networks
+        body, unit = partial(RasterBody, bfloat16=has_fast_bfloat16(device)), UNITS[self.settings.reward]
+        learner = deferred.OfflineLearner(self.settings, buffer(train), device, body, body, unit, wide_bodies=True)
         curves = learner.fit(buffer(validation), plan)
-        self.cpu()
+        self.networks.load_state_dict(learner.networks.state_dict())
         return curves
 
     @torch.no_grad()
@@ -55,8 +59,8 @@ class RasterCritic(nn.Module):
         size = max(1, min(_ACTIONS_AT_ONCE // types.shape[1], 128))
         q, v = [], []
         for start in range(0, max(len(scenes), 1), size):
-            images = torch.tensor(rasterise(scenes[start : start + size]))
-            q.append(self.networks.q(images[:, None], vectors[start : start + size]))
+            images = Images.of(rasterise(scenes[start : start + size]))
+            q.append(self.networks.q(images, vectors[start : start + size]))
             v.append(self.networks.v(images))
         dv = torch.cat(q).double().numpy()
         unknown = np.full_like(dv, np.nan)

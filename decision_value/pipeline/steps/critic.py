@@ -76,7 +76,9 @@ def train_critic(
 def critic(work: Workspace) -> Output:
     """Q and V, trained by d3rlpy on the training matches and stopped on the validation matches."""
     settings = work.settings
-    if settings.preset == "thesis":
+    if settings.preset == "thesis-fast":
+        log.info("Departure from the thesis: thesis-fast changes the optimiser's settings, and nothing else.")
+    if settings.preset in ("thesis", "thesis-fast"):
         if (kind := work.metadata(possession_value)["delta_pv"]) != "obv":
             log.info("Departure from the thesis: ΔPV is %s, not OBV.", kind)
         log.info(
