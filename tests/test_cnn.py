@@ -1,15 +1,19 @@
 """The thesis's CNN takes short cuts. These tests hold it to the plain network, and to stock d3rlpy."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
 
 from benchmarks.stock import PlainBody, losses_side_by_side
+from decision_value.critic.d3rlpy_glue import OfflineLearner, mini_batch
 from decision_value.critic.raster.images import Images
 from decision_value.critic.raster.network import RasterBody
+from decision_value.critic.raster.replay_buffer import RasterBuffer
 from decision_value.critic.replay_buffer import END, Transitions
 from decision_value.football.rasters import SHAPE, rasterise
-from decision_value.settings import PRESETS
+from decision_value.settings import PRESETS, Algorithm, ModelSettings
 from tests.kit import random_scenes
 
 
@@ -44,11 +48,26 @@ def test_bfloat16_changes_the_features_only_by_its_rounding():
     assert {weights.grad.dtype for weights in rounded.parameters()} == {torch.float32}
 
 
-def test_updates_give_the_losses_of_stock_d3rlpy_on_the_same_batches():
-    random, pixels = np.random.default_rng(0), rasterise(random_scenes(40))
-    follows = np.where(np.arange(40) % 4 == 3, END, np.arange(1, 41))
+def ten_episodes():
+    random, follows = np.random.default_rng(0), np.where(np.arange(40) % 4 == 3, END, np.arange(1, 41))
     data = Transitions(random.uniform(-1, 1, (40, 7)).astype("f"), random.normal(size=40).astype("f"), follows)
-    for found, expected in losses_side_by_side(pixels, data, "cpu", updates=6, size=16):
+    return rasterise(random_scenes(40)), data
+
+
+@pytest.mark.parametrize("algorithm", get_args(Algorithm))
+def test_no_algorithm_adds_a_bonus_to_the_value_of_what_follows(algorithm):
+    pixels, data = ten_episodes()
+    buffer = RasterBuffer([(lambda: pixels, data)], "cpu")
+    learner = OfflineLearner(ModelSettings(algorithm=algorithm), buffer, "cpu", RasterBody, RasterBody)
+    modules = learner.impl.modules
+    for weights in (modules.value_func if learner.is_iql else modules.targ_q_funcs).parameters():
+        torch.nn.init.zeros_(weights)
+    batch = mini_batch(data, np.arange(8), np.ones(8, dtype=int), 1.0, 1.0, "cpu")
+    assert not learner.impl.compute_target(batch).any()
+
+
+def test_updates_give_the_losses_of_stock_d3rlpy_on_the_same_batches():
+    for found, expected in losses_side_by_side(*ten_episodes(), "cpu", updates=6, size=16):
         assert found == pytest.approx(expected, rel=1e-3)
     assert set(expected) == {"critic_loss", "q_loss", "v_loss", "actor_loss"}
 

@@ -2,8 +2,9 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -17,8 +18,9 @@ from decision_value.critic.protocol import TrainingMatch
 from decision_value.critic.raster import replay_buffer as streaming
 from decision_value.critic.replay_buffer import END, Transitions
 from decision_value.critic.threat import Threat
-from decision_value.critic.xg import ShotModel
+from decision_value.critic.xg import ShotModel, fit_shot_model
 from decision_value.errors import SettingsError
+from decision_value.football.actions import manner_codes
 from decision_value.football.rasters import rasterise
 from decision_value.policy import surfaces
 from decision_value.policy.behaviour import Plays, fit_network
@@ -100,16 +102,23 @@ def test_streamed_images_stay_with_their_own_transitions(device, monkeypatch):
     assert np.concatenate(swept).tolist() == marks.tolist()
 
 
-def fit_critic(settings, threat, train, validation, plan, device):
-    torch.manual_seed(0)
-    critic = new_critic(settings, ShotModel(threat))
+@cache
+def shot_model():
+    """The geometry critic takes a shot's value from this, so it must know what `match`'s shots earn."""
+    table, scenes = Plays(match(0).rewards, match(0).scenes()).where(pl.col("type") == "shot")
+    shots = scenes, manner_codes(table), table["xg"].to_numpy()
+    return fit_shot_model(Threat(THREAT), shots, shots, TrainingPlan(100, 100, 4, 0))
+
+
+def fit_critic(settings, shots, train, validation, plan, device):
+    critic = new_critic(settings, shots)
     return critic, critic.fit(train, validation, plan, device)
 
 
 def fitted(device, plan, **chosen):
     settings = ModelSettings(helper_steps=100, batch_size=64, **chosen)
     with threads():
-        return fit_critic(settings, Threat(THREAT), [match(0), match(1)], [match(2)], plan, device)
+        return fit_critic(settings, deepcopy(shot_model()), [match(0), match(1)], [match(2)], plan, device)
 
 
 def test_iqls_critic_is_the_same_however_seldom_its_actor_is_updated():
@@ -125,7 +134,8 @@ def test_regression_learns_each_return_as_counted_whatever_follows():
         table, *rest = match(0, 60)
         few = [TrainingMatch(table.with_columns(episode=episodes), *rest)]
         settings = ModelSettings(helper_steps=2, batch_size=8, encoder="cnn", algorithm=algorithm)
-        return fit_critic(settings, Threat(THREAT), few, few, TrainingPlan(3, 3, 4, 0), "cpu")[0].networks.state_dict()
+        critic, _ = fit_critic(settings, ShotModel(Threat(THREAT)), few, few, TrainingPlan(3, 3, 4, 0), "cpu")
+        return critic.networks.state_dict()
 
     linked, apart = (np.arange(60) + 2) // 3, np.arange(60)
     torch.testing.assert_close(weights("regression", linked), weights("iql", apart), rtol=0, atol=0)
@@ -172,7 +182,7 @@ def test_a_critics_tensors_stay_on_one_device(pretend_gpu, encoder, algorithm, t
     settings = ModelSettings(helper_steps=2, batch_size=4, encoder=encoder, algorithm=algorithm)
     for steps in (2, 4):
         plan, few = TrainingPlan(steps, 2, 4, 0, checkpoint=tmp_path / "resume"), [match(0, 20)]
-        critic, curves = fit_critic(settings, Threat(THREAT), few, few, plan, pretend_gpu)
+        critic, curves = fit_critic(settings, ShotModel(Threat(THREAT)), few, few, plan, pretend_gpu)
     assert [row["step"] for row in curves] == [2, 4]
     assert np.isfinite(critic.values(few[0].scenes(), Actions.played(few[0].rewards)).dv).all()
 
@@ -183,7 +193,7 @@ def test_an_update_reads_nothing_back_from_the_gpu(pretend_gpu, encoder):
     reads = []
     for steps in (2, 8):
         before = PretendGpu.reads
-        fit_critic(settings, Threat(THREAT), few, few, TrainingPlan(steps, steps, 4, 0), pretend_gpu)
+        fit_critic(settings, ShotModel(Threat(THREAT)), few, few, TrainingPlan(steps, steps, 4, 0), pretend_gpu)
         reads.append(PretendGpu.reads - before)
     assert reads[0] == reads[1] > 0
 

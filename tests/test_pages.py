@@ -52,6 +52,7 @@ def test_every_kind_of_page_opens_from_disk_on_a_phone(page, home, results):
     assert all("for points per match" in text and "Of their last 5 matches they won" in text for text in texts["team"])
     assert "rate strongest" in texts["index"][0] and "In form:" in texts["index"][0]
     assert "Do not use it for" in texts["trust"][0]
+    assert "doubly robust" in texts["trust"][0] and not re.search("model.based", texts["trust"][0])
     assert "could be anywhere from" in texts["player"][0]
     assert "'=1+1" in pl.read_csv(home / "report/data/season-9000-1-teams.csv")["team_name"]
     page.goto((home / PLAYERS).as_uri())

@@ -38,26 +38,40 @@ MOST_STEPS_AHEAD = 8
 NamedLosses = Callable[[Tensor, Tensor], Losses]
 
 
+class _Actions:
+    """Turns action vectors into what a body reads, once for all the critics that ask about the same ones."""
+
+    def __init__(self, buffer: ReplayBuffer, logged_only: bool) -> None:
+        self.buffer = buffer
+        self.logged_only = logged_only  # whether the algorithm never asks about an action that was not played
+        self.played: Tensor | None = None  # in the present batch
+        self._latest: tuple[Tensor, Tensor] | None = None
+
+    def read(self, rows: Tensor, vectors: Tensor) -> Tensor:
+        if self.logged_only or vectors is self.played:
+            return self.buffer.logged_action(rows)
+        if self._latest is None or vectors is not self._latest[0]:
+            self._latest = vectors, self.buffer.action(rows, vectors)
+        return self._latest[1]
+
+
 class _Lookup(nn.Module):
     """A d3rlpy encoder whose observation is a row of the replay buffer."""
 
     latest: Tensor  # its last answer
 
-    def __init__(self, body: nn.Module, buffer: ReplayBuffer, logged_only: bool) -> None:
+    def __init__(self, body: nn.Module, actions: _Actions) -> None:
         super().__init__()
-        self.body, self.buffer, self.logged_only = body, buffer, logged_only
+        self.body, self.actions = body, actions
         self.is_target = False  # then its weights stay as they are until the next batch
         self._asked: Tensor | None = None
 
     def forward(self, observation: Tensor, action: Tensor | None = None) -> Tensor:
-        if self.is_target and self.logged_only and observation is self._asked:
+        if self.is_target and self.actions.logged_only and observation is self._asked:
             return self.latest
         rows, self._asked = observation[:, 0].long(), observation
-        if action is None:
-            self.latest = self.body(self.buffer.state(rows))
-        else:
-            features = self.buffer.logged_action(rows) if self.logged_only else self.buffer.action(rows, action)
-            self.latest = self.body(self.buffer.state(rows), features)
+        state = self.actions.buffer.state(rows)
+        self.latest = self.body(state) if action is None else self.body(state, self.actions.read(rows, action))
         return self.latest
 
 
@@ -66,15 +80,14 @@ class _EncoderFactory(d3rlpy.models.EncoderFactory):
     """d3rlpy tries each encoder out before it moves it, so they are made on the buffer's device."""
 
     make_body: MakeBody
-    buffer: ReplayBuffer
+    actions: _Actions
     device: str
-    logged_only: bool = False  # whether the algorithm never asks about an action that was not played
 
     def create(self, observation_shape: Any) -> Any:
-        return _Lookup(self.make_body(False).to(self.device), self.buffer, self.logged_only)
+        return _Lookup(self.make_body(False).to(self.device), self.actions)
 
     def create_with_action(self, observation_shape: Any, action_size: int, discrete_action: bool = False) -> Any:
-        return _Lookup(self.make_body(True).to(self.device), self.buffer, self.logged_only)
+        return _Lookup(self.make_body(True).to(self.device), self.actions)
 
     @staticmethod
     def get_type() -> str:
@@ -185,22 +198,23 @@ class OfflineLearner:
         self.trace, self.is_iql = trace, settings.has_iql_losses
         self.shares_value = self.is_iql and settings.expectile == 0.5  # only then is the algorithm's own V a mean
         self.shares_body = self.is_iql and wide_bodies
-        factory = _EncoderFactory(make_body, buffer, device, logged_only=self.is_iql)
+        self._actions = _Actions(buffer, logged_only=self.is_iql)
+        factory = partial(_EncoderFactory, actions=self._actions, device=device)
         options: dict[str, Any] = {
             "batch_size": settings.batch_size,
             "gamma": settings.gamma,
             "n_critics": critic_count(settings),
             "actor_learning_rate": settings.actor_learning_rate,
             "critic_learning_rate": settings.critic_learning_rate,
-            "actor_encoder_factory": _EncoderFactory(make_actor_body, buffer, device),
-            "critic_encoder_factory": factory,
+            "actor_encoder_factory": factory(make_actor_body),
+            "critic_encoder_factory": factory(make_body),
             "critic_optim_factory": _FusedAdamW(weight_decay=weight_decay),
             "actor_optim_factory": _FusedAdamW(),
             "tau": target_update_rate,
         }
         if self.is_iql:
             own = make_body if self.shares_value else lambda _: copy.deepcopy(make_body(False))
-            options |= {"expectile": settings.expectile, "value_encoder_factory": _EncoderFactory(own, buffer, device)}
+            options |= {"expectile": settings.expectile, "value_encoder_factory": factory(own)}
         elif settings.algorithm in ("cql", "crr"):  # each sampled action needs its own geometry
             options["n_action_samples"] = 4
         torch.manual_seed(settings.seed)
@@ -210,6 +224,8 @@ class OfflineLearner:
         modules = self.impl.modules
         for target in modules.targ_q_funcs.requires_grad_(False):
             _child(target, _Lookup).is_target = True
+        if settings.algorithm == "awac":  # it inherits SAC's entropy bonus, which would count as goals
+            nn.init.constant_(*modules.log_temp.parameters(), -torch.inf)
         if self.shares_value:
             value = _head_of(modules.value_func)
         else:
@@ -257,7 +273,7 @@ class OfflineLearner:
 
     def update(self, batch: Any, step: int, step_in_epoch: int, named_losses: NamedLosses | None = None) -> Losses:
         """One update, with the actor and the target networks on the algorithm's own schedule."""
-        algorithm = self.settings.algorithm
+        algorithm, self._actions.played = self.settings.algorithm, batch.actions
         interval = self.settings.actor_interval if self.is_iql else getattr(self.config, "update_actor_interval", 1)
         actors_turn = step_in_epoch % interval == 0
         metrics = self._update_critic(batch, named_losses)
