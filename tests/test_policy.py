@@ -71,24 +71,30 @@ def true_q(tilt):
     return np.append(SUCCESS[:SHOOT] * GAMMA * true_value(tilt) - 0.02 * (1 - SUCCESS[:SHOOT]), 0.1)
 
 
-def test_doubly_robust_survives_wrong_propensities_with_the_targets_q_alone():
-    logged, wrong = played(150_000, 0), tilted(CHANCE, np.append(np.linspace(0.3, -0.3, 32), 0.3))
-    logged.choices.chance[:] = wrong
-    target = 2 * PLANTED
-    to_target = np.tile(np.log(tilted(CHANCE, target) / wrong), (150_000, 1))
-
-    def miss(estimator, q):
-        summary = evaluate(logged, to_target, np.tile(q, (150_000, 1)), "goals", model_based=False).summary
-        row = summary.filter(estimator=estimator).row(0, named=True)
-        return abs(row["optimal"] - true_value(target)) / (row["gain_high"] - row["gain"])
-
-    assert miss("doubly_robust", true_q(target)) < 1
-    assert miss("doubly_robust", true_q(0 * target)) > 1
-    assert miss("importance_sampling", true_q(target)) > 1
+def badly_copied(count, seed=0):
+    """Real play, with a policy network that has the chances of each possession's first step wrong."""
+    logged = played(count, seed)
+    logged.choices.chance[logged.column("step") == 0] = tilted(CHANCE, -2 * PLANTED)
+    return logged
 
 
-def test_the_behavioural_policy_gains_nothing_on_itself():
-    summary = evaluate(played(2000, 0), np.zeros((2000, 33)), np.ones((2000, 33)), "goals").summary
+def test_doubly_robust_survives_wrong_propensities_with_the_targets_values_alone():
+    truth, tilt = true_value(PLANTED) - true_value(0 * PLANTED), np.tile(PLANTED, (10_000, 1))
+
+    def bias(value):
+        """Each estimator's mean miss over 30 seeds, in halves of its interval."""
+        q = np.full((10_000, 33), value)
+        runs = pl.concat(evaluate(badly_copied(10_000, seed), tilt, q, "goals", False).summary for seed in range(30))
+        miss = (pl.col("gain") - truth) / (pl.col("gain_high") - pl.col("gain"))
+        return dict(runs.group_by("estimator").agg(miss.mean().abs()).rows())
+
+    right, wrong = bias(true_value(PLANTED)), bias(0.0)
+    assert right["doubly_robust"] < 0.25 < 0.5 < min(right["importance_sampling"], wrong["doubly_robust"])
+
+
+def test_a_policy_that_changes_nothing_gains_nothing():
+    q = np.tile(true_q(0 * PLANTED), (2000, 1))
+    summary = evaluate(badly_copied(2000), np.zeros((2000, 33)), q, "goals").summary
     np.testing.assert_allclose(summary["gain"], 0, atol=1e-9)
 
 

@@ -57,14 +57,15 @@ def _jackknife_margin(counts: dict[str, Array], whole: dict[str, Array], gamma: 
 def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bool = True) -> Evaluation:
     """The gain per possession of the tilted policy over real play.
 
-    `q` is (N, 33), Q of the tilted policy itself. The doubly robust estimate is right if either that or the
-    behavioural policy's chances are.
+    `q` is (N, 33), Q of the tilted policy itself. The doubly robust estimate is right if either the moments' values
+    or the behavioural policy's chances are. It is that of a shift in real habits (Kennedy 2019). The usual one values
+    the policy network's copy of them instead, which plays worse than the players, and counts that as a loss.
     """
     behaviour, possession, first = logged.choices.chance, logged.possession, logged.column("step") == 0
     behaviour, policy = tilted(behaviour, np.zeros_like(tilt)), tilted(behaviour, tilt)
     rewards, discount = logged.column(f"reward_{reward}"), logged.gamma ** logged.column("step")
     through, before = _cumulative_weights(logged, tilt)
-    residual = rewards - logged.taken(q)
+    moments = (policy * q).sum(axis=1)
 
     def total(values: Array) -> Array:
         return np.bincount(possession, discount * values)
@@ -72,7 +73,7 @@ def evaluate(logged: Logged, tilt: Array, q: Array, reward: str, model_based: bo
     actual = total(rewards)
     gains = {
         "importance_sampling": total((through - 1) * rewards),
-        "doubly_robust": total(through * residual + before * (policy * q).sum(axis=1) - rewards),
+        "doubly_robust": total((through - 1) * rewards - (through - before) * moments),
     }
     match = np.unique(logged.column("match_id"), return_inverse=True)[1]
     unit = match if match.max() + 1 >= FEW_MATCHES else possession

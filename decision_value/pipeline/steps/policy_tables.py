@@ -112,7 +112,7 @@ def _evaluated(
     return pl.concat(summaries), results["goals"].possessions.with_columns(labels)
 
 
-@step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT, by_season=True)
+@step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, until=Until.REPORT, by_season=True, revision=2)
 def policy_evaluation(work: Workspace) -> Output:
     """One row per held-out season, reward and estimator: the optimal policy's gain; and `possessions`."""
     unseen = with_plays(work.held_out())
@@ -133,7 +133,9 @@ def _step_values(outputs: "HeadOutputs", logged: "Logged", tilt: Array) -> pl.Da
     return logged.steps.drop("play", "choice", "length").with_columns(**values)
 
 
-@step(Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, ratings, until=Until.REPORT, by_season=True)
+@step(
+    Scope.SUMMARY, phase_rewards, pass_surfaces, optimal_policy, ratings, until=Until.REPORT, by_season=True, revision=2
+)
 def team_policies(work: Workspace) -> Output:
     """Each team's own cross-fitted policy, and from it `team_epo`, `propensities` and `possession_steps`."""
     seen = with_plays(work.each())
