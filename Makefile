@@ -25,7 +25,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 8
 
 benchmark: $(READY)
-	$(BIN)/python -m benchmarks speed --source $(SOURCE)
+	$(BIN)/python -m benchmarks speed
 
 # The starter model: every competition of Wyscout's public data set that SEASONS names. Germany is held out.
 SEASONS := 28/10078,102/9291,364/181150,795/181144

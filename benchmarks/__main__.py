@@ -1,10 +1,8 @@
 """Each command prints a Markdown table, as docs/performance.md and the model card hold them."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -12,8 +10,8 @@ import click
 from benchmarks import Row
 
 FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
-source_option = click.option("--source", required=True, type=FOLDER, help="A folder in the open-data layout.")
-train_option = click.option("--train", default="55/43", show_default=True)
+data_option = click.option("--data", default="../shared/data", show_default=True, type=FOLDER, help="The real data.")
+keep_option = click.option("--keep", type=FOLDER, help="A new folder in which to keep the sources and homes.")
 
 
 def show(rows: Iterable[Row]) -> None:
@@ -30,28 +28,41 @@ def main() -> None:
 
 
 @main.command()
-@source_option
-@train_option
-@click.option("--home", type=FOLDER, help="A new folder in which to keep the timed run.")
-def speed(source: Path, train: str, home: Path | None) -> None:
-    """The commands as users run them, in seconds and in epochs of the thesis's recipe."""
+@data_option
+@keep_option
+@click.option("--only", type=click.Choice(["valuing", "training"]))
+def speed(data: Path, keep: Path | None, only: str | None) -> None:
+    """Our runs beside socceraction's VAEP and xT on the same files."""
     from benchmarks import product
 
     with tempfile.TemporaryDirectory() as scratch:
-        show(product.timed_commands(source, train, home or Path(scratch) / "home", Path(scratch)))
+        for job in (product.valuing, product.training):
+            if only in (None, job.__name__):
+                show(job(data, keep or Path(scratch)))
 
 
 @main.command()
-@source_option
-@click.option("--home", required=True, type=FOLDER, help="A home that has been run until values.")
-def recipe(source: Path, home: Path) -> None:
-    """Preparing a match, and training, beside the thesis's recipe."""
-    from benchmarks import ratios
-    from dv_resources import worker
+@data_option
+@keep_option
+@click.option("--copies", default=1, show_default=True, type=click.IntRange(1))
+@click.option("--dask", is_flag=True, help="On a local cluster.")
+def scale(data: Path, keep: Path | None, copies: int, dask: bool) -> None:
+    """Time and peak memory of the whole run, and of one corrected match, on copies of Wyscout's data set."""
+    from benchmarks.scale import local_cluster, scaled
 
-    one_core = [sys.executable, "-m", "benchmarks", "preparation", "--source", str(source)]
-    subprocess.run(one_core, env=os.environ | worker.ENVIRONMENT, check=True)
-    show(ratios.training(home))
+    with tempfile.TemporaryDirectory() as scratch, local_cluster() if dask else nullcontext("") as scheduler:
+        show(scaled(data, copies, keep or Path(scratch), scheduler))
+
+
+@main.command()
+@click.option("--home", required=True, type=FOLDER, help="A home with a whole run. Reports are added to it.")
+def interfaces(home: Path) -> None:
+    """Every command that reads results, `load()` and the explorer's requests."""
+    from benchmarks.interfaces import commands, explorer
+
+    with tempfile.TemporaryDirectory() as scratch:
+        show(commands(home, Path(scratch)))
+    show(explorer(home))
 
 
 @main.command()
@@ -64,27 +75,6 @@ def starter(sources: tuple[Path, ...], seasons: str, home: Path | None) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         show(timed_and_scored(sources, seasons, home or Path(scratch) / "home"))
-
-
-@main.command(hidden=True)
-@source_option
-def preparation(source: Path) -> None:
-    from benchmarks import ratios
-
-    show(ratios.preparation(source))
-
-
-@main.command()
-@source_option
-@train_option
-@click.option("--copies", default=(1, 10), multiple=True, show_default=True, help="Give it once for each run.")
-def scale(source: Path, train: str, copies: tuple[int, ...]) -> None:
-    """Time and peak memory by stage of the whole run, on copies of the source under new ids."""
-    from benchmarks.scale import scaled
-
-    with tempfile.TemporaryDirectory() as scratch:
-        for count in copies:
-            show(scaled(source, train, count, Path(scratch) / str(count)))
 
 
 @main.command()

@@ -1,68 +1,50 @@
-"""The commands as users run them."""
+"""Our runs beside socceraction's on the same files."""
 
-import shutil
 import statistics
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
-from benchmarks import Row
-from benchmarks.scale import copied, correct_a_shot
+from benchmarks import Row, peer
+from benchmarks.sources import correct_statsbombs, unpacked
 from benchmarks.usage import Usage, dv, stages
+from decision_value import load
+
+EURO, WORLD_CUP, ENGLAND, WYSCOUTS_EURO = (55, 43), (43, 106), (364, 181150), (102, 9291)
 
 
-def _drag(home: Path) -> Row:
-    from decision_value import load
-    from dv_app.explorer.server import create_app
-
-    results, times = load(home), []
-    client = create_app(results).test_client()
-    for event_id in results.decisions["event_id"].sample(40, seed=0):
-        body = msgspec.json.encode({"event_id": event_id, "moment": results.moment(event_id).add_opponent(60, 30)})
-        started = time.perf_counter()
-        client.post("/api/values", data=body).json["pixels"]
-        times.append(1000 * (time.perf_counter() - started))
-    return (
-        "A dragged player's DV surface",
-        f"median {statistics.median(times):.0f} ms",
-        f"slowest {max(times[1:]):.0f} ms",
-    )
+def _seasons(*keys: tuple[int, int]) -> str:
+    return ",".join(f"{competition}/{season}" for competition, season in keys)
 
 
-def _load_seconds(home: Path) -> float:
-    started = time.perf_counter()
-    code = "import sys, decision_value; decision_value.load(sys.argv[1]).teams"
-    subprocess.run([sys.executable, "-c", code, home], check=True)
-    return time.perf_counter() - started
+def _beside(name: str, ours: Usage, theirs: float) -> Row:
+    return *ours.row(name), f"{ours.seconds / theirs:.2f} times socceraction's"
 
 
-def timed_commands(source: Path, train: str, home: Path, scratch: Path) -> Iterator[Row]:
-    """Each in seconds and in baseline epochs. The epoch is the mean of two timings, since a machine's speed drifts."""
-    from benchmarks.ratios import baseline_epoch_apart
+def valuing(data: Path, folder: Path) -> Iterator[Row]:
+    """Wyscout's England, with a standing model on either side."""
+    source, home = unpacked(data / "wyscout-open", folder / "wyscout"), folder / "england"
+    theirs = peer.seconds(peer.rates, source, ENGLAND)
+    yield "socceraction reads, converts and rates 380 matches", f"{theirs:.1f} s"
+    dv("model", "import", "starter", "--home", home)
+    ours = dv("run", "--home", home, "--source", source, "--seasons", _seasons(ENGLAND), "--until", "values")
+    yield _beside("The same matches, to the DV tables", ours, theirs)
 
-    source = copied(source, scratch / "source", 1)
-    run, timed = ["run", "--source", source, "--train", train, "--home"], dict[str, Usage]()
-    timed["From an empty home to the DV tables"] = dv(*run, scratch / "values", "--until", "values")
-    epochs = [baseline_epoch_apart(scratch / "values")]
-    whole = timed["The whole run, from an empty home"] = dv(*run, home)
-    timed |= {f"… {name}": usage for name, usage in stages(home, whole).items()}
-    timed["A run with nothing to do"] = dv("run", "--home", home)
-    altered = shutil.copytree(home, scratch / "altered")  # the home that is kept must hold no made-up shot
-    dv("run", "--home", altered)  # a copy's files are all read once
-    correct_a_shot(source, altered)
-    timed["One corrected match, through to the report"] = dv("run", "--home", altered)
-    timed["`dv demo`"] = dv("demo", "--home", scratch / "demo")
-    epochs.append(baseline_epoch_apart(home))
-    yield "One baseline epoch", *(f"{seconds:.0f} s" for seconds in epochs)
-    for name, usage in timed.items():
-        yield *usage.row(name), f"{usage.seconds / statistics.mean(epochs):.2f} epochs"
-    yield "`load().teams` in a new process", f"{statistics.median(_load_seconds(home) for _ in range(3)):.2f} s"
-    yield "`dv --help`", f"{min(dv('--help').seconds for _ in range(3)):.2f} s"
-    yield _drag(home)
-    stats = [path.stat() for path in home.rglob("*") if path.is_file()]
-    stored = sum({stat.st_ino: stat.st_size for stat in stats}.values())  # a snapshot's hard links take no space
-    yield "The whole home, per match", f"{stored / 1e6 / len(list((home / 'store/matches').iterdir())):.2f} MB"
+
+def training(data: Path, folder: Path) -> Iterator[Row]:
+    """Euro 2020 and the World Cup 2022. The peer is timed before and after, since a machine's speed drifts."""
+    source, home = unpacked(data / "statsbomb", folder / "statsbomb"), folder / "tournaments"
+    job = peer.trains_and_rates, source, [EURO], [WORLD_CUP]
+    run = ["run", "--source", source, "--train", _seasons(EURO), "--home"]
+    timings = [peer.seconds(*job)]
+    values, whole = dv(*run, folder / "values", "--until", "values"), dv(*run, home)
+    timings.append(peer.seconds(*job))
+    yield "socceraction trains on 51 matches and rates 115", *(f"{seconds:.1f} s" for seconds in timings)
+    yield _beside("The same matches, to the DV tables", values, statistics.mean(timings))
+    yield _beside("The whole run", whole, statistics.mean(timings))
+    yield from (usage.row(f"… {name}") for name, usage in stages(home, whole).items())
+
+    last = load(home).matches["match_id"][-1]
+    seasons = _seasons(EURO, WORLD_CUP, WYSCOUTS_EURO)
+    dv("run", "--home", home, "--source", source, "--source", data / "wyscout-open", "--seasons", seasons)
+    correct_statsbombs(source, last)
+    yield dv("run", "--home", home).row(f"One corrected match of {len(load(home).matches)}, through to the report")

@@ -17,7 +17,7 @@ PAUSE = 0.5  # seconds between samples
 
 class Sample(NamedTuple):
     when: float
-    gigabytes: float  # resident, in all processes
+    gigabytes: float  # resident, in all processes that this one has started
 
 
 class Usage(NamedTuple):
@@ -40,7 +40,7 @@ def dv(*arguments: object) -> Usage:
     process = psutil.Popen([sys.executable, "-m", "dv_app", *map(str, arguments)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
+            family = psutil.Process().children(recursive=True)
             resident = sum(member.memory_info().rss for member in family)
             samples.append(Sample(time.time(), resident / 1e9))
         with suppress(psutil.TimeoutExpired):

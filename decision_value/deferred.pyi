@@ -48,8 +48,8 @@ from decision_value.providers.kloppy_files.events import match_of_files as match
 from decision_value.providers.kloppy_files.tracking import with_tracking as with_tracking
 from decision_value.providers.notebook import match_in_memory as match_in_memory
 from decision_value.providers.statsbomb.spadl import to_spadl as to_spadl
-from decision_value.report.build import build_report as build_report
-from decision_value.report.match import build_review as build_review
+from decision_value.report.build import write_report as write_report
+from decision_value.report.match import write_review as write_review
 from decision_value.results import Results as Results
 from decision_value.training.checkpoints import load_weights as load_weights
 from decision_value.training.checkpoints import weights_bytes as weights_bytes

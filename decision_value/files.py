@@ -6,9 +6,10 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
@@ -27,20 +28,31 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.partial")
 
 
-def write_bytes(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that no reader sees half of it. An identical file is left untouched."""
-    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
-        return
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` in one step once it is whole, so that no reader sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_beside(path)
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """An identical file is left untouched."""
+    if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+        with replacing(path) as file:
+            file.write(data)
+
+
+def copy(source: Path, target: Path) -> None:
+    with source.open("rb") as original, replacing(target) as file:
+        shutil.copyfileobj(original, file, 2**20)
 
 
 def link(source: Path, target: Path) -> None:
@@ -125,9 +137,9 @@ def write_twice(path: Path, value: Any) -> None:
 def read_either(path: Path, kind: Any) -> Any:
     """What `write_twice` wrote, from the spare if the file is damaged or gone. None where neither exists."""
     damage = None
-    for copy in (path, spare_of(path)):
+    for one in (path, spare_of(path)):
         try:
-            return parse(copy, kind)
+            return parse(one, kind)
         except FileNotFoundError:
             continue
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -120,7 +120,7 @@ class Results(Scouting):
     @property
     def moment_unit(self) -> str:
         """Of one decision's value."""
-        return "goals" if self.settings.reward == "goals" else "thesis reward"
+        return self.settings.unit
 
     @property
     def simulated(self) -> bool:
@@ -195,7 +195,7 @@ class Results(Scouting):
         table = deferred.what_if.value_actions(self.critic, moment, actions, self.settings.aim == "recorded")
         unit = UNITS[self.settings.reward]
         said = [explain_option(row, moment.ball, moment.restart, unit) for row in table.iter_rows(named=True)]
-        return table.with_columns(explanation=pl.Series(said))
+        return table.with_columns(explanation=pl.Series(said), unit=pl.lit(self.moment_unit))
 
     @property
     def reads_frames(self) -> bool:
@@ -238,6 +238,7 @@ class Results(Scouting):
             competition=pl.lit("Notebook"),
             season=pl.lit("–"),
             date=pl.lit(None, pl.Date),
+            unit=pl.lit(self.moment_unit),
             model_version=pl.lit(self.version),
         )
         return SCHEMAS["decisions"].conform("decisions", table.select(list(SCHEMAS["decisions"].columns)))

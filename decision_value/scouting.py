@@ -109,7 +109,8 @@ class Scouting:
             *(pl.concat(self.snapshot.table(*wanted, key) for key in seasons) for wanted in columns.items())
         )
         played = played._replace(decisions=played.decisions.sort("date", maintain_order=True))
-        pooled = pooled_profiles(played, own, levels).with_columns(model_version=pl.lit(own["model_version"][0]))
+        stamps = {name: pl.lit(own[name][0]) for name in ("unit", "model_version")}
+        pooled = pooled_profiles(played, own, levels).with_columns(**stamps)
         return SCHEMAS["profiles"].known_columns(pooled)
 
     def _profiles(self, seasons: str, pool: bool) -> pl.DataFrame:

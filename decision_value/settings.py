@@ -75,6 +75,11 @@ class ModelSettings(BaseModel):
         return self
 
     @property
+    def unit(self) -> str:
+        """Of one decision's value."""
+        return "goals" if self.reward == "goals" else "thesis reward"
+
+    @property
     def has_iql_losses(self) -> bool:
         return self.algorithm in ("iql", "regression")
 

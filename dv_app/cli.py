@@ -19,6 +19,7 @@ _COMMANDS = {
     "ui": ("ui:ui", "Start Dagster, MLflow and the report."),
     "explore": ("serving:explore", "Step through possessions, and move players to see the values change."),
     "serve": ("serving:serve", "Serve the report alone."),
+    "worker": ("cluster:worker", "Lend this machine's cores to a Dask cluster."),
     "report": ("reports:report", "Write the report, a filtered one, or a match review."),
     "players": ("shortlist:players", "A shortlist, a player's profile, or the players most like him."),
     "clips": ("clips:clips", "Write moves as Sportscode XML or CSV."),

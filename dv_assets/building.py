@@ -46,7 +46,7 @@ def workspace(home: Home, alias: str = PRODUCTION) -> Workspace:
 def build_matches(step: Step, matches: list[Workspace], pool: PoolResource) -> Iterator[tuple[Workspace, bool]]:
     """Each match once it is up to date, and whether it had to be built. They share the worker pool."""
     due = {match.match_id: match for match in matches if is_due(step, match)}
-    results, built = pool.map(matches[0].home, partial(run_step, step), due.values()) if due else iter(()), 0
+    results, built = pool.map_matches(matches[0].home, partial(run_step, step), due.values()) if due else iter(()), 0
     for match in matches:
         made = next(results) if match.match_id in due else None
         built += bool(made)

@@ -19,6 +19,14 @@ from dv_resources.tracking import MlflowResource
 
 LIST_JOB, PREPARE_JOB, MODEL_JOB, PUBLISH_JOB = "list_matches", "prepare_matches", "train_and_value", "publish"
 _JOB_OF = {Scope.MATCH: PREPARE_JOB, Scope.MODEL: MODEL_JOB, Scope.MODEL_MATCH: MODEL_JOB, Scope.SUMMARY: PUBLISH_JOB}
+# What most steps need is imported once, where the system can fork.
+_PRELOADED = (
+    "decision_value.valuing.values",
+    "decision_value.critic.d3rlpy_glue",
+    "decision_value.football.spadl",
+    "mlflow.store.tracking.sqlalchemy_store",
+    "torch._dynamo",  # every optimiser imports it
+)
 RESOURCES: dict[str, Any] = {
     "store": StoreResource.configure_at_launch(),
     "source": SourceResource.configure_at_launch(),
@@ -60,8 +68,7 @@ def jobs(executor: dg.ExecutorDefinition = dg.in_process_executor) -> dict[str, 
 @cache
 def job_named(name: str, processes: int) -> dg.JobDefinition:
     """With `processes`, each step gets a process of its own, that many at a time. Else all run in this one."""
-    # What most steps need is imported once, where the system can fork.
-    preloaded = {"forkserver": {"preload_modules": [__name__, "decision_value.valuing.values", "mlflow"]}}
+    preloaded = {"forkserver": {"preload_modules": [__name__, *_PRELOADED]}}
     start = preloaded if "forkserver" in multiprocessing.get_all_start_methods() else {"spawn": {}}
     apart = dg.multiprocess_executor.configured({"max_concurrent": processes, "start_method": start})
     job = jobs(apart if processes else dg.in_process_executor)[name]

@@ -14,6 +14,7 @@ from dv_assets import describe, versions
 from dv_assets.building import build_matches, build_whole, explained, workspace
 from dv_assets.catalogue import MATCHES
 from dv_resources.compute import DEVICE_POOL, DeviceResource, PoolResource
+from dv_resources.instance import event_log_held_open
 from dv_resources.store import StoreResource
 from dv_resources.tracking import MlflowResource
 
@@ -107,7 +108,7 @@ def _per_match_asset(step: Step) -> dg.AssetsDefinition:
         kinds={"polars"},
     )
     def asset(context: dg.AssetExecutionContext, store: StoreResource, pool: PoolResource) -> Any:
-        with explained(), store.writing() as home:
+        with explained(), store.writing() as home, event_log_held_open(context.instance, context.run.run_id):
             yield from _partitions(
                 context, step, Workspace(home) if step.scope is Scope.MATCH else workspace(home), pool
             )

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any
@@ -17,6 +19,7 @@ from dv_resources import worker
 
 DEVICE_POOL = "gpu"
 MAX_WORKERS = 8
+FEW, START_UP = 32, 5.0  # matches; and about the seconds that a worker needs to import PyTorch
 
 log = logging.getLogger("decision_value.compute")
 
@@ -85,6 +88,14 @@ class PoolResource(dg.ConfigurableResource):
         )
         return self._processes.map(function, items)
 
+    def map_matches(self, home: Home, function: Callable[[Any], Any], matches: Iterable[Any]) -> Iterator[Any]:
+        """`map`, but a few matches are begun in this process, since they may be done before workers could start."""
+        waiting, deadline = deque(matches), time.monotonic() + START_UP
+        if len(waiting) <= FEW and not (self._processes or home.settings_with(scheduler=self.scheduler).scheduler):
+            while waiting and time.monotonic() < deadline:
+                yield function(waiting.popleft())
+        yield from self.map(home, function, waiting)
+
     def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
         """The workers end with their run."""
         if self._processes:
@@ -100,5 +111,6 @@ def _dask_map(address: str, function: Callable[[Any], Any], items: list[Any]) ->
     except (OSError, ValueError) as error:
         raise SettingsError(f"No Dask scheduler with workers answers at {address}: {error}") from None
     with client:
-        for future in client.map(partial(worker.alone, function), items, pure=False):
-            yield future.result()
+        waiting = deque(client.map(partial(worker.alone, function), items, pure=False))
+        while waiting:  # a result stays on its worker for as long as its future is held
+            yield waiting.popleft().result()

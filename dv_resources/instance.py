@@ -1,5 +1,8 @@
 """The Dagster instance of a home."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -35,6 +38,18 @@ def instance_folder(home: Home) -> Path:
     if not (folder / "dagster.yaml").exists():
         write_bytes(folder / "dagster.yaml", CONFIG.encode())
     return url_safe(folder)
+
+
+@contextmanager
+def event_log_held_open(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
+    """Halves the time of recording an event. Dagster connects anew for each, and SQLite writes its whole log back
+    whenever the last connection closes."""
+    folder = Path(instance.root_directory, "history/runs")
+    with ExitStack() as connections:
+        for database in filter(Path.exists, (folder / "index.db", folder / f"{run_id}.db")):
+            connection = connections.enter_context(closing(sqlite3.connect(database, timeout=60)))
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        yield
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:

@@ -10,7 +10,7 @@ import decision_value
 from decision_value import pitch
 from decision_value.presenting.wording import percent
 from decision_value.ratings.styles import style_table
-from decision_value.report.build import build_report
+from decision_value.report.build import write_report
 from decision_value.report.findings import Finding
 from decision_value.report.zone_maps import zone_map
 from tests.kit import dv
@@ -71,7 +71,8 @@ def test_no_simulated_briefing_contradicts_itself(home):
 def test_no_real_briefing_contradicts_itself(real, tmp_path):
     dv("model", "import", "starter", "--home", tmp_path)
     dv("run", "--home", tmp_path, "--source", real, "--seasons", "43/106", "--until", "values")
-    pages = [page.decode() for name, page in build_report(decision_value.load(tmp_path)).items() if "briefing" in name]
+    write_report(decision_value.load(tmp_path), tmp_path / "report")
+    pages = [path.read_text() for path in (tmp_path / "report").glob("briefing-*.html")]
     assert len(pages) == 32 and {grade for _, grade in check_briefings(pages)} == {"clear", "hint", None}
     morocco = next(page for page in pages if "<h1>Playing against Morocco" in page)
     assert "They win the ball deeper" in morocco and "They come down your left" in morocco

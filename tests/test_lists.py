@@ -107,6 +107,7 @@ def test_a_list_speaks_of_a_spell_once():
 def valued(table, state_values):
     table = with_returns(table.with_columns(episode="spell", reward=goals_reward()), 1.0)
     table = table.with_columns(state_value=pl.Series(state_values), dv=0.03, value_if_kept=0.04, value_if_lost=-0.01)
+    table = table.with_columns(advantage=pl.col("dv") - pl.col("state_value"))
     return with_sequels(with_value_added(table, ModelSettings()))
 
 

@@ -49,7 +49,11 @@ def test_tables_have_their_public_columns(name, home):
 
 def test_the_four_numbers_are_what_the_docs_say(results):
     rows = results.decisions
-    np.testing.assert_allclose(rows["advantage"], rows["dv"] - rows["state_value"])
+    metres = np.hypot(rows["end_x"] - rows["x"], rows["end_y"] - rows["y"])
+    is_touch = (rows["type"] == "carry") & (metres < 3)
+    assert is_touch.any()
+    np.testing.assert_allclose(rows["advantage"], np.where(is_touch, 0, rows["dv"] - rows["state_value"]))
+    np.testing.assert_allclose(rows["execution"].filter(is_touch), rows["value_added"].filter(is_touch))
     np.testing.assert_allclose(rows["regret"], rows["best_dv"] - rows["dv"], atol=1e-12)
     keep = rows["keep_probability"]
     np.testing.assert_allclose(
@@ -57,10 +61,10 @@ def test_the_four_numbers_are_what_the_docs_say(results):
     )
     np.testing.assert_allclose(rows["realised_return"], rows["net_xg"], atol=1e-9)
     assert rows["regret"].min() == 0
-    lost = rows.filter("terminal", ~pl.col("kept"), pl.col("type") != "shot")
+    lost = rows.filter(~is_touch, "terminal", ~pl.col("kept"), pl.col("type") != "shot")
     np.testing.assert_allclose(lost["execution"], lost["value_if_lost"] - lost["dv"])
     inner = rows.with_columns(after=pl.col("state_value").shift(-1).over("match_id", "spell")).filter(
-        ~pl.col("terminal"), *(pl.col("restart").shift(by).ne_missing("penalty") for by in (0, -1))
+        ~is_touch, ~pl.col("terminal"), *(pl.col("restart").shift(by).ne_missing("penalty") for by in (0, -1))
     )
     np.testing.assert_allclose(inner["execution"], inner["reward"] + inner["after"] - inner["dv"], atol=1e-12)
 

@@ -96,7 +96,7 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     event = variant.decisions["event_id"][0]
     assert "(thesis reward)" in dv("what-if", "--home", home, "--model", "thesis", "--event", event).output
     moment = variant.moment(event)
-    figure = variant.plots.what_if(moment, variant.what_if(moment), variant.pass_surface(moment), unit=variant.unit)
+    figure = variant.plots.what_if(moment, variant.what_if(moment), variant.pass_surface(moment))
     assert all(variant.moment_unit in label for label in (figure.get_supxlabel(), figure.axes[-1].get_xlabel()))
     rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
     row = next(row for row in rows if row["metric"] == "later_xg_correlation")

@@ -92,7 +92,7 @@ def test_the_starter_gives_way_only_when_a_training_is_asked_for(league, tmp_pat
     update(tmp_path, league)
     results = decision_value.load(tmp_path)
     assert (results.version, results.simulated) == (starter.version(), True)
-    assert any("ignore the other players" in caveat for caveat in Site.of(results).common["caveats"])
+    assert any("ignore the other players" in caveat for caveat in Site.of(results, tmp_path).common["caveats"])
     own = model_choice.choose(Home.at(tmp_path), "production", {}, retrain=True).manifest
     assert (len(own.seen), own.settings["train"]) == (8, "")
 

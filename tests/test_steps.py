@@ -199,12 +199,13 @@ def test_reading_a_table_imports_neither_pytorch_nor_the_pipeline(home):
     assert not modules & {"torch", "decision_value.pipeline", "dagster", "mlflow"}
 
 
-def test_writing_the_report_needs_no_pytorch(home):
+def test_writing_the_report_needs_no_pytorch(home, tmp_path):
     code = (
-        "import sys, decision_value; from decision_value.report.build import build_report;"
-        "assert 'index.html' in build_report(decision_value.load(sys.argv[1])); print(*sys.modules)"
+        "import sys, pathlib, decision_value; from decision_value.report.build import write_report;"
+        "write_report(decision_value.load(sys.argv[1]), pathlib.Path(sys.argv[2])); print(*sys.modules)"
     )
-    modules = subprocess.check_output([sys.executable, "-c", code, home], text=True).split()
+    modules = subprocess.check_output([sys.executable, "-c", code, home, tmp_path], text=True).split()
+    assert (tmp_path / "index.html").exists()
     assert "matplotlib" in modules
     assert "torch" not in modules
 

@@ -225,7 +225,7 @@ class OfflineLearner:
         for target in modules.targ_q_funcs.requires_grad_(False):
             _child(target, _Lookup).is_target = True
         if settings.algorithm == "awac":  # it inherits SAC's entropy bonus, which would count as goals
-            nn.init.constant_(*modules.log_temp.parameters(), -torch.inf)
+            nn.init.constant_(next(modules.log_temp.parameters()), -torch.inf)
         if self.shares_value:
             value = _head_of(modules.value_func)
         else:

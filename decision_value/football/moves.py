@@ -7,6 +7,9 @@ from decision_value.rules import RULES
 
 _RELEASES = ["pass", "shot", "clearance"]
 _NO_CHOICE = [Restart.PENALTY.value, Restart.KICK_OFF.value]
+_TRAVELLED = ((pl.col("end_x") - pl.col("x")) ** 2 + (pl.col("end_y") - pl.col("y")) ** 2).sqrt()
+# Bringing the ball under control is technique, and no choice.
+IS_TOUCH = (pl.col("type") == "carry") & (RULES.real_carry > _TRAVELLED)
 
 
 def with_moves(decisions: pl.DataFrame) -> pl.DataFrame:
@@ -22,7 +25,6 @@ def with_moves(decisions: pl.DataFrame) -> pl.DataFrame:
     released = kind.shift().is_in(_RELEASES).fill_null(True)
     lost = (pl.col("ending").shift() != "continues").fill_null(True)
     starts = changed("player_id") | changed("period") | released | lost | pl.col("restart").is_not_null()
-    travelled = ((pl.col("end_x") - pl.col("x")) ** 2 + (pl.col("end_y") - pl.col("y")) ** 2).sqrt()
     claim = (
         pl.when(pl.col("restart").is_in(_NO_CHOICE))
         .then(0)
@@ -30,7 +32,7 @@ def with_moves(decisions: pl.DataFrame) -> pl.DataFrame:
         .then(3)
         .when(kind == "take_on")
         .then(2)
-        .otherwise(travelled >= RULES.real_carry)
+        .otherwise(~IS_TOUCH)
     )
     table = decisions.with_columns(move=starts.cum_sum().cast(pl.Int64) - 1, claim=claim)
     strongest = (pl.col("claim") > 0) & (pl.col("claim") == pl.col("claim").max().over("move"))

@@ -9,7 +9,7 @@ from decision_value.estimation import bootstrap
 from decision_value.football.actions import IS_OPEN_PLAY
 from decision_value.pipeline.comparison import paired_decisions
 from decision_value.pipeline.model_choice import Choice, data_fingerprint, new_version, stored_choice
-from decision_value.pipeline.split import HELD_OUT_SHARE, split_off_validation
+from decision_value.pipeline.split import HELD_OUT_SHARE, bounded_sample, split_off_validation
 from decision_value.pipeline.steps.critic import critic
 from decision_value.pipeline.steps.matches import freeze_frames
 from decision_value.pipeline.workspace import Workspace
@@ -37,7 +37,7 @@ def _split(work: Workspace, champion: Choice) -> tuple[list[int], list[int]]:
     # The contest gets every match outside the training seasons, and then the newest inside them.
     outside, inside = [i for i in unseen if i not in allowed], [i for i in unseen if i in allowed]
     kept_back = {*outside, *(inside + outside)[-wanted:]}
-    return [i for i in work.usable if i in allowed - kept_back], sorted(kept_back)
+    return bounded_sample(work, allowed - kept_back), sorted(kept_back)
 
 
 def why_no_contest(home: Home) -> str:

@@ -13,10 +13,10 @@ from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError, NotServedError, SourceError, StoreError
 from decision_value.football.match import Fixture, Status
 from decision_value.pipeline import provenance, replacing, summaries
-from decision_value.pipeline.step import Output, Scope, Step
+from decision_value.pipeline.step import WRITTEN, Output, Scope, Step
 from decision_value.pipeline.workspace import Workspace
 from decision_value.settings import season_label
-from decision_value.store.checksums import has_checksum
+from decision_value.store.checksums import checksum_of, has_checksum
 from decision_value.store.records import Record, code_version
 from decision_value.store.snapshots import latest_snapshot
 
@@ -54,9 +54,8 @@ def _key(step: Step, work: Workspace) -> str:
         listing = work.catalogue.matches[work.match_id or 0]
         parts += [listing.fixture, listing.signature, listing.tracking, listing.fault]
     elif step.reads_catalogue:
-        readings = [work.on(match_id).reading() for match_id in work.catalogue.matches]
         parts += [work.catalogue.seasons, [(one.fixture, one.stage) for one in work.catalogue.matches.values()]]
-        parts.append([reading and (reading.digest, reading.warning) for reading in readings])
+        parts.append({i: (reading.digest, reading.warning) for i, reading in work.listed_readings().items()})
     return files.fingerprint(parts)
 
 
@@ -95,6 +94,10 @@ def _encode(name: str, content: Any) -> bytes:
     return files.arrays_bytes(content) if name.endswith(".npz") else files.json_bytes(content)
 
 
+def _encoded(output: Output) -> dict[str, bytes]:
+    return {name: _encode(name, content) for name, content in output.files.items() if content is not WRITTEN}
+
+
 def _input_matches(step: Step, work: Workspace) -> dict[int, str]:
     """The matches that the step's inputs hold. Refuses inputs that are out of date."""
     matches: dict[int, str] = {}
@@ -109,11 +112,14 @@ def _input_matches(step: Step, work: Workspace) -> dict[int, str]:
 
 
 def _record(step: Step, work: Workspace, output: Output, contents: dict[str, bytes]) -> Record:
-    of_model = step.scope is not Scope.MATCH
+    of_model, folder = step.scope is not Scope.MATCH, work.artefact(step).folder
     return Record(
         step=step.name,
         key=_key(step, work),
-        files={name: files.checksum(data) for name, data in contents.items()},
+        files={
+            name: files.checksum(contents[name]) if name in contents else checksum_of(folder / name)
+            for name in output.files
+        },
         matches=output.matches or {},
         model_version=work.version if of_model else "",
         settings=work.manifest.settings if of_model else {},
@@ -135,7 +141,7 @@ def _build(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
         replacing.require_no_worse(before, output, before.revision == step.revision)
     if output.matches is None:
         output.matches = matches
-    contents = {name: _encode(name, content) for name, content in output.files.items()}
+    contents = _encoded(output)
     return _record(step, work, output, contents), contents
 
 
@@ -144,25 +150,14 @@ def _summarise(step: Step, work: Workspace) -> tuple[Record, dict[str, bytes]]:
     if step.by_season:
         keys, before = {season: _key(step, work.in_season(season)) for season in work.seasons}, work.record(step)
         intact = before and work.artefact(step).intact(before)
-        output = summaries.build_by_season(step, work, keys, before if intact else None)
+        output, digests = summaries.build_by_season(step, work, keys, before if intact else None)
     else:
-        output = step.build(replace(work, reader=step))
-    tables = {
-        name: summaries.write_table(name.removesuffix(".parquet"), content, work.version)
-        for name, content in output.files.items()
-        if name.endswith(".parquet")
-    }
-    contents = {name: table.data for name, table in tables.items() if table.data}
-    contents |= {name: _encode(name, content) for name, content in output.files.items() if name not in tables}
+        output, digests = summaries.build_whole(step, work)
     output.matches = matches
-    output.metadata |= {"rows": next(iter(tables.values())).rows} if tables else {}
-    labels = sorted({label for table in tables.values() for label in table.seasons})
+    contents = _encoded(output)
     record = msgspec.structs.replace(
         _record(step, work, output, contents),
-        seasons={
-            label: files.fingerprint({name: table.seasons.get(label) for name, table in tables.items()})
-            for label in labels
-        },
+        seasons=dict(sorted(digests.items())),
         season_keys={season_label(season): key for season, key in keys.items()},
     )
     return record, contents

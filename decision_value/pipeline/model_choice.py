@@ -10,7 +10,7 @@ from decision_value.errors import SettingsError, TrainingError, UnusedSettingsEr
 from decision_value.football.match import Status
 from decision_value.pipeline import graph, provenance
 from decision_value.pipeline.model_files import carried_over, read_model_file, store_parts
-from decision_value.pipeline.split import split_off_validation, training_matches
+from decision_value.pipeline.split import bounded_sample, split_off_validation, training_matches
 from decision_value.pipeline.step import Until
 from decision_value.pipeline.steps.matches import read_fixture
 from decision_value.pipeline.workspace import Workspace
@@ -42,7 +42,7 @@ def usable_matches(home: Home) -> dict[int, str]:
     """Content hashes of the usable matches; with none, an error that says why."""
     work = Workspace(home)
     if not work.usable:
-        reasons = [reading.reason for reading in (work.on(i).reading() for i in work.catalogue.matches) if reading]
+        reasons = [reading.reason for reading in work.listed_readings().values()]
         why = f"For example: {reasons[0]}" if reasons else "Materialise match_catalogue and the per-match assets first."
         raise TrainingError(f"None of the {len(work.catalogue.matches)} listed matches is usable. {why}")
     return work.usable
@@ -170,10 +170,8 @@ def successor(home: Home, outdated: Choice, pinned: bool = False) -> Choice:
 def _require_whole_source(home: Home, train: str) -> None:
     """A run that the source cut short must not train on the part that arrived."""
     work = Workspace(home)
-    readings = {match_id: work.on(match_id).reading() for match_id in work.catalogue.matches}
-    unreached = {
-        i: v for i, v in readings.items() if v and v.status == Status.SET_ASIDE and v.metadata.get("unreachable")
-    }
+    set_aside = {i: reading for i, reading in work.listed_readings().items() if reading.status == Status.SET_ASIDE}
+    unreached = {i: reading for i, reading in set_aside.items() if reading.metadata.get("unreachable")}
     listed = [listing for i, listing in work.catalogue.matches.items() if i in work.usable or i in unreached]
     if unreached and (missing := [i for i in training_matches(listed, train) if i in unreached]):
         raise TrainingError(
@@ -239,7 +237,9 @@ def choose(home: Home, name: str, flags: dict[str, Any], retrain: bool) -> Choic
             "" if wanted == build_settings({}).for_model() else ", and none of the settings for training",
         )
         return _starter(home)
-    train, validation = split_off_validation(offered, wanted.seed)
+    if len(sample := bounded_sample(work, set(offered))) < len(offered):
+        log.info("Of %d training matches the model takes %d. The rest are held out.", len(offered), len(sample))
+    train, validation = split_off_validation(sample, wanted.seed)
     return Choice(new_version(home, train, validation, wanted), Origin(by_hand))
 
 

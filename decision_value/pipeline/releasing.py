@@ -9,7 +9,14 @@ from decision_value.pipeline.engine import is_fresh
 from decision_value.pipeline.step import Check, Scope, Step, Until
 from decision_value.pipeline.workspace import Workspace
 from decision_value.store.publishing import publish
-from decision_value.store.snapshots import CheckResult, Snapshot, latest_snapshot, prune_snapshots, store_snapshot
+from decision_value.store.snapshots import (
+    CheckResult,
+    Snapshot,
+    latest_snapshot,
+    link_again,
+    prune_snapshots,
+    store_snapshot,
+)
 
 
 def current_steps(work: Workspace) -> list[Step]:
@@ -43,6 +50,8 @@ def release(work: Workspace, alias: str, pinned: bool | None = None) -> Snapshot
         draft.index.checks = [run_check(check, work) for step in steps for check in step.checks]
         require_passed(draft.index.checks)
         snapshot = store_snapshot(work.home, draft)
+    else:
+        link_again(snapshot, draft)
     publish(work.home, alias, snapshot, pinned)
     prune_snapshots(work.home, work.version)
     return snapshot

@@ -2,15 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import accumulate
 
 from decision_value.errors import SettingsError, TrainingError
 from decision_value.files import fingerprint
+from decision_value.pipeline.steps.matches import raw_match
+from decision_value.pipeline.workspace import Workspace
 from decision_value.providers.base import Listing
 from decision_value.settings import parse_seasons, season_label
 from decision_value.store.manifests import FEW_MATCHES
 
 HELD_OUT_SHARE = 0.2
 VALIDATION_SHARE = 0.2
+MOST_ACTIONS = 1_250_000  # that a model learns from, since the critic holds them in memory
 
 
 def training_matches(listed: list[Listing], train: str) -> list[int]:
@@ -26,6 +31,14 @@ def training_matches(listed: list[Listing], train: str) -> list[int]:
     for fixture in fixtures:
         competitions[fixture.competition_id].append(fixture.match_id)
     return [i for ids in competitions.values() for i in ids[: len(ids) - round(HELD_OUT_SHARE * len(ids))]]
+
+
+def bounded_sample(work: Workspace, match_ids: Collection[int]) -> list[int]:
+    """As many of these matches as hold `MOST_ACTIONS`: first those with frames or tracking, and the latest first."""
+    listings, latest_first = work.catalogue.matches, [i for i in reversed(work.usable) if i in match_ids]
+    preferred = sorted(latest_first, key=lambda i: not (listings[i].has_frames or listings[i].tracking))
+    totals = accumulate(work.on(i).metadata(raw_match)["rows"] for i in preferred)
+    return [i for i, total in zip(preferred, totals, strict=True) if total <= MOST_ACTIONS]
 
 
 def split_off_validation(match_ids: list[int], seed: int) -> tuple[list[int], list[int]]:

@@ -27,9 +27,12 @@ class Until(StrEnum):
     REPORT = "report"
 
 
+WRITTEN = object()  # in place of the content of a file that is in the step's folder already
+
+
 @dataclass
 class Output:
-    """What a step made. A file's content is a table, named arrays (.npz), a JSON value or bytes."""
+    """What a step made. A file's content is a table, named arrays (.npz), a JSON value, bytes or `WRITTEN`."""
 
     files: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -51,6 +54,7 @@ class Step:
     until: Until | None
     revision: int
     by_season: bool
+    in_pieces: bool
     sample: Callable[..., list[int]] | None
     checks: list["Check"] = field(default_factory=list)
 
@@ -111,6 +115,7 @@ def step(
     until: Until | None = None,
     revision: int = 1,
     by_season: bool = False,
+    in_pieces: bool = False,
     sample: Callable[..., list[int]] | None = None,
 ) -> Callable[[Callable[..., Output]], Step]:
     """Declare a step, named after its function and described by its docstring.
@@ -120,10 +125,11 @@ def step(
     outdate what the step stored.
 
     A summary that is made `by_season` sees one season at a time, and one with a `sample` only the matches which that
-    names. Its function, its checks and its `sample` each take a `Workspace`.
+    names. Seasons are spread over the workers, unless the tables are too long to hand back and so come `in_pieces`.
+    Its function, its checks and its `sample` each take a `Workspace`.
     """
 
     def declare(build: Callable[..., Output]) -> Step:
-        return Step(build, scope, reads, catalogue, until, revision, by_season, sample)
+        return Step(build, scope, reads, catalogue, until, revision, by_season, in_pieces, sample)
 
     return declare

@@ -77,6 +77,7 @@ class Workspace:
     map: Mapper = map  # spreads work over the worker pool
     reader: Step | None = None
     season: SeasonKey | None = None
+    _of_season: list[int] | None = None  # its usable matches, so that no other season's need be looked at
 
     def _refuse(self, what: str) -> UndeclaredInputError:
         return UndeclaredInputError(f"Step {self.reader and self.reader.name} reads {what}, which it does not declare.")
@@ -95,7 +96,8 @@ class Workspace:
 
     def in_season(self, season: SeasonKey) -> Self:
         """The same view of one season's matches, and of its rows in every summary."""
-        return replace(self.on(None), season=season)
+        own = [match_id for match_id, reading in self._readings.items() if _season_of(reading) == season]
+        return replace(self.on(None), season=season, _of_season=own)
 
     def _may_read(self, match_id: int) -> bool:
         if self.reader and self.reader.per_match:
@@ -124,6 +126,13 @@ class Workspace:
     def checkpoint(self, name: str) -> Path:
         """Where the reader keeps one training's progress, until it has finished."""
         return self._home.model(self.version) / f"{self.reader.name if self.reader else 'trial'}.{name}.resume"
+
+    @property
+    def own_folder(self) -> Path:
+        """Where the reader's files lie, for one that writes them itself."""
+        if self.reader is None:
+            raise ValueError("Only a step has a folder of its own")
+        return _artefact(self._home, self.version, self.match_id, self.reader).folder
 
     def artefact(self, of: Step) -> Artefact:
         if self.reader and of not in self.reader.reads:
@@ -157,11 +166,15 @@ class Workspace:
         record = _reading(self._home, self.match_id or 0).record()
         return record if record and record.revision == READING_REVISION else None
 
+    def listed_readings(self) -> dict[int, Record]:
+        """Of every listed match that has been read, usable or not."""
+        return {i: reading for i in self.catalogue.matches if (reading := self.on(i).reading())}
+
     @cached_property
     def _read(self) -> dict[int, Record]:
         """The readings of the matches that this view may read, and that are not set aside."""
-        match_ids = [match_id for match_id in read_catalogue(self._home).matches if self._may_read(match_id)]
-        readings = {match_id: self.on(match_id).reading() for match_id in match_ids}
+        match_ids = read_catalogue(self._home).matches if self._of_season is None else self._of_season
+        readings = {match_id: self.on(match_id).reading() for match_id in match_ids if self._may_read(match_id)}
         return {i: reading for i, reading in readings.items() if reading and reading.status == Status.OK}
 
     @cached_property
@@ -173,8 +186,7 @@ class Workspace:
     def _readings(self) -> dict[int, Record]:
         """Of the usable matches that this view may read."""
         usable = {i: reading for i, reading in self._read.items() if i not in self.twins}
-        in_order = sorted(usable.items(), key=lambda item: item[1].metadata["date"])  # only the files may state it
-        return {i: reading for i, reading in in_order if self.season in (None, _season_of(reading))}
+        return dict(sorted(usable.items(), key=lambda item: item[1].metadata["date"]))  # only the files may state it
 
     @property
     def seasons(self) -> list[SeasonKey]:

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 
 from decision_value import pitch
 from decision_value.plots import style
-from decision_value.plots.style import PER, UNIT, new_figure, plain
+from decision_value.plots.style import PER, new_figure, plain
 from decision_value.ratings.contributions import AVERAGE
 
 _GRID = (15, 10)
 _FEW = 15  # decisions in a cell below which it is left blank
 
 
-def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
+def league_table(teams: pl.DataFrame, unit: str = "") -> Figure:
     """Strength, mean DV and points (Table 5.3, Figure 5.16), for one season's rows of `teams`."""
     leads = ["strength"] if "strength" in teams.columns else []
     teams, panels = teams.sort([*leads, "dv"], descending=True), len(leads) + 2
@@ -29,7 +29,7 @@ def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
         style.intervals(ax, names, teams, "strength", 0, scale=1)
         ax.set_xlabel("strength, goals\na match")
     style.intervals(values, names, teams, "dv", teams["league_dv"][0])
-    values.set_xlabel(textwrap.fill(f"DV, {unit}", 18))
+    values.set_xlabel(textwrap.fill(f"DV, {unit or style.unit_of(teams)}", 18))
     points.barh(range(len(teams)), teams["points_per_match"].fill_null(0), color=style.GREY, height=0.6)
     points.set(xlabel="points\nper match", xlim=(0, 3), xticks=range(4))
     points.tick_params(left=False)
@@ -37,7 +37,7 @@ def league_table(teams: pl.DataFrame, unit: str = UNIT) -> Figure:
     return figure
 
 
-def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int = 12) -> Figure:
+def player_ranking(players: pl.DataFrame, title: str, unit: str = "", top: int = 12) -> Figure:
     """The best among one position's rows of `profiles` or `players` (Table 5.5, Figure 5.18), in rank order."""
     enough = "enough_minutes" if "enough_minutes" in players.columns else "enough_decisions"
     name, centre, scale, label = "impact", 0.0, 1, "impact, goals per 90"
@@ -50,7 +50,7 @@ def player_ranking(players: pl.DataFrame, title: str, unit: str = UNIT, top: int
     style.intervals(ax, labels, best, name, centre, scale)
     ax.set_xlabel(f"{label}, 95% interval\ndashed: position's average", fontsize=9.5)
     worth.barh(range(len(best)), best["advantage"].fill_null(0) * PER, color=style.GREY, height=0.6)
-    worth.set_xlabel(textwrap.fill(f"advantage, {unit}", 14), fontsize=9.5)
+    worth.set_xlabel(textwrap.fill(f"advantage, {unit or style.unit_of(players)}", 14), fontsize=9.5)
     worth.tick_params(left=False)
     worth.locator_params(axis="x", nbins=2)
     return figure
@@ -91,13 +91,13 @@ def player_scatter(
     return figure
 
 
-def destination_maps(decisions: pl.DataFrame, unit: str = UNIT) -> Figure:
+def destination_maps(decisions: pl.DataFrame, unit: str = "") -> Figure:
     """Where passes and carries are lost, beside what they are worth (Figure 5.15)."""
     moves = decisions.filter(pl.col("type").is_in(["pass", "carry"]))
     cell = pitch.grid_index(moves.select("aim_x", "aim_y").to_numpy(), *_GRID)
     counts = np.bincount(cell, minlength=np.prod(_GRID))
     figure, axes = new_figure("Passes and carries, by where they were aimed", 7.4, 2, 1, style.simulated(decisions))
-    panels = ((moves["outcome"] == "lost", "lost, per 100"), (moves["dv"], f"DV, {unit}"))
+    panels = ((moves["outcome"] == "lost", "lost, per 100"), (moves["dv"], f"DV, {unit or style.unit_of(decisions)}"))
     for ax, (values, label) in zip(axes, panels, strict=True):
         values_ = values.to_numpy() * float(PER)
         means = np.where(counts >= _FEW, np.bincount(cell, values_, len(counts)) / np.maximum(counts, 1), np.nan)

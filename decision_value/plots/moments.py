@@ -14,7 +14,7 @@ from decision_value import pitch
 from decision_value.football.moment import Moment
 from decision_value.pitch import Array
 from decision_value.plots import style
-from decision_value.plots.style import PER, UNIT, new_figure
+from decision_value.plots.style import PER, new_figure
 from decision_value.valuing.explanations import aim_is_unclear
 
 
@@ -151,14 +151,14 @@ def what_if(
     show: str = "dv",
     title: str = "",
     is_simulated: bool = False,
-    unit: str = UNIT,
+    unit: str = "",
     original: Moment | None = None,
 ) -> Figure:
     """A moment with valued `actions` as numbered arrows, over one of `surfaces` (Figures 5.20 to 5.24).
 
     The `original` of an edited moment is drawn as outlines.
     """
-    unit = unit.removesuffix(" per 100 decisions")
+    unit = (unit or style.unit_of(actions)).removesuffix(" per 100 decisions")
     rows = actions.head(8).rows(named=True) if actions is not None else []
     is_simulated = is_simulated or bool(moment.decision.get("simulated"))
     figure, (ax,) = new_figure(title, 5.1 + 0.21 * len(rows) + (0.7 if surfaces else 0), is_simulated=is_simulated)

@@ -23,7 +23,7 @@ DIVERGING = LinearSegmentedColormap.from_list("below_above", [RED, "#F6C99A", "#
 SEQUENTIAL = LinearSegmentedColormap.from_list("more", ["#FFFFFF", "#A9D3EE", BLUE, "#08304F"])
 WIDTH = 6.0  # inches; at 11 points this stays readable on a phone
 PER = 100  # values are shown per this many decisions
-UNIT = "goals per 100 decisions"
+UNNAMED_UNIT = "the model's unit"
 PITCH = Pitch(
     pitch_type="custom",
     pitch_length=pitch.LENGTH,
@@ -74,6 +74,12 @@ def plain(text: object, width: int = 0) -> str:
 
 def simulated(table: pl.DataFrame) -> bool:
     return "simulated" in table.columns and bool(table["simulated"].any())
+
+
+def unit_of(table: pl.DataFrame | None) -> str:
+    """Of the table's values, as a mean is shown. Where it has no `unit`, none is guessed."""
+    named = table["unit"].first() if table is not None and "unit" in table.columns else None
+    return f"{named or UNNAMED_UNIT!s} per {PER} decisions"
 
 
 def new_figure(

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from decision_value import pitch
 from decision_value.estimation.intervals import Z
 from decision_value.plots import style
-from decision_value.plots.style import PER, UNIT, new_figure
+from decision_value.plots.style import PER, new_figure
 from decision_value.policy.possessions import PHASES, PLAYS
 
 
@@ -17,7 +17,7 @@ def zones(
     rows: pl.DataFrame,
     value: str = "dv",
     title: str = "Against the league, by zone",
-    unit: str = UNIT,
+    unit: str = "",
     more_is_better: bool = True,
 ) -> Figure:
     """One team's nine rows of `zones` or `conceded`, against the league mean (Figure 5.26).
@@ -55,7 +55,8 @@ def zones(
         norm=CenteredNorm(0, 4),
     )
     figure.supxlabel(
-        f"Difference from the league in {unit}, ± 95%.\nBlue is better for the team, orange worse; deeper is surer.",
+        f"Difference from the league in {unit or style.unit_of(rows)}, ± 95%.\n"
+        "Blue is better for the team, orange worse; deeper is surer.",
         fontsize=10,
         color=style.GREY,
     )

@@ -8,18 +8,18 @@ from scipy.stats import gaussian_kde
 from decision_value import pitch
 from decision_value.football.actions import TYPES
 from decision_value.plots import style
-from decision_value.plots.style import PER, UNIT, new_figure, simulated
+from decision_value.plots.style import PER, new_figure, simulated, unit_of
 
 _NAMES = [name.replace("_", "-") for name in TYPES]
 
 
-def calibration(deciles: pl.DataFrame, unit: str = UNIT) -> Figure:
+def calibration(deciles: pl.DataFrame, unit: str = "") -> Figure:
     """One season's rows of `calibration`."""
     figure, (ax,) = new_figure("DV against what followed, by tenth of DV", 4.2, is_simulated=simulated(deciles))
     dv, mean, high = (deciles[name].to_numpy() * PER for name in ("dv", "realised_return", "realised_return_high"))
     ax.axline((0, 0), slope=1, color=style.GREY, linestyle="--", label="perfect")
     ax.errorbar(dv, mean, high - mean, fmt="o", color=style.BLUE, label="held out, with 95% interval")
-    ax.set(xlabel=f"DV, {unit}", ylabel="realised return, same unit")
+    ax.set(xlabel=f"DV, {unit or unit_of(deciles)}", ylabel="realised return, same unit")
     ax.legend(frameon=False)
     return figure
 

@@ -9,6 +9,7 @@ _MEANINGS = {name: term.meaning for name, term in GLOSSARY.items()} | {
     for names, meaning in {
         # Who, where and when.
         "model_version": "the model that made this row",
+        "unit": "of its values: goals, or the thesis's reward",
         "competition_id season_id": "a season is the pair of these ids",
         "competition season": "its name",
         "match_id": "the match",

@@ -97,13 +97,16 @@ def _estimates(rows: pl.DataFrame, minutes: pl.DataFrame, subject: Subject) -> p
 
 
 def _elsewhere(table: pl.DataFrame, key: str) -> pl.DataFrame:
-    """Each one's mean choice in his other seasons, and its variance."""
+    """Each one's mean choice in his other seasons, and its variance.
+
+    Both are rounded, well within their noise, so that a small correction in one season leaves the others as they are.
+    """
     precision = (1 / pl.col("rating_variance").clip(1e-12)).fill_null(0)
     weighted = precision * (pl.col("rating") - AVERAGE).fill_null(0)
     others, has_others = precision.sum().over(key) - precision, pl.col("rating").count().over(key) > 1
     return table.with_columns(
-        elsewhere=pl.when(has_others).then((weighted.sum().over(key) - weighted) / others).otherwise(0),
-        elsewhere_noise=pl.when(has_others).then(1 / others).otherwise(shrinkage.UNKNOWN),
+        elsewhere=pl.when(has_others).then((weighted.sum().over(key) - weighted) / others).otherwise(0).round(3),
+        elsewhere_noise=pl.when(has_others).then((1 / others).round_sig_figs(2)).otherwise(shrinkage.UNKNOWN),
     )
 
 

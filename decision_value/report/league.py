@@ -1,7 +1,5 @@
 """A season's section of the front page, and its page of players."""
 
-from typing import Any
-
 import polars as pl
 
 from decision_value import plots
@@ -95,7 +93,7 @@ def _write_players(site: Site, key: str, title: str, tables: dict[str, pl.DataFr
     )
 
 
-def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, Any]:
+def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, str]:
     """Add the season's pictures and players' page, and return what the front page says of it."""
     teams, decisions, unit = tables["teams"], tables["decisions"], site.common["unit"]
     first = teams.row(0, named=True)
@@ -114,13 +112,13 @@ def season_section(site: Site, tables: dict[str, pl.DataFrame]) -> dict[str, Any
         team | {"form": last_results(tables["results"].filter(team_id=team["team_id"]))}
         for team in teams.rows(named=True)
     ]
-    return {
+    season = {
         "key": key,
         "title": title,
-        "answer": _answer(rows),
         "pictures": pictures,
         "download": site.download(f"{key}-teams", teams),
         "teams": rows,
         "matches": tables["matches"].join(decisions, on="match_id", how="semi", maintain_order="left").rows(named=True),
         "in_sample": (decisions["split"] != "held_out").mean(),
     }
+    return {"key": key, "title": title, "answer": _answer(rows), "html": site.html("season", season=season)}

@@ -1,5 +1,7 @@
 """A match's page: how value built up, the goals and the moves behind them, and each side's best and worst."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
@@ -96,9 +98,9 @@ def _against_norm(today: Row, norm: Row | None, value: str) -> str:
     return "better" if difference > 0 else "worse"
 
 
-def build_review(results: Results, match: Row, team_id: int | None = None) -> dict[str, bytes]:
+def write_review(results: Results, folder: Path, match: Row, team_id: int | None = None) -> None:
     """The match's page by itself, with both sides against their own norms, `team_id`'s first, and times for video."""
-    site, mine = Site.of(results, match_id=match["match_id"]), pl.col("match_id") == match["match_id"]
+    site, mine = Site.of(results, folder, match_id=match["match_id"]), pl.col("match_id") == match["match_id"]
     season = results.rows("decisions", competition_id=match["competition_id"], season_id=match["season_id"])
     rated, norms = ratings.breakdown(season.with_columns(today=mine), [*ratings.TEAM, "today"], []), []
     for today in rated.filter("today").sort(pl.col("team_id").ne_missing(team_id)).rows(named=True):
@@ -112,4 +114,4 @@ def build_review(results: Results, match: Row, team_id: int | None = None) -> di
     site.download("moments", clip_table(moves.drop_nulls("verdict"), decisions, {}))
     tables = {"decisions": decisions, "goals": goals, "shown": shown_moves(results, moves, goals)}
     write_match(site, match, tables, "index", norms)
-    return site.files
+    site.scripts_and_styles()

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from decision_value import pitch
+from decision_value.football.actions import IS_SEEN
 from decision_value.football.scenes import Scenes
 from decision_value.pitch import Array
 from decision_value.presenting.wording import MATCH_TIME
@@ -16,13 +17,23 @@ from decision_value.valuing.verdicts import Verdict, listed
 
 BEHIND_A_GOAL, SECONDS_BEFORE = 3, 30.0  # moves, and how long before it they may be
 MOST_VALUABLE = 2  # of each player's moves, for when he has none with a verdict
+_NOBODY: Row = {"teammates": [], "opponents": [], "keeper": None, "visible_area": []}
 
 
 def _places(xy: Array) -> list[list[float]]:
     return xy[~np.isnan(xy[:, 0])].astype(float).round(1).tolist()
 
 
-def _drawing(move: Row, scene: Scenes) -> str:
+def _players(scene: Scenes) -> Row:
+    return {
+        "teammates": _places(scene.mates[0]),
+        "opponents": _places(scene.outfield_opponents()[0]),
+        "keeper": next(iter(_places(scene.keeper)), None),
+        "visible_area": _places(pitch.clip(scene.area[0])),
+    }
+
+
+def _drawing(move: Row, players: Row) -> str:
     def place(prefix: str) -> list[float]:
         return [round(move[f"{prefix}{axis}"], 1) for axis in "xy"]
 
@@ -32,10 +43,7 @@ def _drawing(move: Row, scene: Scenes) -> str:
     drawing = {
         "cropped": True,
         "ball": place(""),
-        "teammates": _places(scene.mates[0]),
-        "opponents": _places(scene.outfield_opponents()[0]),
-        "keeper": next(iter(_places(scene.keeper)), None),
-        "visible_area": _places(pitch.clip(scene.area[0])) if scene.seen[0] else [],
+        **players,
         "arrows": arrows,
         "went": None if move["type"] == "take_on" else place("end_"),
     }
@@ -64,8 +72,10 @@ def shown_moves(results: Results, moves: pl.DataFrame, goals: pl.DataFrame) -> p
     )
     table, drawings = moves.join(wanted, on=keys, how="semi").sort(keys), []
     for (match_id,), own in table.partition_by("match_id", as_dict=True).items():
-        scenes = results.scenes(match_id).of_actions(own["action_id"])
-        drawings += [_drawing(move, scenes[row : row + 1]) for row, move in enumerate(own.rows(named=True))]
+        is_seen = own.select(IS_SEEN).to_series()
+        scenes = results.scenes(match_id).of_actions(own["action_id"]) if is_seen.any() else Scenes.none()
+        for row, move in enumerate(own.rows(named=True)):
+            drawings.append(_drawing(move, _players(scenes[row : row + 1]) if is_seen[row] else _NOBODY))
     return table.with_columns(clock=MATCH_TIME, drawing=pl.Series(drawings, dtype=pl.String))
 
 

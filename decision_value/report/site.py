@@ -1,13 +1,15 @@
-"""Pages, pictures and downloads, gathered as files. Every name from the data stays text on its way in."""
+"""Pages, pictures and downloads, each written as it is made. Every name from the data stays text on its way in."""
 
 from dataclasses import dataclass, field
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import polars as pl
 from matplotlib.figure import Figure
 
+from decision_value import files
 from decision_value.names import fold
 from decision_value.plots.style import svg
 from decision_value.presenting import wording
@@ -70,12 +72,13 @@ def credit(matches: pl.DataFrame, simulated: bool) -> str:
 class Site:
     """`common` is what every page's frame needs, and `pages` names those that may be linked to."""
 
+    folder: Path
     common: Row
     pages: set[str] = field(default_factory=set)
-    files: dict[str, bytes] = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)  # of the files that it has written
 
     @classmethod
-    def of(cls, results: Results, window: str = "", **shown: Any) -> "Site":
+    def of(cls, results: Results, folder: Path, window: str = "", **shown: Any) -> "Site":
         """For pages of all matches, or of those whose columns have the values in `shown`."""
         valued = results.rows("matches", status="ok", **shown)
         caveats = [*results.lacks(valued), *results.caveats(valued["provider"].to_list())]
@@ -91,16 +94,26 @@ class Site:
             "credit": credit(valued, results.simulated),
             "caveats": caveats,
         }
-        return cls(common, files={f"static/{path.name}": path.read_bytes() for path in STATIC.iterdir()})
+        return cls(folder, common)
+
+    def _write(self, name: str, data: bytes) -> str:
+        files.write_bytes(self.folder / name, data)
+        self.checksums[name] = files.checksum(data)
+        return name
+
+    def scripts_and_styles(self) -> None:
+        for path in sorted(STATIC.iterdir(), key=str):
+            self._write(f"static/{path.name}", path.read_bytes())
 
     def picture(self, name: str, figure: Figure, description: str) -> dict[str, str]:
-        self.files[f"pictures/{name}.svg"] = svg(figure)
-        return {"path": f"pictures/{name}.svg", "description": description}
+        return {"path": self._write(f"pictures/{name}.svg", svg(figure)), "description": description}
 
     def download(self, name: str, table: pl.DataFrame) -> str:
-        self.files[f"data/{name}.csv"] = csv_text(table).encode("utf-8-sig")
-        return f"data/{name}.csv"
+        return self._write(f"data/{name}.csv", csv_text(table).encode("utf-8-sig"))
+
+    def html(self, template: str, **context: Any) -> str:
+        """Safe to put into a page as it is."""
+        return _TEMPLATES.get_template(f"{template}.html").render(self.common | context, pages=self.pages)
 
     def page(self, name: str, template: str, **context: Any) -> None:
-        text = _TEMPLATES.get_template(f"{template}.html").render(self.common | context, pages=self.pages)
-        self.files[f"{name}.html"] = text.encode()
+        self._write(f"{name}.html", self.html(template, **context).encode())

@@ -109,12 +109,20 @@ FIGURES = {
     "success_auc_by_direction": "Whether it arrives, from its direction alone: AUC",
     "xg_log_loss_gap": "xG log-loss, less that of the provider's xG",
 }
-# The tables that the page reads, each with its columns unless it reads all.
-_TABLES: dict[str, list[str] | None] = {
-    **dict.fromkeys(["matches", "accounting", "teams", "profiles", "scorecard", "calibration"]),
-    **dict.fromkeys(["surface_scores", "surface_baselines", "policy_evaluation", "possessions"]),
-    "decisions": ["type", "outcome", "kept", "terminal", "end_x", "end_y", "pitch_control", "reward_thesis"],
+_TABLES = {
+    *("matches", "accounting", "teams", "profiles", "scorecard", "calibration"),
+    *("surface_scores", "surface_baselines", "policy_evaluation", "possessions"),
 }
+_DRAWN = ["type", "outcome", "kept", "terminal", "end_x", "end_y", "pitch_control", "reward_thesis"]
+MATCHES_DRAWN = 400  # after which no further season is added
+
+
+def _drawn_seasons(matches: pl.DataFrame) -> pl.DataFrame:
+    """Those whose decisions the diagnostics show: first those with frames, and the latest first."""
+    valued = matches.filter(pl.col("decisions") > 0).group_by(*SEASON, "competition", "season")
+    seasons = valued.agg(pl.len(), pl.max("date"), framed=pl.max("frame_coverage") > 0)
+    seasons = seasons.sort("framed", "date", *SEASON, descending=True, nulls_last=True)
+    return seasons.filter(pl.col("len").cum_sum() - pl.col("len") < MATCHES_DRAWN)
 
 
 def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any]) -> dict[str, Any]:
@@ -152,9 +160,11 @@ def _season(site: Site, tables: dict[str, pl.DataFrame], season: dict[str, Any])
 
 
 def trust_page(site: Site, results: Results) -> None:
-    snapshot, names = results.snapshot, set(_TABLES) & set(results.table_names)
-    tables = {name: snapshot.table(name, _TABLES[name]).with_columns(simulated=results.simulated) for name in names}
-    decisions, matches = tables["decisions"], tables["matches"]
+    snapshot, names = results.snapshot, _TABLES.intersection(results.table_names)
+    tables = {name: snapshot.table(name).with_columns(simulated=results.simulated) for name in names}
+    matches, drawn = tables["matches"], _drawn_seasons(tables["matches"])
+    decisions = pl.concat(snapshot.table("decisions", _DRAWN, season) for season in drawn.select(SEASON).rows())
+    decisions = decisions.with_columns(simulated=results.simulated)
     held_out = (
         matches.filter(split="held_out").unique(SEASON, maintain_order=True)
         if "scorecard" in tables
@@ -198,6 +208,7 @@ def trust_page(site: Site, results: Results) -> None:
         ],
         diagnostics=[site.picture("coverage", plots.frame_coverage(matches), "Frame coverage")]
         + [site.picture(plot.__name__, plot(decisions), plot.__name__.replace("_", " ")) for plot in diagnostics],
+        drawn=[f"{competition} {season}" for competition, season in drawn.select("competition", "season").rows()],
         terminal=[
             (
                 name,

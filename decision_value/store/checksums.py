@@ -15,18 +15,23 @@ Hashed = dict[str, tuple[int, int, int, str]]  # path → inode, size, time of c
 _hashed: Hashed = {}
 
 
-def has_checksum(path: Path, expected: str) -> bool:
+def checksum_of(path: Path) -> str:
+    """Empty where there is no such file."""
     try:
         stat = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        return False
+        return ""
     if not S_ISREG(stat.st_mode):
-        return False
+        return ""
     stamp, known = (stat.st_ino, stat.st_size, stat.st_mtime_ns), _hashed.get(str(path))
     if known is None or known[:3] != stamp:
         with path.open("rb") as file:
             known = _hashed[str(path)] = (*stamp, hashlib.file_digest(file, "sha256").hexdigest())
-    return known[3] == expected
+    return known[3]
+
+
+def has_checksum(path: Path, expected: str) -> bool:
+    return bool(expected) and checksum_of(path) == expected
 
 
 @contextmanager

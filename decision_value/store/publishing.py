@@ -122,10 +122,9 @@ def publish(home: Home, name: str, snapshot: Snapshot, pinned: bool | None = Non
         for place in _within(folder, set(copies)):
             target = _beside(path, "new") / place
             if f"{folder}/{place}" in changed:
-                files.write_bytes(target, snapshot.read(copies[f"{folder}/{place}"]))
+                files.copy(snapshot.sound_path(copies[f"{folder}/{place}"]), target)
             else:  # it keeps its time, so that whatever syncs the folder leaves it alone
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(path / place, target)
+                files.link(path / place, target)
         _carry_users_files(path, _beside(path, "new"), _within(folder, ours))
     _point(home, name, snapshot.manifest.version, pinned)
     for path in staged.values():
@@ -162,11 +161,16 @@ def _identity(snapshot: Snapshot) -> str:
     return files.fingerprint([snapshot.manifest.version, snapshot.index.checksums])
 
 
-def publish_report(home: Home, name: str, snapshot: Snapshot, pages: dict[str, bytes]) -> None:
-    """Write a whole report that was asked for by hand."""
-    places = {REPORT + page: data for page, data in pages.items()}
-    _claim(home, name, {place: files.checksum(data) for place, data in places.items()})
-    for place, data in places.items():
-        if not has_checksum(home.published(name) / place, files.checksum(data)):
-            files.write_bytes(home.published(name) / place, data)
+def shows_report(home: Home, name: str, snapshot: Snapshot) -> bool:
+    """Whether the snapshot has a report, and every file of it is published as it was made."""
+    pages = {page: checksum for page, checksum in snapshot.index.checksums.items() if page.startswith(REPORT)}
+    return snapshot.has_report and all(has_checksum(home.published(name) / page, pages[page]) for page in pages)
+
+
+def publish_report(home: Home, name: str, snapshot: Snapshot, folder: Path, checksums: dict[str, str]) -> None:
+    """Copy in a whole report that was asked for by hand, from the files in `folder` that have these checksums."""
+    _claim(home, name, {REPORT + page: checksum for page, checksum in checksums.items()})
+    for page, checksum in checksums.items():
+        if not has_checksum(target := home.published(name) / REPORT / page, checksum):
+            files.copy(folder / page, target)
     files.write_json(_listing(home, f"{name}.report"), _identity(snapshot))

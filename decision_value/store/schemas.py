@@ -44,7 +44,8 @@ def _measured(name: str) -> Columns:
 
 def _table(key: str, *parts: Columns) -> TableSchema:
     columns = {name: column for part in parts for name, column in part.items()}
-    return TableSchema(key.split(), columns | {"model_version": TEXT})
+    unit = {"unit": TEXT} if "dv" in columns else {}
+    return TableSchema(key.split(), columns | unit | {"model_version": TEXT})
 
 
 _VALUES = "dv advantage regret excess_regret execution"

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -81,11 +82,13 @@ class Snapshot:
             return data
         raise self._damaged(name)
 
+    def sound_path(self, name: str) -> Path:
+        if not has_checksum(self.path(name), self.index.checksums[name]):
+            raise self._damaged(name)
+        return self.path(name)
+
     def table_path(self, name: str) -> Path:
-        file = f"{name}.parquet"
-        if not has_checksum(self.path(file), self.index.checksums[file]):
-            raise self._damaged(file)
-        return self.path(file)
+        return self.sound_path(f"{name}.parquet")
 
     def table(
         self, name: str, columns: list[str] | None = None, season: SeasonKey | None = None, **keys: Any
@@ -165,6 +168,15 @@ def store_snapshot(home: Home, draft: Snapshot) -> Snapshot:
     files.write_bytes(partial / INDEX, msgspec.json.encode(draft.index))
     partial.rename(folder)
     return Snapshot(draft.manifest, draft.index, folder)
+
+
+def link_again(snapshot: Snapshot, draft: Snapshot) -> None:
+    """Make a snapshot share its files with the draft that it equals. A plain copy of a home holds each twice."""
+    for name in snapshot.index.checksums:
+        if not (path := snapshot.path(name)).samefile(draft.path(name)):
+            with suppress(OSError):  # the volume has no hard links
+                (partial := files.partial_beside(path)).hardlink_to(draft.path(name))
+                partial.replace(path)
 
 
 def earlier_snapshots(home: Home, version: str) -> list[Path]:

@@ -63,6 +63,10 @@ class TableSchema:
         """The table without the columns that are not declared."""
         return table.select(name for name in self.columns if name in table.columns)
 
+    def stamped(self, table: pl.DataFrame, stamps: dict[str, str]) -> pl.DataFrame:
+        """The table with those of these constant columns that are declared."""
+        return table.with_columns(**{name: pl.lit(text) for name, text in stamps.items() if name in self.columns})
+
     def conform(self, name: str, table: pl.DataFrame) -> pl.DataFrame:
         """The table in the declared order, with every number at full width. Raises SchemaError at any other fault."""
         if differing := set(table.columns) ^ set(self.columns):

@@ -30,7 +30,7 @@ def with_value_added(decisions: pl.DataFrame, settings: ModelSettings) -> pl.Dat
     uncredited = pl.coalesce((pl.col("as_it_went") - pl.col("after")).shift().over("episode"), "state_value")
     return table.with_columns(
         value_added=pl.col("after") - pl.col("state_value"),
-        execution=pl.col("after") - pl.col("dv"),
+        execution=pl.col("after") - pl.col("state_value") - pl.col("advantage"),
         value_won=pl.when(pl.col("won_by_id").is_not_null()).then(uncredited),
     ).drop("after", "as_it_went")
 

@@ -10,6 +10,7 @@ from decision_value.critic.judging import judge
 from decision_value.critic.protocol import Critic
 from decision_value.football.actions import IS_SEEN, TYPES, places
 from decision_value.football.match import GOAL_DIFFERENCE, MINUTE, Fixture
+from decision_value.football.moves import IS_TOUCH
 from decision_value.football.scenes import Scenes
 from decision_value.rules import RULES
 from decision_value.settings import ModelSettings
@@ -76,7 +77,7 @@ def value_decisions(
         _against_options(critic, table, scenes, values), on="action_id", how="left", maintain_order="left"
     )
     table = table.with_columns(
-        advantage=pl.col("dv") - pl.col("state_value"),
+        advantage=pl.when(IS_TOUCH).then(0.0).otherwise(pl.col("dv") - pl.col("state_value")),
         best_dv=pl.col("dv") + pl.col("regret"),
         aim_player=_receiver(table, scenes, squads, "type", "aim_"),
         best_player=_receiver(table, scenes, squads, "best_type", "best_"),

@@ -120,7 +120,6 @@ def what_if(
             grids,
             title=title,
             is_simulated=results.simulated,
-            unit=results.unit,
             original=original if moment != original else None,
         )
         write_bytes(picture, results.plots.png(figure))

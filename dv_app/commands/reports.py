@@ -1,14 +1,16 @@
 """`dv report`."""
 
 import datetime
+import tempfile
+from pathlib import Path
 
 import click
 
 from decision_value import deferred
-from decision_value.files import write_bytes
+from decision_value.report.parts import checksums_of
 from decision_value.report.selection import Window
 from decision_value.store.home import PRODUCTION
-from decision_value.store.publishing import publish_report
+from decision_value.store.publishing import publish_report, shows_report
 from dv_app.commands.options import home_option, model_option, open_home, open_results
 
 _DATE = click.DateTime(["%Y-%m-%d"])
@@ -42,17 +44,17 @@ def report(
     parts = ["" if model == "production" else results.version, f"team-{team_id}" if team else "", window.folder()]
     with opened.writing():
         results = results.latest()  # a run may have published while this waited
-        if match:
-            found = results.find_match(match, team_id)
-            pages, parts = deferred.build_review(results, found, team_id), [f"match-{found['match_id']}", *parts]
-        else:
-            pages = deferred.build_report(results, window, team_id)
+        found = results.find_match(match, team_id) if match else None
+        parts = [f"match-{found['match_id']}" if found else "", *parts]
         folder = opened.published() / "report" / "-".join(filter(None, parts))
-        if any(parts):
-            for name, data in pages.items():
-                write_bytes(folder / name, data)
-        else:
-            publish_report(opened, PRODUCTION, results.snapshot, pages)
+        if found:
+            deferred.write_review(results, folder, found, team_id)
+        elif any(parts):
+            deferred.write_report(results, folder, window, team_id)
+        elif not shows_report(opened, PRODUCTION, results.snapshot):
+            with tempfile.TemporaryDirectory(dir=opened.store) as scratch:
+                written = checksums_of(deferred.write_report(results, Path(scratch)))
+                publish_report(opened, PRODUCTION, results.snapshot, Path(scratch), written)
     click.echo(f"Report: {folder / 'index.html'}")
     if match:
         click.echo(f"Times for video: {folder / 'data' / 'moments.csv'}")

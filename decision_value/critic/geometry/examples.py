@@ -18,10 +18,30 @@ from decision_value.pitch import Array
 HIDDEN_SHARE = 0.3  # of the decisions are shown again without their frame, and as many without their manner
 
 
+class LoggedScenes:
+    """Many matches' scenes. Of one without a frame only the ball and the context are held, a tenth of the memory."""
+
+    def __init__(self, matches: list[TrainingMatch]) -> None:
+        parts = [(own.seen, own.ball, own.context, own[own.seen]) for own in (match.scenes() for match in matches)]
+        seen, ball, context, framed = zip(*parts, strict=True)
+        self.seen, self.ball, self._context = np.concatenate(seen), np.concatenate(ball), np.concatenate(context)
+        self._framed, self._framed_row = Scenes.join(list(framed)), self.seen.cumsum() - 1
+
+    def shown(self, rows: Array, with_frame: Array) -> Scenes:
+        """These rows' scenes. Only those that were seen can be shown with their frame."""
+        bare = rows[~with_frame]
+        unframed = Scenes.of(self.ball[bare], [], [], seen=np.zeros(len(bare)), context=self._context[bare])
+        framed_first = Scenes.join([self._framed[self._framed_row[rows[with_frame]]], unframed])
+        return framed_first[np.argsort(~with_frame, kind="stable").argsort()]
+
+    def __getitem__(self, rows: Array) -> Scenes:
+        return self.shown(rows, self.seen[rows])
+
+
 class Examples(NamedTuple):
     """One row per decision shown."""
 
-    scenes: Scenes  # of the logged decisions, which are the first rows
+    scenes: LoggedScenes  # of the logged decisions, which are the first rows
     scene_row: Array  # each row's among them
     seen: Array  # whether it has a frame, and is shown with it
     actions: Actions
@@ -34,10 +54,10 @@ class Examples(NamedTuple):
     def of(cls, matches: list[TrainingMatch], random: np.random.Generator) -> Self:
         table = pl.concat(match.rewards.with_columns(match=pl.lit(index)) for index, match in enumerate(matches))
         episode = table.select(pl.struct("match", "episode").rank("dense") - 1).to_series().to_numpy()
-        scenes = Scenes.join([match.scenes() for match in matches])
+        scenes = LoggedScenes(matches)
         return cls(
             scenes,
-            np.arange(len(scenes)),
+            np.arange(len(table)),
             scenes.seen,
             Actions.played(table),
             Transitions.join([Transitions.of(match.rewards) for match in matches]),
@@ -61,7 +81,5 @@ class Examples(NamedTuple):
 
     def tensors(self, encoder: GeometryEncoder, rows: Array) -> tuple[SceneTensors, ActionTensors]:
         """These rows' scenes as they are shown, and their actions."""
-        scenes, seen = self.scenes[self.scene_row[rows]], self.seen[rows]
-        framed_first = Scenes.join([scenes[seen], scenes[~seen].without_frame()])
-        view = encoder.view(framed_first[np.argsort(~seen, kind="stable").argsort()])
+        view = encoder.view(self.scenes.shown(self.scene_row[rows], self.seen[rows]))
         return view, self.actions.rows(rows).tensors(view.ball.device)

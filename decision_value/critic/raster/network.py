@@ -55,7 +55,7 @@ class RasterBody(nn.Module):
 
     def __init__(self, with_action: bool, bfloat16: bool = False) -> None:
         super().__init__()
-        self.bfloat16 = bfloat16
+        self.in_bfloat16 = bfloat16
         # Stored weights name the three by these numbers.
         self.convolutions = nn.ModuleDict(
             {"1": FirstConvolution(), "3": nn.Conv2d(32, 64, 4, 2), "5": nn.Conv2d(64, 64, 3, 1)}
@@ -72,7 +72,7 @@ class RasterBody(nn.Module):
         """N images, with (N, 7) actions or (N, K, 7)."""
         count, device = len(images.dots), images.dots.device.type
         size = _IN_CACHE if device == "cpu" else count
-        with torch.autocast(device, torch.bfloat16, enabled=self.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=self.in_bfloat16):
             parts = [self._convolved(images.rows(slice(i, i + size))) for i in range(0, max(count, 1), size)]
             seen = self.of_image(torch.cat(parts)).float()
         if self.of_action is None or action is None:

@@ -72,7 +72,7 @@ def train_critic(
     return model, model.fit(train, validation, plan, work.device)
 
 
-@step(Scope.MODEL, *CRITIC_INPUTS)
+@step(Scope.MODEL, *CRITIC_INPUTS, revision=2)
 def critic(work: Workspace) -> Output:
     """Q and V, trained by d3rlpy on the training matches and stopped on the validation matches."""
     settings = work.settings

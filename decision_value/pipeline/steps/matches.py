@@ -73,12 +73,8 @@ def raw_match(work: Workspace) -> Output:
 @raw_match.check(blocking=False)
 def files_are_sound(work: Workspace) -> dict[int, str]:
     """No listed match is set aside, kept as its last good copy, or at odds with what its own files say."""
-    readings = {match_id: work.on(match_id).reading() for match_id in work.catalogue.matches}
-    return {
-        i: reading.reason or reading.warning
-        for i, reading in readings.items()
-        if reading and (reading.reason or reading.warning)
-    } | work.twins
+    said = {i: reading.reason or reading.warning for i, reading in work.listed_readings().items()}
+    return {i: fault for i, fault in said.items() if fault} | work.twins
 
 
 def read_fixture(match: Workspace) -> Fixture:

@@ -40,7 +40,7 @@ def ratings(work: Workspace) -> Output:
     )
 
 
-@step(Scope.SUMMARY, ratings, until=Until.VALUES)
+@step(Scope.SUMMARY, ratings, until=Until.VALUES, revision=2)
 def profiles(work: Workspace) -> Output:
     """One row per player and season, with his impact and other measures; `team_profiles`; and seasons' `levels`."""
     unshrunk = work.table(ratings, "profile_workings")

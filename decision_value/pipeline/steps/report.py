@@ -1,12 +1,17 @@
 """The report as a stored step."""
 
-from decision_value import deferred
+import msgspec
+
+from decision_value import deferred, files
 from decision_value.pipeline.drafts import draft_snapshot
-from decision_value.pipeline.step import Output, Scope, Until, step
+from decision_value.pipeline.step import WRITTEN, Output, Scope, Until, step
 from decision_value.pipeline.steps import critic, impact, matches, policy, policy_tables, ratings, scorecard, tables
 from decision_value.pipeline.workspace import Workspace
+from decision_value.report.parts import Part, checksums_of
 from decision_value.results import Results
 from decision_value.store.snapshots import REPORT
+
+_PARTS = "report_parts.json"
 
 
 @step(
@@ -31,10 +36,15 @@ from decision_value.store.snapshots import REPORT
     critic.critic,
     policy.surface_models,
     until=Until.REPORT,
-    revision=2,
+    revision=3,
 )
 def report(work: Workspace) -> Output:
     """Static pages for coaches: the league, each team, match and ranked player, and how far to trust them."""
-    pages = deferred.build_report(Results(draft_snapshot(work, report.reads)), spread=work.map)
-    count = sum(name.endswith(".html") for name in pages)
-    return Output({REPORT + name: data for name, data in pages.items()}, {"pages": count})
+    results, folder = Results(draft_snapshot(work, report.reads)), work.own_folder
+    try:
+        earlier = files.parse(folder / _PARTS, dict[str, Part])
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        earlier = {}
+    parts = deferred.write_report(results, folder / REPORT, spread=work.map, earlier=earlier)
+    written = dict.fromkeys((REPORT + name for name in checksums_of(parts)), WRITTEN)
+    return Output(written | {_PARTS: parts}, {"pages": sum(name.endswith(".html") for name in written)})

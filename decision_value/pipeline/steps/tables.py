@@ -80,33 +80,59 @@ def goals(work: Workspace) -> Output:
     return tables(goals=pl.concat(found))
 
 
-def _latest_names(work: Workspace) -> list[pl.Expr]:
-    """Ids are the keys. Where a name was respelled, the latest spelling stands, and the latest nickname."""
-    names = pl.concat(match.table(decision_values, "names") for match in work.each())
+@step(Scope.SUMMARY, raw_match, decision_values, by_season=True)
+def spellings(work: Workspace) -> Output:
+    """How each match spells its players' and teams' names."""
+    found = (match.table(decision_values, "names").with_columns(match_columns(match)) for match in work.each())
+    return tables(spelling_workings=pl.concat(found))
+
+
+@step(Scope.SUMMARY, spellings)
+def names(work: Workspace) -> Output:
+    """Ids are the keys. Where a name was respelled, the latest spelling stands in every season, and the latest
+    nickname."""
+    played = pl.col("match_id").replace_strict({match_id: order for order, match_id in enumerate(work.usable)})
     nickname = pl.col("known_as").filter(pl.col("known_as") != pl.col("player_name")).last()
-    players = names.group_by("player_id").agg(
-        pl.last("player_name"), known_as=pl.coalesce(nickname, pl.last("player_name"))
+    latest = (
+        work.table(spellings, "spelling_workings")
+        .sort(played, maintain_order=True)
+        .select(
+            *SEASON,
+            "player_id",
+            "team_id",
+            pl.last("player_name").over("player_id"),
+            pl.last("team_name").over("team_id"),
+            known_as=pl.coalesce(nickname, pl.last("player_name")).over("player_id"),
+        )
     )
-    teams = dict(names.select("team_id", "team_name").rows())
+    return tables(name_workings=latest.unique(maintain_order=True))
+
+
+def _latest_names(work: Workspace) -> list[pl.Expr]:
+    latest = work.table(names, "name_workings")
+    players, teams = latest.unique("player_id"), dict(latest.select("team_id", "team_name").rows())
     return [
         *(
-            pl.col("player_id").replace_strict(players["player_id"], players[name]).alias(name)
+            pl.col("player_id").replace_strict(players["player_id"], players[name], return_dtype=pl.String).alias(name)
             for name in ("player_name", "known_as")
         ),
-        pl.col("team_id").replace_strict(teams).alias("team_name"),
-        pl.col("opponent_id").replace_strict(teams, default=pl.col("opponent")).alias("opponent"),
+        pl.col("team_id").replace_strict(teams, return_dtype=pl.String).alias("team_name"),
+        pl.col("opponent_id")
+        .replace_strict(teams, default=pl.col("opponent"), return_dtype=pl.String)
+        .alias("opponent"),
     ]
 
 
-@step(Scope.SUMMARY, decision_values, matches, until=Until.VALUES)
+@step(Scope.SUMMARY, decision_values, matches, names, until=Until.VALUES, by_season=True, in_pieces=True, revision=2)
 def decisions(work: Workspace) -> Output:
     """One row per valued decision, in every usable match; and `moves`, one per move."""
-    about_match, names = work.table(matches, columns=["match_id", "competition", "season", "date"]), _latest_names(work)
+    about_match = work.table(matches, columns=["match_id", "competition", "season", "date"])
+    latest = _latest_names(work)
 
     def pieces(name: str) -> Iterator[pl.DataFrame]:
         for group in work.in_groups():
             rows = pl.concat(match.table(decision_values, name) for match in group)
-            yield rows.join(about_match, on="match_id", how="left", maintain_order="left").with_columns(names)
+            yield rows.join(about_match, on="match_id", how="left", maintain_order="left").with_columns(latest)
 
     return tables(decisions=pieces("decision_values"), moves=pieces("moves"))
 

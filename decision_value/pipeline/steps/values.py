@@ -22,7 +22,7 @@ from decision_value.valuing.defending import value_challenges
 _NAMES = ["player_id", "player_name", "known_as", "team_id", "team_name"]
 
 
-@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=5)
+@step(Scope.MODEL_MATCH, raw_match, freeze_frames, rewards, critic, revision=6)
 def decision_values(work: Workspace) -> Output:
     """One row per decision with its value, the parts of that, and the best option; one per move, with a verdict;
     one per challenge, with its value; and one per player, with his sums."""

@@ -1,35 +1,31 @@
 """Wyscout's public data set (Pappalardo et al. 2019), from a folder or from its host."""
 
-import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import msgspec
 import polars as pl
-from filelock import FileLock
 
 from decision_value import files
 from decision_value.errors import BadFileError, MissingFileError
 from decision_value.football.match import Match, Season
-from decision_value.json_files import MAX_EVENTS, check_size, decode, read_limited, read_member
+from decision_value.json_files import MAX_EVENTS, decode, read_limited
 from decision_value.providers.assembly import assemble, with_teams
 from decision_value.providers.base import Listing, Source, listed_date, own_id, unread_fixture
 from decision_value.providers.downloading import Downloader, base_url
 from decision_value.providers.wyscout import version_2
+from decision_value.providers.wyscout.season_file import SEASON_BYTES, File, SeasonEvents
 from decision_value.providers.wyscout.team_sheets import MatchRecord, PlayerRecord, TeamRecord, sides, team_sheet
 from decision_value.settings import WYSCOUT_OPEN, Environment
 
 URL = "https://ndownloader.figshare.com/files/"
 DOWNLOADS = {"teams.json": 15073697, "players.json": 15073721, "matches.zip": 14464622, "events.zip": 14464685}
 CREDIT = "Wyscout, public data set of Pappalardo et al. 2019 (CC BY 4.0)"
-# Of one file, packed or unpacked. A league's events hold under 200 MB, and 15 million values.
-SEASON_BYTES, SEASON_VALUES = 400 * 2**20, 25_000_000
 _COMPETITIONS = {
     28: "World Cup",
     102: "European Championship",
@@ -40,28 +36,6 @@ _COMPETITIONS = {
     795: "La Liga",
 }
 _FILE_NAME = re.compile(r"(teams|players|(?:events|matches)_\w+)\.json(?:\.(?:gz|bz2|xz))?")
-SEASON_EVENTS = 2_000_000  # a league has 650,000
-_AT_ONCE = 20_000  # events that are parsed at a time
-
-
-class File(NamedTuple):
-    """A file of the data set, which may be a `member` of a zip."""
-
-    path: Path
-    member: str = ""
-
-    def __str__(self) -> str:
-        return str(self.path / self.member)
-
-    def read(self) -> bytes:
-        if not self.member:
-            return read_limited(self.path, SEASON_BYTES)
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                check_size(archive.getinfo(self.member).file_size, str(self), SEASON_BYTES)
-                return read_member(archive, archive.getinfo(self.member))
-        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-            raise BadFileError(f"{self}: cannot be read, or is cut short: {error}") from None
 
 
 @files.until_changed
@@ -88,33 +62,6 @@ def files_among(paths: Iterable[Path]) -> dict[str, File]:
 def _records(path: Path, member: str, kind: Any) -> dict[int, Any]:
     file = File(path, member)
     return {record.wy_id: record for record in decode(file.read(), list[kind], str(file))}
-
-
-class _Object(msgspec.Struct, gc=False):
-    """Any JSON object, of which nothing is kept."""
-
-
-def _entries(data: bytes, name: str) -> list[msgspec.Raw]:
-    """A file's events, unparsed. They are counted first, since millions of empty ones would fill the memory."""
-    if len(decode(data, list[_Object], name, SEASON_VALUES)) > SEASON_EVENTS:
-        raise BadFileError(f"{name}: holds more than the limit of {SEASON_EVENTS:,} events")
-    return decode(data, list[msgspec.Raw], name, SEASON_VALUES)
-
-
-def _write_columns(file: File, target: Path) -> None:
-    """A competition's events as Parquet, from which one match is read in milliseconds; or why they cannot be read."""
-    try:
-        data = file.read()
-        raw, sha256 = _entries(data, str(file)), files.checksum(data)
-        chunks = (b"[%s]" % b",".join(raw[start : start + _AT_ONCE]) for start in range(0, len(raw) or 1, _AT_ONCE))
-        events = (decode(chunk, list[version_2.Event], str(file)) for chunk in chunks)
-        table, buffer = pl.concat(map(version_2.columns, events)), io.BytesIO()
-    except BadFileError as error:
-        files.write_json(target.with_suffix(".json"), {"fault": str(error)})
-        return
-    table.sort("match", maintain_order=True).write_parquet(buffer, row_group_size=4000)
-    files.write_bytes(target, buffer.getvalue())
-    files.write_json(target.with_suffix(".json"), {"sha256": sha256})
 
 
 @dataclass
@@ -148,9 +95,14 @@ class PublicDataSet(Source):
         records = _records(*self._file(f"matches_{part}"), MatchRecord).values()
         return [record for record in records if (record.status or "played").strip().lower() == "played"]
 
-    def _stamps(self, part: str) -> list[Any]:
-        stems = "teams", "players", f"events_{part}"
-        return [files.stamp(self._file(stem).path) for stem in stems]
+    def _events(self, part: str) -> SeasonEvents:
+        return SeasonEvents(self._file(f"events_{part}"), self.cache / files.fingerprint([str(self.root), part])[:12])
+
+    def _stamps(self, part: str, match_ids: list[int]) -> list[Any]:
+        """For each match, something that changes when its files do."""
+        shared, events = [files.stamp(self._file(stem).path) for stem in ("teams", "players")], self._events(part)
+        edition, since = events.edition, events.unchanged_since()
+        return [[*shared, since.get(str(match_id), edition)] for match_id in match_ids]
 
     def seasons(self) -> list[Season]:
         seasons = []
@@ -168,8 +120,8 @@ class PublicDataSet(Source):
         listed = []
         for part in self._parts():
             own = [record for record in self._played(part) if (record.competition_id, record.season_id) == season.key]
-            stamps = self._stamps(part) if own else []
-            for record in own:
+            stamped = self._stamps(part, [record.wy_id for record in own]) if own else []
+            for record, stamps in zip(own, stamped, strict=True):
                 if len(both := sides(record, teams) if record.teams_data else []) != 2:
                     raise BadFileError(f"{self._file(f'matches_{part}')}: match {record.wy_id} has not two teams")
                 date, fault = listed_date(record.dateutc, self._file(f"matches_{part}"))
@@ -181,27 +133,9 @@ class PublicDataSet(Source):
                 listed.append(Listing(fixture, kick_off, False, signature, details, provider="wyscout", fault=fault))
         return listed
 
-    def _events(self, part: str, match_id: int) -> tuple[pl.DataFrame, dict[str, str]]:
-        """A match's `version_2.columns`, and which file they are from."""
-        file = self._file(f"events_{part}")
-        folder = self.cache / files.fingerprint([str(self.root), part])[:12]
-        table = folder / f"{files.fingerprint([str(file), files.stamp(file.path), version_2.LAYOUT])[:12]}.parquet"
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            about = files.read_json(table.with_suffix(".json"), {})
-            if not (about.get("fault") or (about and table.exists())):
-                for outdated in folder.iterdir():
-                    outdated.unlink()
-                _write_columns(file, table)
-                about = files.read_json(table.with_suffix(".json"))
-        if "fault" in about:
-            raise BadFileError(about["fault"])
-        with table.open("rb") as opened:
-            return pl.scan_parquet(opened).filter(match=match_id).collect(), {"file": str(file)} | about
-
     def read(self, listing: Listing) -> Match:
         part, match_id = listing.details["part"], listing.fixture.match_id
-        events, source = self._events(part, match_id)
+        events, source = self._events(part).of_match(match_id)
         name = f"{source['file']}, match {match_id}"
         if not 0 < len(events) <= MAX_EVENTS:
             raise BadFileError(f"{name}: has {len(events):,} events, where the limit is 1 to {MAX_EVENTS:,}")
@@ -247,8 +181,8 @@ class HostedDataSet(PublicDataSet):
         self._fetch("matches.zip")
         return super()._parts()
 
-    def _stamps(self, part: str) -> list[Any]:
-        return []
+    def _stamps(self, part: str, match_ids: list[int]) -> list[Any]:
+        return [[] for _ in match_ids]
 
     def prepare(self, listings: list[Listing]) -> None:
         if listings:
