@@ -107,16 +107,12 @@ def test_dask_gives_the_same_tables_when_a_worker_is_killed(new_home, home, leag
     with ExitStack() as stack:
         stack.enter_context(running([BIN / "dask", "scheduler", "--port", port, *quiet], **options))
         wait_for(lambda: listening(port), "the scheduler")
-        workers = [
-            stack.enter_context(
-                running([BIN / "dask", "worker", address, "--nthreads", 1, "--no-nanny", *quiet], **options)
-            )
-            for _ in range(2)
-        ]
+        worker = command("worker", address, "--processes", 1)
+        workers = [stack.enter_context(running(worker, **options)) for _ in range(2)]
         run = stack.enter_context(
             running(command("run", "--source", league, "--home", new_home, "--until", "values", "--scheduler", address))
         )
         wait_for(lambda: list(new_home.glob("store/matches/*/spadl_actions.parquet")), "work to start", pause=0.02)
-        workers[0].kill()
+        os.killpg(workers[0].pid, signal.SIGKILL)
         assert run.wait(300) == 0
     assert_same_tables(new_home, home)

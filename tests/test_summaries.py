@@ -6,18 +6,27 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from decision_value import load
 from decision_value.errors import CheckError
-from decision_value.pipeline import graph
+from decision_value.pipeline import graph, model_choice, split
+from decision_value.pipeline.drafts import draft_snapshot
 from decision_value.pipeline.graph import steps_until
 from decision_value.pipeline.step import Until
+from decision_value.pipeline.steps.matches import raw_match
 from decision_value.pipeline.steps.ratings import teams
+from decision_value.pipeline.steps.report import report
 from decision_value.pipeline.steps.tables import matches
 from decision_value.pipeline.workspace import Workspace
+from decision_value.report.build import write_report
+from decision_value.report.parts import checksums_of
+from decision_value.report.site import Site
+from decision_value.results import Results
 from decision_value.store.home import Home
 from decision_value.valuing import values as valuing
 from tests.kit import (
     FIRST,
     LAST,
+    PREPARE,
     TINY,
     copy_match,
     dv,
@@ -66,6 +75,54 @@ def test_a_correction_remakes_one_season_and_gives_what_a_rebuild_would(own_home
     assert set(run().values()) == {"9000/1, 9000/2"}
     for name, table in tables().items():
         assert_frame_equal(table, piecemeal[name], rel_tol=1e-6, abs_tol=1e-9)
+
+
+def test_a_report_remakes_only_what_changed_and_equals_a_new_one(own_home, source, results, tmp_path, monkeypatch):
+    def run():
+        made.clear()
+        run_steps(steps_until(Until.REPORT), listed(source, own_home), results.version)
+        return set(made)
+
+    def page(site, name, template, **context):
+        made.append((template, context["match"]["match_id"] if template == "match" else None))
+        write_page(site, name, template, **context)
+
+    made, write_page = [], Site.page
+    monkeypatch.setattr(Site, "page", page)
+    work = Workspace(Home.at(own_home), results.version)
+    folder = work.artefact(report).folder / "report"
+    copy_match(source, LAST, 1)
+    move_last_to_a_second_season(source)
+    assert {match_id for _, match_id in run()} == {None, 1}
+
+    (folder / f"match-{FIRST}.html").write_text("damaged")
+    assert {match_id for _, match_id in run()} == {None, FIRST}
+    (folder / "index.html").unlink()
+    assert run() == {("trust", None), ("index", None)}
+
+    new = checksums_of(write_report(Results(draft_snapshot(work, report.reads)), tmp_path / "new"))
+    assert new == {name.removeprefix("report/"): c for name, c in work.record(report).files.items() if "/" in name}
+
+
+def test_a_plain_copy_of_a_home_shares_its_snapshots_files_again_after_a_run(own_home, results):
+    def is_shared():
+        stored = Home.at(own_home).model(results.version) / "tables/decisions.parquet"
+        return load(own_home).snapshot.table_path("decisions").samefile(stored)
+
+    assert not is_shared()
+    dv("run", "--home", own_home)
+    assert is_shared()
+
+
+def test_a_training_past_the_limit_takes_the_framed_and_the_latest_matches(source, tmp_path, monkeypatch):
+    file_of(source, "three-sixty", LAST).unlink()
+    home = listed(source, tmp_path / "home")
+    run_steps(PREPARE[:1], home)
+    work = Workspace(home)
+    framed = [match for match in work.each() if match.match_id != LAST]
+    monkeypatch.setattr(split, "MOST_ACTIONS", sum(match.metadata(raw_match)["rows"] for match in framed[-4:]))
+    seen = model_choice.choose(home, "production", {"train": "9000/1"}, retrain=True).manifest.seen
+    assert set(seen) == {match.match_id for match in framed[-4:]}
 
 
 def test_damage_that_keeps_a_files_size_and_time_is_found_by_verify(own_home):

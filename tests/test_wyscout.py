@@ -12,13 +12,15 @@ import polars as pl
 import pytest
 
 from decision_value.errors import SourceError
+from decision_value.pipeline.engine import run_step
 from decision_value.pipeline.steps import matches
+from decision_value.pipeline.workspace import Workspace
 from decision_value.providers import downloading
 from decision_value.providers.sources import open_source
 from decision_value.providers.wyscout.public import DOWNLOADS
 from tests.formats import events, script
 from tests.formats.folders import one_match, public_files
-from tests.kit import command, dv, listed, prepare, write
+from tests.kit import command, dv, edit, listed, prepare, write
 
 PLAYS = script.plays()
 FILES = public_files({7: PLAYS, 8: script.plays(attacks=6)})
@@ -153,6 +155,23 @@ def test_a_damaged_season_is_named_until_it_is_mended(tmp_path):
     assert "events_England.json: is cut short" in prepare(tmp_path / "set", tmp_path / "home", 7).reading().reason
     write(tmp_path / "set/events_England.json", FILES["events_England.json"])
     assert prepare(tmp_path / "set", tmp_path / "home", 7).reading().status == "ok"
+
+
+def test_a_correction_in_a_competitions_file_outdates_only_its_own_match(tmp_path):
+    def due():
+        home = listed(tmp_path / "set", tmp_path / "home")
+        return [i for i in (7, 8) if run_step(matches.raw_match, Workspace(home, match_id=i))]
+
+    for name, content in FILES.items():
+        write(tmp_path / "set" / name, content)
+    assert (due(), due()) == ([7, 8], [])
+    for match_id in (8, 7):
+        with edit(tmp_path / "set/events_England.json") as played:
+            next(event for event in played if event["matchId"] == match_id)["positions"][1]["x"] -= 1
+        assert due() == [match_id]
+    with edit(tmp_path / "set/events_England.json") as played:
+        played[:] = [event for event in played if event["matchId"] == 7]
+    assert due() == [8]
 
 
 def test_a_date_in_another_form_is_named(tmp_path):

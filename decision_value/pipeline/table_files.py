@@ -40,7 +40,12 @@ class TableFiles(ExitStack):
             text = [field.name for field in rows.schema if pa.types.is_large_string(field.type)]
             file = self.enter_context(files.replacing(self.folder / name))
             writer = pq.ParquetWriter(
-                file, rows.schema, compression="zstd", use_dictionary=text, write_statistics=[*SEASON, "match_id"]
+                file,
+                rows.schema,
+                compression="zstd",
+                use_dictionary=text,
+                write_statistics=[*SEASON, "match_id"],
+                use_compliant_nested_type=False,  # else a list that is kept comes back under another name
             )
             self._writers[name] = self.enter_context(writer)
         self.rows[name] += len(rows)

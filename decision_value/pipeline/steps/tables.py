@@ -110,16 +110,16 @@ def names(work: Workspace) -> Output:
 
 def _latest_names(work: Workspace) -> list[pl.Expr]:
     latest = work.table(names, "name_workings")
+    if latest.is_empty():  # a model that needs frames values nothing in a season without them
+        return []
     players, teams = latest.unique("player_id"), dict(latest.select("team_id", "team_name").rows())
     return [
         *(
-            pl.col("player_id").replace_strict(players["player_id"], players[name], return_dtype=pl.String).alias(name)
+            pl.col("player_id").replace_strict(players["player_id"], players[name]).alias(name)
             for name in ("player_name", "known_as")
         ),
-        pl.col("team_id").replace_strict(teams, return_dtype=pl.String).alias("team_name"),
-        pl.col("opponent_id")
-        .replace_strict(teams, default=pl.col("opponent"), return_dtype=pl.String)
-        .alias("opponent"),
+        pl.col("team_id").replace_strict(teams).alias("team_name"),
+        pl.col("opponent_id").replace_strict(teams, default=pl.col("opponent")).alias("opponent"),
     ]
 
 
