@@ -26,8 +26,8 @@ def _seconds(function: Callable[[], Any]) -> float:
 
 
 def commands(home: Path, scratch: Path) -> Iterator[Row]:
-    move = load(home).rows("moves", ["match_id", "action_id", "team_name", "player_id"]).row(-1, named=True)
-    team, player = ["--team", move["team_name"]], load(home).profiles.filter(rank=1)["player_id"][0]
+    move = load(home).rows("moves", ["match_id", "action_id", "team_id"]).row(-1, named=True)
+    team, player = ["--team", move["team_id"]], load(home).profiles.filter(rank=1)["player_id"][0]
     asked: dict[str, list[object]] = {
         "run": [],
         "seasons": [],
@@ -37,7 +37,7 @@ def commands(home: Path, scratch: Path) -> Iterator[Row]:
         "players --trend --splits --player": [player],
         "players --similar-to": [player],
         "clips": [scratch / "clips.xml", *team, "--verdict", "mistake"],
-        "what-if": ["--match", move["match_id"], "--action-id", move["action_id"]],
+        "what-if": ["--match", move["match_id"], "--action-id", move["action_id"], "--action", "pass:60,30"],
         "report": [],
         "report --match": ["latest", *team],
         "report --last": [5, *team],

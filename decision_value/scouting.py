@@ -86,13 +86,13 @@ class Scouting:
             raise SettingsError(f"Match {match} was not valued: {row['reason']}")
         return row
 
-    def in_seasons(self, name: str, seasons: str) -> pl.DataFrame:
-        """A table's rows of the seasons "C/S,C/S", or all of them."""
+    def in_seasons(self, name: str, seasons: str, **values: Any) -> pl.DataFrame:
+        """A table's rows of the seasons "C/S,C/S", or of all, that have these `values`."""
         keys = parse_seasons(build_settings({"seasons": seasons}).seasons)
-        table = self.rows(name)
+        table = self.rows(name, **values)
         if not keys:
             return table
-        have = table.select(SEASON).unique().sort(SEASON).rows()
+        have = self.rows(name, SEASON).unique().sort(SEASON).rows()
         if absent := [key for key in keys if key not in have]:
             names = ", ".join(map(season_label, have))
             raise SettingsError(f"There is no season {season_label(absent[0])}. There are: {names}.")

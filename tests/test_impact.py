@@ -144,8 +144,9 @@ def test_the_scorecard_tells_what_foretells_from_what_does_not():
     rows = planted_season(1, rounds=44)[0].with_columns(
         split=pl.lit("held_out"), xt_added="received", vaep=pl.col("moves") * -1
     )
-    for test, ours in ((foretelling.by_teams, "strength"), (foretelling.by_players, "impact")):
-        r = {name: draws[0] for name, (draws, _) in test(rows, WEIGHTS).items()}
+    by_teams = foretelling.by_teams(rows, strength_table(rows, WEIGHTS))
+    for scored, ours in ((by_teams, "strength"), (foretelling.by_players(rows, WEIGHTS), "impact")):
+        r = {name: draws[0] for name, (draws, _) in scored.items()}
         assert r[ours] > r["goal_difference"] and r[ours] > r["xt_added"] + 0.1
         assert r["moves"] == pytest.approx(-r["vaep"]) and r["moves"] > 0.15
 

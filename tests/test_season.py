@@ -99,7 +99,7 @@ def test_a_variant_is_compared_promoted_pinned_and_rolled_back(values_home, leag
     figure = variant.plots.what_if(moment, variant.what_if(moment), variant.pass_surface(moment))
     assert all(variant.moment_unit in label for label in (figure.get_supxlabel(), figure.axes[-1].get_xlabel()))
     tables = variant.teams, variant.teams.drop("unit")
-    labels = [variant.plots.league_table(teams).axes[0].get_xlabel().replace("\n", " ") for teams in tables]
+    labels = [variant.plots.league_table(teams).axes[1].get_xlabel().replace("\n", " ") for teams in tables]
     assert labels == ["DV, thesis reward per 100 decisions", "DV, the model's unit per 100 decisions"]
     rows = json.loads(dv("compare", "thesis", "--home", home, "--json").output)
     row = next(row for row in rows if row["metric"] == "later_xg_correlation")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from decision_value.estimation.intervals import Z
 from decision_value.ratings.appearances import NINETIES
@@ -35,7 +36,8 @@ def strength_table(appearances: pl.DataFrame, weights: Weights) -> pl.DataFrame:
     """One row per team and match of one season, with the `expected_margin` beside the real one."""
     rows = with_days(appearances)
     days = rows.filter("started").partition_by("day", as_dict=True)
-    strengths = pl.concat(_before(rows.filter(pl.col("day") < day), eleven, weights) for (day,), eleven in days.items())
+    with threadpool_limits(1, "blas"):  # the fits are small, and waiting threads only slow them
+        strengths = pl.concat(_before(rows.filter(pl.col("day") < day), own, weights) for (day,), own in days.items())
     sides = rows.select(*SEASON, *SIDES, "date", "at_home", "margin", "xg_margin").unique(SIDES, maintain_order=True)
     table = sides.join(strengths, on=SIDES, maintain_order="left")
     opponent = pl.col("strength").sum().over("match_id") - pl.col("strength")

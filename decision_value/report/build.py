@@ -129,7 +129,8 @@ def write_report(
     spread: Callable[..., Any] = map,
     earlier: dict[str, Part] | None = None,
 ) -> dict[str, Part]:
-    """Write the league and trust pages, and those of each team, match and ranked player, or of `team_id`'s alone.
+    """Write the league and trust pages, and those of each team, match and ranked player, or of `team_id`'s alone,
+    in the seasons that it played.
 
     Seasons are written one at a time, or side by side where `spread` maps over a pool. With what an `earlier` whole
     report in this folder returned, the seasons and matches that have not changed are left as they are.
@@ -138,6 +139,8 @@ def write_report(
     played = sides_in(results, window)
     if team_id is not None and team_id not in played["team_id"]:
         raise SettingsError(f"That team has no valued match {window.describe()}.")
+    if team_id is not None:
+        played = played.filter((pl.col("team_id") == team_id).any().over(SEASON))
     latest_first = played.sort(pl.col("date").max().over(SEASON), *SEASON, descending=True).partition_by(SEASON)
     parts, due = dict[str, Part](), dict[str, Callable[[], Part]]()
     for season in latest_first:

@@ -12,7 +12,7 @@ from decision_value.ratings.impact import impact_table
 from decision_value.ratings.impact_weights import SIDE, Weights, variances
 from decision_value.ratings.plus_minus import PlusMinus
 from decision_value.ratings.standings import points_for
-from decision_value.ratings.strengths import SIDES, strength_table, with_days
+from decision_value.ratings.strengths import SIDES, with_days
 from decision_value.scorecard.measures import MIN_TEAMS, Draws
 from decision_value.store.manifests import Split
 
@@ -35,10 +35,10 @@ def _correlations(sides: pl.DataFrame, models: list[str]) -> dict[str, Draws]:
     }
 
 
-def by_teams(appearances: pl.DataFrame, weights: Weights) -> dict[str, Draws]:
+def by_teams(appearances: pl.DataFrame, strengths: pl.DataFrame) -> dict[str, Draws]:
     """Before each match: `strength`, and each side's mean difference so far in goals, xG and each of `_SUMS`."""
     sums = appearances.group_by(SIDES).agg(pl.first("split"), pl.col(_SUMS).sum().cast(pl.Float64))
-    sides = strength_table(appearances, weights).join(sums, on=SIDES, maintain_order="left")
+    sides = strengths.join(sums, on=SIDES, maintain_order="left")
     sides = sides.with_columns(pl.col(_SUMS) * 2 - pl.col(_SUMS).sum().over("match_id"), **_MARGINS)
     models = [*_MARGINS, *_SUMS]
     sides = sides.with_columns(pl.col(models).cum_sum().shift().over("team_id") / pl.col("played_before"))

@@ -143,16 +143,16 @@ def scorecard_table(held_out: pl.DataFrame, matches: pl.DataFrame) -> pl.DataFra
     return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
 
 
-def foretelling_table(appearances: pl.DataFrame, weights: Weights) -> pl.DataFrame:
+def foretelling_table(appearances: pl.DataFrame, strengths: pl.DataFrame, weights: Weights) -> pl.DataFrame:
     """More rows of the scorecard, from one season's appearances with their sums of `xt_added` and `vaep`."""
     tests = {
-        "next_margin_correlation": foretelling.by_teams,
-        "later_margin_correlation": foretelling.by_players,
-        "points_spearman": foretelling.with_points,
+        "next_margin_correlation": foretelling.by_teams(appearances, strengths),
+        "later_margin_correlation": foretelling.by_players(appearances, weights),
+        "points_spearman": foretelling.with_points(appearances, weights),
     }
     season, rows = appearances.select(SEASON).row(0), []
-    for metric, test in tests.items():
-        if scored := test(appearances, weights):
+    for metric, scored in tests.items():
+        if scored:
             rows += [(*season, *row) for row in _rows(metric, scored, ours=next(iter(scored)))]
     return pl.DataFrame(rows, schema=SCORE_SCHEMA | _PAIRED_SCHEMA, orient="row").drop_nulls("value")
 

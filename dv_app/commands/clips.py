@@ -31,7 +31,6 @@ def _offset(text: str) -> tuple[tuple[int | None, int], float]:
 
 
 def _chosen(results: Results, given: dict[str, Any]) -> pl.DataFrame:
-    moves = results.in_seasons("moves", given["seasons"])
     team_id = results.find_team(given["team"]) if given["team"] else None
     wanted = {
         "match_id": [results.find_match(match, team_id)["match_id"] for match in given["matches"]],
@@ -39,6 +38,8 @@ def _chosen(results: Results, given: dict[str, Any]) -> pl.DataFrame:
         "player_id": [results.find_player(name) for name in given["players"]],
         **{column: given[column] for column in ("verdict", "type", "outcome")},
     }
+    single = {column: values[0] for column, values in wanted.items() if len(values) == 1}  # so that less is read
+    moves = results.in_seasons("moves", given["seasons"], **single)
     for column, values in wanted.items():
         moves = moves.filter(pl.col(column).is_in(list(values))) if values else moves
     moves = moves.filter(pl.col("zone").str.contains(given["zone"].lower(), literal=True))

@@ -1,5 +1,6 @@
 """The steps that set DV beside its peers on held-out matches."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from decision_value.football.scenes import Scenes
 from decision_value.pipeline import vaep
 from decision_value.pipeline.step import Output, Scope, Until, step
 from decision_value.pipeline.steps.critic import CRITIC_INPUTS, critic, plan_for, read_critic, train_critic
-from decision_value.pipeline.steps.impact import appearances, impact_weights, read_weights
+from decision_value.pipeline.steps.impact import appearances, impact_weights, read_weights, strengths
 from decision_value.pipeline.steps.matches import freeze_frames, read_scenes, spadl_actions
 from decision_value.pipeline.steps.rewards import aim_model, rewards, with_aims
 from decision_value.pipeline.steps.tables import decisions, matches
@@ -98,49 +99,40 @@ def _from_events(match: Workspace, table: pl.DataFrame) -> dict[str, pl.Expr | p
     }
 
 
-@step(Scope.MODEL_MATCH, decision_values, freeze_frames, rewards, spadl_actions, aim_model, critic, peer_models)
+@step(
+    Scope.MODEL_MATCH,
+    *(decision_values, freeze_frames, rewards, spadl_actions, aim_model, critic, peer_models),
+    revision=2,
+)
 def peer_values(work: Workspace) -> Output:
-    """One row per held-out decision: its peers' values, and probes of the critic."""
-    if work.match_id in work.manifest.seen:
+    """Each player's sums of xT added and VAEP. For a held-out match also one row per decision, with its peers' values
+    and probes of the critic."""
+    if (table := work.table(decision_values)).is_empty():
         return Output(metadata={"rows": 0})
-    table = work.table(decision_values)
-    scenes, model = read_scenes(work, table), read_critic(work)
-    with threads():
-        result = table.select(
-            "match_id",
-            "action_id",
-            *_probes(model, scenes, table),
-            **_ablated(work, model, scenes),
-            **_from_events(work, table),
-            retention=(pl.col("outcome") == "kept").cast(pl.Float64),
-        )
-    return Output({"peer_values.parquet": result}, {"rows": len(result)})
+    peers = table.select("match_id", "player_id", **_from_events(work, table))
+    stored = {"peer_sums.parquet": peers.group_by("match_id", "player_id", maintain_order=True).sum()}
+    if work.match_id not in work.manifest.seen:
+        scenes, model = read_scenes(work, table), read_critic(work)
+        with threads():
+            stored["peer_values.parquet"] = table.select(
+                "match_id",
+                "action_id",
+                *_probes(model, scenes, table),
+                **_ablated(work, model, scenes),
+                xt_added=peers["xt_added"],
+                vaep=peers["vaep"],
+                retention=(pl.col("outcome") == "kept").cast(pl.Float64),
+            )
+    return Output(stored, {"rows": len(table)})
 
 
-def _with_peers(work: Workspace, held_out: pl.DataFrame) -> pl.DataFrame:
-    """The season's appearances with their sums of xT added and VAEP, which its training matches lack so far."""
-    who, peers = ["match_id", "player_id"], pl.col("xt_added", "vaep")
-    rated = [held_out.select(*who, peers)]
-    for match in work.each(work.manifest.seen):
-        if len(table := match.table(decision_values)):
-            rated.append(table.select(*who, **_from_events(match, table)))
-    sums = pl.concat(rated, how="vertical_relaxed").group_by(who).agg(peers.sum())
-    return (
-        work.table(appearances).join(sums, on=who, how="left", maintain_order="left").with_columns(peers.fill_null(0))
-    )
+def _of_peers(matches: Iterable[Workspace], name: str) -> pl.DataFrame:
+    return pl.concat(match.table(peer_values, name) for match in matches if match.metadata(peer_values)["rows"])
 
 
 @step(
     Scope.SUMMARY,
-    decisions,
-    matches,
-    appearances,
-    impact_weights,
-    peer_values,
-    decision_values,
-    spadl_actions,
-    critic,
-    peer_models,
+    *(decisions, matches, appearances, strengths, impact_weights, peer_values),
     until=Until.SCORECARD,
     by_season=True,
 )
@@ -148,9 +140,11 @@ def scorecard(work: Workspace) -> Output:
     """One row per season, model and metric on held-out matches, with an interval; and `calibration`."""
     rows = work.table(decisions, columns=NEEDED).filter(split=Split.HELD_OUT).with_columns(pl.col("xg").fill_null(0))
     if len(rows):
-        peers = pl.concat(match.table(peer_values) for match in work.held_out())
-        rows = rows.join(peers, on=["match_id", "action_id"], maintain_order="left")
+        rows = rows.join(_of_peers(work.held_out(), "peer_values"), on=["match_id", "action_id"], maintain_order="left")
     table = scorecard_table(rows, work.table(matches))
     if len(rows):
-        table = pl.concat([table, foretelling_table(_with_peers(work, rows), read_weights(work))])
+        sums = _of_peers(work.each(), "peer_sums")
+        played = work.table(appearances).join(sums, on=["match_id", "player_id"], how="left", maintain_order="left")
+        played = played.with_columns(pl.col("xt_added", "vaep").fill_null(0))
+        table = pl.concat([table, foretelling_table(played, work.table(strengths), read_weights(work))])
     return tables(scorecard=table, calibration=calibration_table(rows))
