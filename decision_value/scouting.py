@@ -38,7 +38,7 @@ class Scouting:
     def table(self, name: str) -> pl.DataFrame:
         raise NotImplementedError
 
-    def rows(self, name: str) -> pl.DataFrame:
+    def rows(self, name: str, columns: list[str] | None = None, **keys: Any) -> pl.DataFrame:
         raise NotImplementedError
 
     def _require_impact(self) -> None:
